@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
+	husky@9.1.7 lefthook@2.2.2
+CONDA_TOOLS := git=2.56 git-lfs jujutsu=0.40
+
+.PHONY: demo test check bench reference tools
+
+demo: .venv/.runtime
+	$(BIN)/loopctl demo
+
+test: tools
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+check: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: tools
+	$(BIN)/python -m tests.bench $(ARGS)
+
+reference: .venv/.dev
+	$(BIN)/python -m tests.support.reference > docs/commands.md
+
+tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done
+
+.venv/.runtime: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: .venv/.runtime
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The tests have no network, so the packaging tests install from here.
+.tools/wheels/.done: .venv/.runtime
+	$(BIN)/pip wheel --quiet --wheel-dir .tools/wheels . hatchling
+	rm .tools/wheels/loopctl-*.whl
+	touch $@
+
+.tools/npm/.done: Makefile
+	@if command -v npm >/dev/null; then \
+		mkdir -p .tools/npm && npm install --prefix .tools/npm --no-audit --no-fund --loglevel=error $(NPM_TOOLS) \
+		&& touch $@; \
+	else echo "npm is not installed: tests of the real agents and hook managers will be skipped"; fi
+
+.tools/conda/.done: Makefile
+	@if command -v micromamba >/dev/null; then \
+		rm -rf .tools/conda && micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/conda" \
+		--override-channels --channel conda-forge $(CONDA_TOOLS) && touch $@; \
+	else echo "micromamba is not installed: tests with a current git and git-lfs will be skipped"; fi

@@ -1,0 +1,3 @@
+from loopctl.cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+"""The command tree."""
+
+import os
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from loopctl import __version__
+from loopctl.cli.common import examples
+from loopctl.errors import LoopctlError
+
+# Each is a module here with `command` and `EXAMPLES`. They load on demand, so that one command pays for no other.
+COMMANDS = (
+    *("resume", "status", "start", "cancel", "logs", "set", "clean"),
+    *("recover", "checkpoint", "checkpoints", "diff", "restore"),
+    *("install-hooks", "uninstall-hooks", "doctor", "config", "demo"),
+)
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(name="loopctl", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(
+        epilog=examples("loopctl demo", "loopctl install-hooks", "loopctl status", "loopctl resume"),
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )(_global_options)
+    for name in names:
+        module = import_module(f"loopctl.cli.{name.replace('-', '_')}")
+        app.command(name, epilog=examples(*module.EXAMPLES))(module.command)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"loopctl {__version__}")
+        raise typer.Exit
+
+
+def _global_options(
+    directory: Annotated[str | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")] = None,
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Get an interrupted coding agent's work back, and carry its loop on."""
+    if directory:
+        try:
+            os.chdir(directory)
+        except OSError as error:
+            raise LoopctlError(f"Can't enter {directory}: {error.strerror}", "Give -C an existing folder.") from None

@@ -1,0 +1,55 @@
+"""The entry point: run one command, and turn every expected failure into a message and an exit code."""
+
+import errno
+import os
+import signal
+import sys
+
+import typer
+
+from loopctl.cli import output
+from loopctl.cli.app import COMMANDS, build_app
+from loopctl.errors import BadFileError, LoopctlError, UsageError
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    try:
+        exit_code = build_app(_commands_needed(own))(arguments, prog_name="loopctl", standalone_mode=False)
+    except LoopctlError as error:
+        return _report(error, as_json="--json" in own)
+    except typer.TyperException as error:
+        if not arguments:
+            print(error.format_message(), file=sys.stderr)
+            return error.exit_code
+        command = getattr(getattr(error, "ctx", None), "command_path", "loopctl")
+        return _report(UsageError(error.format_message(), f"See `{command} --help`."), as_json="--json" in own)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        remedy = "Free some disk space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        return _report(LoopctlError(cause, f"{remedy}, then run the command again."), as_json="--json" in own)
+    except (KeyboardInterrupt, typer.Abort):
+        return 128 + signal.SIGINT
+    return exit_code if isinstance(exit_code, int) else 0
+
+
+def _commands_needed(arguments: list[str]) -> tuple[str, ...]:
+    name = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
+    return (name,) if name in COMMANDS else () if name == "--version" else COMMANDS
+
+
+def _report(error: LoopctlError, *, as_json: bool) -> int:
+    output.note(*f"Error: {error.message}".split("\n"), *error.hint.splitlines())
+    if as_json:
+        details = {"kind": error.kind, "message": error.message, "hint": error.hint, "exit_code": error.exit_code}
+        if isinstance(error, BadFileError):
+            details |= {"file": error.path, "line": error.line}
+        output.emit_json({"error": details}, ok=False)
+    return error.exit_code

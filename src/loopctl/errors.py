@@ -1,0 +1,40 @@
+"""Failures that a person can act on, each with its exit code."""
+
+EXIT_UNFINISHED = 5
+
+
+class LoopctlError(Exception):
+    """A cause, and in `hint` what to do next."""
+
+    exit_code = 1
+    kind = "error"
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class BadFileError(LoopctlError):
+    kind = "bad_file"
+
+    def __init__(self, path: str, problem: str, *, line: int | None = None, hint: str = "") -> None:
+        super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}", hint)
+        self.path = path
+        self.problem = problem
+        self.line = line
+
+
+class UsageError(LoopctlError):
+    exit_code = 2
+    kind = "usage"
+
+
+class NotResumableError(LoopctlError):
+    exit_code = 3
+    kind = "not_resumable"
+
+
+class BusyError(LoopctlError):
+    exit_code = 4
+    kind = "busy"

@@ -1,0 +1,58 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.network import enter_loopback_only_namespace  # noqa: E402
+from tests.support.sandbox import Sandbox  # noqa: E402
+from tests.support.tools import link_system_programs  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    enter_loopback_only_namespace()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def system_programs(tmp_path_factory):
+    return link_system_programs(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture
+def empty_box(tmp_path, system_programs, monkeypatch):
+    """A sandbox with no repository yet. This process takes its environment too, for in-process calls."""
+    sandbox = Sandbox(tmp_path, system_programs)
+    for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in sandbox.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    yield sandbox
+    sandbox.close()
+
+
+@pytest.fixture
+def box(empty_box):
+    """A sandbox with a repository of one commit at `box.repo`."""
+    return empty_box.init()
+
+
+@pytest.fixture(params=["system-git", "current-git"])
+def box_with_each_git(empty_box, request):
+    if request.param == "current-git":
+        empty_box.use_current_git()
+    return empty_box.init()

@@ -1,0 +1,40 @@
+"""The programs that `make tools` installs, and the PATH that tests see."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parents[2]
+FIXTURES = PROJECT / "fixtures"
+TOOLS = PROJECT / ".tools"
+LOOPCTL = Path(sys.executable).with_name("loopctl")
+AGENT_PROGRAMS = {"claude", "codex", "gemini"}
+
+
+def npm_tool(name):
+    return _installed(TOOLS / "npm/node_modules/.bin" / name, "npm")
+
+
+def conda_tool(name):
+    return _installed(TOOLS / "conda/bin" / name, "micromamba")
+
+
+def _installed(path, installer):
+    if not path.exists():
+        pytest.skip(f"{path.name} is not in .tools; `make tools` needs {installer} for it")
+    return path
+
+
+def link_system_programs(folder):
+    """Fill `folder` with the system's programs, less any agent: a test must never launch the machine's own."""
+    folder.mkdir(parents=True, exist_ok=True)
+    programs = {entry.name: entry.path for system in ("/bin", "/usr/bin") for entry in os.scandir(system)}
+    programs |= {name: path for name in ("git", "node", "jq", "strace") if (path := shutil.which(name))}
+    programs |= {"loopctl": LOOPCTL}
+    for name, path in programs.items():
+        if name not in AGENT_PROGRAMS:
+            (folder / name).symlink_to(path)
+    return folder
