@@ -1,0 +1,121 @@
+"""The real, pinned agent CLIs inside a sandbox, each talking to a scripted loopback model server."""
+
+import json
+
+import pytest
+
+from tests.support.model_servers import (
+    TOKENS_PER_REPLY,
+    AnthropicServer,
+    GeminiServer,
+    OpenAIServer,
+    api_error,
+    call_tool,
+    say,
+    shell,
+    write_file,
+)
+from tests.support.sandbox import write_files
+from tests.support.tools import npm_tool
+
+__all__ = ["TOKENS_PER_REPLY", "RealAgent", "api_error", "call_tool", "real_agent", "say", "shell", "write_file"]
+
+KEY = "sk-ant-made-up-key-0123456789abcdefghij"
+
+CODEX_CONFIG = """\
+model = "mock-model"
+model_provider = "mock"
+check_for_update_on_startup = false
+[analytics]
+enabled = false
+[feedback]
+enabled = false
+[features]
+apps = false
+plugins = false
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "MOCK_API_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+[projects.{repo}]
+trust_level = "trusted"
+"""
+
+
+class RealAgent:
+    """Its own retries are off, its onboarding is done, and it trusts `box.repo`."""
+
+    def __init__(self, box, name):
+        self.box, self.name, self.program = box, name, box.bin / name
+        box.install(npm_tool(name))
+        server, set_up = _AGENTS[name]
+        self.server = server()
+        self.prompts, self.script, self.close = self.server.prompts, self.server.script, self.server.close
+        self.environment = set_up(box, self.server.url)
+        box.env.update(self.environment)
+
+
+@pytest.fixture
+def real_agent(empty_box, monkeypatch):
+    """`real_agent("claude")` sets that agent up in the test's sandbox."""
+    agents = []
+
+    def set_up(name):
+        agents.append(agent := RealAgent(empty_box, name))
+        for variable, value in agent.environment.items():
+            monkeypatch.setenv(variable, value)
+        return agent
+
+    yield set_up
+    for agent in agents:
+        agent.close()
+
+
+def _set_up_claude(box, url):
+    state = {
+        "hasCompletedOnboarding": True,
+        "theme": "dark",
+        "customApiKeyResponses": {"approved": [KEY[-20:]]},
+        "projects": {str(box.repo): {"hasTrustDialogAccepted": True}},
+    }
+    write_files(box.home, {".claude.json": json.dumps(state)})
+    return {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+        "CLAUDE_CODE_TMPDIR": box.env["TMPDIR"],
+        "XDG_RUNTIME_DIR": box.env["TMPDIR"],
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+
+
+def _set_up_codex(box, url):
+    repo = json.dumps(str(box.repo), ensure_ascii=False)
+    write_files(box.home, {".codex/config.toml": CODEX_CONFIG.format(url=url, repo=repo)})
+    return {"MOCK_API_KEY": KEY}
+
+
+def _set_up_gemini(box, url):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "general": {"maxAttempts": 1, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "model": {"name": "gemini-2.5-pro"},
+    }
+    trusted = {str(box.repo): "TRUST_FOLDER"}
+    write_files(
+        box.home / ".gemini", {"settings.json": json.dumps(settings), "trustedFolders.json": json.dumps(trusted)}
+    )
+    # Without the last, every run starts node twice.
+    return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY, "GEMINI_CLI_NO_RELAUNCH": "true"}
+
+
+_AGENTS = {
+    "claude": (AnthropicServer, _set_up_claude),
+    "codex": (OpenAIServer, _set_up_codex),
+    "gemini": (GeminiServer, _set_up_gemini),
+}
