@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.network import enter_loopback_only_namespace  # noqa: E402
+from tests.support.real_agents import real_agent  # noqa: E402, F401
 from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.tools import link_system_programs  # noqa: E402
 

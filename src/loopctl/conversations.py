@@ -1,6 +1,7 @@
 """What the hooks know of each agent conversation: its process, its place, its end, and the loop bound to it."""
 
 import os
+import time
 
 from loopctl.locks import HookLock
 from loopctl.processes import is_alive
@@ -11,6 +12,7 @@ from loopctl.repository import Repository
 class Conversation:
     def __init__(self, conversation_id: str) -> None:
         self.id = conversation_id
+        self.began = time.time()
         self.agent = ""
         self.process = ""
         """An identity from `processes.identify`."""

@@ -17,3 +17,10 @@ def block(text: str) -> str:
 def encodable(text: str) -> str:
     """File names that are not UTF-8 hold lone surrogates, which no stream accepts."""
     return text.encode("utf-8", "backslashreplace").decode()
+
+
+def argument(text: str) -> str:
+    """Quoted, where needed, for a command that the user is told to type."""
+    if text and all(character.isalnum() or character in "-_./:@+=," for character in text):
+        return text
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -1,0 +1,102 @@
+"""Every loop of a repository: those whose files are there, and those known only from loopctl's records."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from loopctl.errors import BadFileError
+from loopctl.loops.formats import FORMATS
+from loopctl.loops.model import Loop
+from loopctl.loops.places import may_hold_loops
+from loopctl.loops.record import Record, all_records, last_changed
+from loopctl.repository import Repository
+from loopctl.textfile import read_text
+
+
+class Loss(StrEnum):
+    CORRUPT = "corrupt"
+    VANISHED = "vanished"
+    OVERWRITTEN = "overwritten"
+
+
+@dataclass
+class Entry:
+    id: str
+    """Unique in the repository, unlike a loop's own."""
+    record: Record
+    """Describes the loop even where none is stored; its `key` is empty for a corrupt file never seen whole."""
+    worktree: str
+    loop: Loop | None = None
+    loss: Loss | None = None
+    problem: BadFileError | None = None
+
+    @property
+    def branch(self) -> str:
+        return self.record.branch
+
+    @property
+    def finished(self) -> bool:
+        return self.record.finished
+
+
+def read_loop(repo: Repository, kind: type[Loop], home: str, path: str) -> Loop:
+    return kind(repo, home, read_text(path))
+
+
+def present_loops(repo: Repository, checkouts: list[str] | None = None) -> list[Loop]:
+    return _scan(repo, checkouts or repo.checkouts())[0]
+
+
+def unfinished_loops(repo: Repository) -> list[Loop]:
+    return [loop for loop in present_loops(repo) if not loop.finished]
+
+
+def find_loops(repo: Repository) -> list[Entry]:
+    loops, unreadable = _scan(repo, repo.checkouts())
+    records = all_records(repo)
+    entries = [_present(repo, loop, records.pop(loop.key, None)) for loop in loops]
+    newest_first = sorted(records.values(), key=lambda record: last_changed(repo, record), reverse=True)
+    for guess, problem in unreadable:
+        record = next((record for record in newest_first if record.state == guess.state), guess)
+        newest_first = [other for other in newest_first if other is not record]
+        entries.append(Entry(record.id, record, repo.absolute(record.worktree), loss=Loss.CORRUPT, problem=problem))
+    taken = {entry.record.state for entry in entries}
+    for record in newest_first:
+        loss = Loss.OVERWRITTEN if record.state in taken else Loss.VANISHED
+        entries.append(Entry(record.id, record, repo.absolute(record.worktree), loss=loss))
+    ids = set()
+    for entry in entries:
+        if entry.id in ids:
+            entry.id += f"-{entry.record.key[-6:] or entry.record.format}"
+        ids.add(entry.id)
+    return entries
+
+
+def _present(repo: Repository, loop: Loop, record: Record | None) -> Entry:
+    record = record or Record(loop.key)
+    record.observe(repo, loop)
+    return Entry(loop.id, record, loop.worktree, loop)
+
+
+def _scan(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[tuple[Record, BadFileError]]]:
+    loops: dict[str, Loop] = {}
+    unreadable = []
+    in_main = set()
+    for home in filter(may_hold_loops, checkouts):
+        for kind in FORMATS.values():
+            for path in kind.state_files(home):
+                try:
+                    file = read_text(path)
+                    # A committed state file shows up in every worktree; the main checkout's is the loop.
+                    if (content := (path[len(home) :], file.raw)) in in_main:
+                        continue
+                    if home == repo.root:
+                        in_main.add(content)
+                    loop = kind(repo, home, file)
+                    loops.setdefault(loop.key, loop)
+                except FileNotFoundError:
+                    continue
+                except BadFileError as problem:
+                    guess = Record("", id=kind.guess_id(repo, home, path), format=kind.format)
+                    guess.state, guess.home, guess.worktree = map(repo.relative, (path, home, home))
+                    unreadable.append((guess, problem))
+    return list(loops.values()), unreadable

@@ -1,0 +1,61 @@
+"""A loop's folder of documents. Writes wait in memory until `flush`, so that a plan can be made without any."""
+
+import os
+
+from loopctl.atomic import write_atomic
+from loopctl.errors import BadFileError
+from loopctl.loops.places import list_folder
+from loopctl.repository import is_inside
+from loopctl.textfile import MAX_BYTES, TextFile
+
+
+class Documents:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.unwritten: dict[str, bytes] = {}
+
+    def read(self, name: str) -> str:
+        """Empty for a missing or blank document."""
+        data = self.read_bytes(name)
+        try:
+            return TextFile(name, data).text.strip()
+        except BadFileError:
+            return data.decode("utf-8", "replace").strip()
+
+    def read_bytes(self, name: str) -> bytes:
+        if name in self.unwritten:
+            return self.unwritten[name]
+        if not os.path.isfile(path := self._path(name)):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(MAX_BYTES)
+
+    def names_in(self, subfolder: str) -> list[str]:
+        unwritten = {os.path.basename(name) for name in self.unwritten if os.path.dirname(name) == subfolder}
+        return sorted(unwritten.union(list_folder(self._path(subfolder))))
+
+    def write(self, name: str, data: bytes) -> None:
+        if data != self.read_bytes(name):
+            self.unwritten[name] = data
+
+    def write_keeping_old(self, name: str, data: bytes) -> None:
+        """What stood there moves to `NAME.1`, `NAME.2` and so on."""
+        if (old := self.read_bytes(name)).strip() and old != data:
+            number = 1
+            while self.read_bytes(f"{name}.{number}") not in (b"", old):
+                number += 1
+            self.write(f"{name}.{number}", old)
+        self.write(name, data)
+
+    def flush(self) -> None:
+        for name, data in self.unwritten.items():
+            write_atomic(self._path(name), data)
+        self.unwritten.clear()
+
+    def _path(self, name: str) -> str:
+        # A clone can bring links along, and what is read here goes into a prompt.
+        sessions, session = os.path.split(self.folder)
+        path = os.path.join(self.folder, name)
+        if not is_inside(os.path.realpath(path), os.path.join(os.path.realpath(sessions), session)):
+            raise BadFileError(path, "leads outside the loop's folder", hint="Replace the link with a copy.")
+        return path

@@ -1,0 +1,64 @@
+"""Lock, re-read, change: the only way that a loop's state and record are written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from loopctl.errors import BadFileError, LoopctlError
+from loopctl.loops.discovery import Loss, read_loop
+from loopctl.loops.formats import FORMATS
+from loopctl.loops.model import Loop
+from loopctl.loops.record import Record, load_record, store_record, write_lock
+from loopctl.printable import argument
+from loopctl.repository import Repository
+
+
+class LostStateError(LoopctlError):
+    kind = "lost_state"
+
+    def __init__(self, record: Record, loss: Loss, cause: str = "") -> None:
+        causes = {Loss.VANISHED: "has vanished", Loss.OVERWRITTEN: "was overwritten by another loop"}
+        super().__init__(
+            cause or f"The state of {record.id}, {record.state}, {causes[loss]}",
+            f"`loopctl resume {argument(record.id)}` restores it from the last checkpoint.",
+        )
+        self.loss = loss
+
+
+def reread(repo: Repository, record: Record) -> Loop:
+    try:
+        loop = read_loop(repo, FORMATS[record.format], repo.absolute(record.home), state_path(repo, record))
+    except FileNotFoundError:
+        raise LostStateError(record, Loss.VANISHED) from None
+    except BadFileError as problem:
+        raise LostStateError(record, Loss.CORRUPT, problem.message) from None
+    if loop.key != record.key:
+        raise LostStateError(record, Loss.OVERWRITTEN)
+    return loop
+
+
+def state_path(repo: Repository, record: Record) -> str:
+    return os.path.normpath(os.path.join(repo.root, record.state))
+
+
+@contextmanager
+def editing(repo: Repository, known: Record) -> Iterator[tuple[Loop, Record]]:
+    """Nothing is written if the block raises."""
+    with write_lock(repo, known.key):
+        loop, record = reread(repo, known), load_record(repo, known.key)
+        yield loop, record
+        record.observe(repo, loop)
+        # The record goes first: a state that says `running` must never lack the record of its driver.
+        store_record(repo, record)
+        loop.save()
+        if loop.changed and os.path.exists(loop.path):
+            record.written = os.stat(loop.path).st_mtime_ns
+            store_record(repo, record)
+
+
+@contextmanager
+def editing_record(repo: Repository, key: str) -> Iterator[Record]:
+    with write_lock(repo, key):
+        record = load_record(repo, key)
+        yield record
+        store_record(repo, record)

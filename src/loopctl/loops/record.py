@@ -1,0 +1,104 @@
+"""What a loop's own file cannot hold: who drives it, why it stopped, and what the user allowed."""
+
+import os
+from dataclasses import dataclass, field, fields
+
+from loopctl.locks import HookLock, Lock
+from loopctl.loops.model import Loop
+from loopctl.loops.places import list_folder
+from loopctl.records import read_record, write_record
+from loopctl.repository import Repository
+
+WRITE_WAIT_SECONDS = 30.0
+
+
+@dataclass
+class Record:
+    key: str
+
+    # The loop as last seen, so that it can be listed and restored when its file is lost. Paths are relative.
+    id: str = ""
+    format: str = ""
+    state: str = ""
+    home: str = ""
+    worktree: str = ""
+    branch: str = ""
+    progress: str = ""
+    standing: str = ""
+    finished: bool = False
+    written: int = 0
+    """The state file's mtime when loopctl last wrote it; any other shows that something else did."""
+
+    driver: str = ""
+    """A process identity, set for as long as that process drives."""
+    mode: str = ""
+    run: str = ""
+    """Marks every process that the driver started."""
+    stop: str = ""
+    reason: str = ""
+    waiting_until: float = 0.0
+
+    # Given by the user, never read from a state file.
+    agent: str = ""
+    agent_command: str = ""
+    agent_arguments: list[str] = field(default_factory=list)
+    verify: str = ""
+    step_verify: dict[str, str] = field(default_factory=dict)
+    setup: str = ""
+    may_push: bool = False
+    budget: dict[str, float] = field(default_factory=dict)
+    """What is left of each limit: turns, seconds, tokens, cost."""
+
+    step: str = ""
+    step_turns: int = 0
+    idle_turns: int = 0
+    approved: str = ""
+    asked: str = ""
+    """The step whose gate a conversation has put to the person."""
+    feedback: str = ""
+    summaries: list[str] = field(default_factory=list)
+    outbox: str = ""
+    last_checkpoint: str = ""
+    set_up_for: str = ""
+    conversation: str = ""
+    conversation_cost: float = 0.0
+    transcript_offset: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+
+    def observe(self, repo: Repository, loop: Loop) -> None:
+        self.id, self.format, self.branch = loop.id, loop.format, loop.branch
+        self.state, self.home, self.worktree = map(repo.relative, (loop.path, loop.home, loop.worktree))
+        self.progress, self.standing, self.finished = loop.progress, str(loop.standing), loop.finished
+
+
+_FIELDS = {entry.name for entry in fields(Record)} - {"key"}
+
+
+def loop_folder(repo: Repository, key: str, *parts: str) -> str:
+    return repo.data("loops", key, *parts)
+
+
+def load_record(repo: Repository, key: str) -> Record:
+    stored = read_record(loop_folder(repo, key, "record.json"))
+    return Record(key, **{name: value for name, value in stored.items() if name in _FIELDS})
+
+
+def store_record(repo: Repository, record: Record) -> None:
+    write_record(loop_folder(repo, record.key, "record.json"), vars(record))
+
+
+def all_records(repo: Repository) -> dict[str, Record]:
+    records = (load_record(repo, key) for key in list_folder(repo.data("loops")))
+    return {record.key: record for record in records if record.id}
+
+
+def last_changed(repo: Repository, record: Record) -> float:
+    return os.path.getmtime(loop_folder(repo, record.key, "record.json"))
+
+
+def write_lock(repo: Repository, key: str, *, in_hook: bool = False) -> Lock:
+    """Guards each change to a loop's state file, documents and record."""
+    path = repo.data("locks", f"{key}.write")
+    what = "the loop's state"
+    return HookLock(path, what, wait=2) if in_hook else Lock(path, what, wait=WRITE_WAIT_SECONDS)
