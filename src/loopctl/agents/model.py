@@ -3,20 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 
+from loopctl.agents.command_lines import is_conversation
+from loopctl.agents.failure import Failure as Failure
+from loopctl.agents.transcripts import count_tokens
 
-class Failure(StrEnum):
-    USAGE_LIMIT = "usage limit"
-    CONTEXT = "context exhausted"
-    SERVER = "server error"
-    CRASH = "agent crashed"
-    ACCOUNT = "authentication or billing failed"
-    LOST_CONVERSATION = "conversation not found"
-    REFUSED = "agent refused to start"
-    """A bad flag or an untrusted folder: trying again can't help."""
-    FAILED_TURN = "turn failed"
-    """Counts against the step, like a turn without the promise."""
+HOOK_SECONDS = {"start": 30, "tool": 30, "compact": 30, "stop": 3600, "end": 30}
+"""The stop hook may run the user's verify command."""
+
+Problem = tuple[str, str]
+"""A finding, and its remedy."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Turn:
     reply: str = ""
     conversation: str = ""
     tokens: int = 0
-    """Of this turn alone."""
+    """Of this turn alone: input and output, less what was read from the cache."""
     conversation_cost: float = 0.0
     """US dollars for the whole conversation so far; 0 where the agent reports none."""
     failure: Failure | None = None
@@ -76,6 +72,13 @@ class Agent(ABC):
     title: str
     program: str
 
+    hook_events: Mapping[str, str] = {}
+    """The agent's name for each of loopctl's hook events."""
+    hooks_are_shared = False
+    """Whether `hook_file` is the user's own, and so serves every repository."""
+    after_install = ""
+    """What is left for the user to do once the hooks are installed."""
+
     @abstractmethod
     def headless(self, launch: Launch) -> Command:
         """One turn, with the prompt on standard input and the worktree as working directory."""
@@ -96,4 +99,28 @@ class Agent(ABC):
 
     def is_at_work(self, argv: list[str]) -> bool:
         """Whether a process with this command line is one of this agent's conversations."""
-        return False
+        return is_conversation(self.name, argv)
+
+    def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
+        """The tokens that a transcript records after `offset`, and the offset to pass next time."""
+        return count_tokens(self.name, transcript_path, offset)
+
+    def hook_file(self, checkout: str) -> str:
+        """The JSON file whose hooks fire in this main checkout and in all its worktrees; empty if there is none."""
+        return ""
+
+    def hook_entries(self, hook_commands: Mapping[str, str]) -> dict[str, list[dict[str, object]]]:
+        """What goes under that file's "hooks" key."""
+        return {
+            native: [{"hooks": [{"type": "command", "command": command, "timeout": self.hook_timeout(event)}]}]
+            for event, native in self.hook_events.items()
+            if (command := hook_commands.get(event))
+        }
+
+    def hook_timeout(self, event: str) -> int:
+        """In the agent's own unit."""
+        return HOOK_SECONDS[event]
+
+    def hook_problems(self, checkout: str, hook_commands: Mapping[str, str]) -> list[Problem]:
+        """Why these commands would not run in this checkout, though they are installed."""
+        return []

@@ -1,0 +1,81 @@
+"""What an agent tells a hook, and what a hook may answer. Every hook run imports this module."""
+
+import json
+import os
+
+from loopctl.agents.command_lines import conversation_above
+from loopctl.agents.fields import items, text, value
+from loopctl.agents.transcripts import last_claude_failure, last_gemini_reply
+from loopctl.printable import encodable
+
+
+class Payload:
+    def __init__(self) -> None:
+        self.conversation = ""
+        self.cwd = ""
+        self.transcript = ""
+        self.reply = ""
+        """At `stop`, the final reply of this turn alone."""
+        self.source = ""
+        """At `start`: startup, resume, compact or clear."""
+        self.pid = 0
+        """The agent's process, or 0 when it isn't known."""
+        self.ended = ""
+        """At `end`, why: a `Failure` where the transcript shows one, else "cleared" or "exited"."""
+        self.busy = False
+        """At `stop`: background tasks still run, and the agent will stop again when they are done."""
+
+
+def read_payload(agent_name: str, event: str, payload: object) -> Payload:
+    """Never fails: what is absent or of the wrong type stays empty."""
+    read = Payload()
+    read.conversation = text(payload, "session_id")
+    read.cwd = _path(text(payload, "cwd"))
+    read.transcript = _path(text(payload, "transcript_path"))
+    read.source = text(payload, "source")
+    read.pid = _agent_pid(agent_name, read.conversation)
+    if event == "stop":
+        read.busy = bool(items(payload, "background_tasks"))
+        read.reply = text(payload, "last_assistant_message")
+        if agent_name == "gemini":
+            # Its payload holds every reply since the person last spoke, earlier steps' promises included.
+            first_reply = "" if value(payload, "stop_hook_active") else text(payload, "prompt_response")
+            recorded = last_gemini_reply(read.transcript)
+            read.reply = first_reply if recorded is None else recorded
+    elif event == "end":
+        failure = last_claude_failure(read.transcript) if agent_name == "claude" else None
+        read.ended = str(failure or ("cleared" if text(payload, "reason") == "clear" else "exited"))
+    return read
+
+
+def render_reply(agent_name: str, event: str, *, carry_on: str = "", context: str = "", message: str = "") -> str:
+    """The hook's standard output. The three agents take the same replies.
+
+    Only `stop` can carry on. Context reaches the agent at `start`, or along with `carry_on`.
+    """
+    # Codex rejects a whole reply for one lone surrogate, as from a file name that isn't UTF-8.
+    carry_on, context, message = map(encodable, (carry_on, context, message))
+    reply: dict[str, object] = {}
+    if event == "stop" and carry_on:
+        reply = {"decision": "block", "reason": f"{context}\n\n{carry_on}" if context else carry_on}
+    elif event == "start" and context:
+        reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
+    if message:
+        reply["systemMessage"] = message
+    return json.dumps(reply) + "\n" if reply else ""
+
+
+def _agent_pid(agent_name: str, conversation: str) -> int:
+    pid = os.environ.get("CLAUDE_PID", "")
+    # Other agents inherit these variables when Claude Code starts them.
+    if agent_name == "claude" and os.environ.get("CLAUDE_CODE_SESSION_ID") == conversation and pid.isdecimal():
+        return int(pid)
+    return conversation_above(agent_name)
+
+
+def _path(path: str) -> str:
+    """Empty for what no file can be called."""
+    try:
+        return "" if b"\0" in os.fsencode(path) else path
+    except UnicodeError:
+        return ""

@@ -1,0 +1,118 @@
+"""What the agents' transcripts say of tokens, replies and errors. They grow huge, so none is ever read whole."""
+
+import os
+
+from loopctl.agents.failure import Failure, failure_for_status
+from loopctl.agents.fields import items, number, parse, table, text, total, value
+
+TYPE_CHECKING = False  # Hooks import this module.
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+TAIL_BYTES = 4 * 2**20
+
+_CLAUDE_ERRORS = {
+    "rate_limit": Failure.USAGE_LIMIT,
+    "server_error": Failure.SERVER,
+    "authentication_failed": Failure.ACCOUNT,
+    "billing_error": Failure.ACCOUNT,
+}
+
+
+def last_records(path: str, end: int | None = None) -> "Iterator[object]":
+    """The records in the file's tail, newest first."""
+    try:
+        if not os.path.isfile(path):  # A pipe would never open.
+            return
+        with open(path, "rb") as file:
+            end = file.seek(0, os.SEEK_END) if end is None else end
+            start = file.seek(max(0, end - TAIL_BYTES))
+            tail = file.read(end - start)
+    except OSError:
+        return
+    stop = len(tail)
+    while stop > 0:
+        newline = tail.rfind(b"\n", 0, stop)
+        yield parse(tail[newline + 1 : stop])
+        stop = newline
+
+
+def count_tokens(agent_name: str, path: str, offset: int) -> tuple[int, int]:
+    """A message is recorded again for each of its parts, and counts once. A half-written line waits for next time."""
+    if agent_name not in _USAGE or not os.path.isfile(path):
+        return 0, offset
+    usage_of, tokens = _USAGE[agent_name], 0
+    try:
+        with open(path, "rb") as file:
+            offset = offset if offset <= file.seek(0, os.SEEK_END) else 0
+            message, counted = next((use for use in map(usage_of, last_records(path, offset)) if use[1]), ("", 0))
+            file.seek(offset)
+            while (line := file.readline(TAIL_BYTES)).endswith(b"\n") or len(line) == TAIL_BYTES:
+                offset += len(line)
+                if b"tokens" in line and (use := usage_of(parse(line)))[1]:
+                    tokens += use[1] - (counted if use[0] == message else 0)
+                    message, counted = use
+    except OSError:
+        pass
+    return max(tokens, 0), offset
+
+
+def claude_usage(record: object) -> tuple[str, int]:
+    """A message's id and tokens. Claude Code's transcript and its event stream have this shape in common."""
+    return text(record, "message", "id"), claude_tokens(value(record, "message", "usage"))
+
+
+def claude_tokens(usage: object) -> int:
+    return total(usage, "input_tokens", "output_tokens", "cache_creation_input_tokens")
+
+
+def codex_tokens(usage: object) -> int:
+    return max(0, total(usage, "input_tokens", "output_tokens") - total(usage, "cached_input_tokens"))
+
+
+def claude_failure(record: object) -> Failure | None:
+    """The API error that an assistant record stands for."""
+    if not (error := text(record, "error")):
+        return None
+    if any(text(block, "text").startswith("Prompt is too long") for block in items(record, "message", "content")):
+        return Failure.CONTEXT
+    status = number(record, "api_error_status") or number(record, "apiErrorStatus")
+    by_default = Failure.FAILED_TURN if status or error != "unknown" else Failure.SERVER
+    return _CLAUDE_ERRORS.get(error) or failure_for_status(status) or by_default
+
+
+def last_claude_failure(path: str) -> Failure | None:
+    return claude_failure(_last_of_type(path, "assistant"))
+
+
+def last_gemini_reply(path: str) -> str | None:
+    reply = _last_of_type(path, "gemini")
+    if reply is None:
+        return None
+    parts = (part for part in items(reply, "content") if not value(part, "thought"))
+    return text(reply, "content") or "".join(text(part, "text") for part in parts)
+
+
+def last_codex_turn_tokens(path: str) -> int | None:
+    for record in last_records(path):
+        if usage := table(record, "payload", "turn_token_usage"):
+            return codex_tokens(usage)
+        if text(record, "payload", "type") == "task_started":
+            return 0
+    return None
+
+
+def _last_of_type(path: str, kind: str) -> object:
+    return next((record for record in last_records(path) if text(record, "type") == kind), None)
+
+
+def _codex_usage(record: object) -> tuple[str, int]:
+    usage = value(record, "payload", "usage") if text(record, "type") == "token_usage_record" else None
+    return text(record, "payload", "response_id"), codex_tokens(usage)
+
+
+def _gemini_usage(record: object) -> tuple[str, int]:
+    return text(record, "id"), max(0, int(number(record, "tokens", "total") - number(record, "tokens", "cached")))
+
+
+_USAGE = {"claude": claude_usage, "codex": _codex_usage, "gemini": _gemini_usage}
