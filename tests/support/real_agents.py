@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from loopctl.agents.codex_hooks import list_hooks
 from tests.support.model_servers import (
     TOKENS_PER_REPLY,
     AnthropicServer,
@@ -56,6 +57,15 @@ class RealAgent:
         self.prompts, self.script, self.close = self.server.prompts, self.server.script, self.server.close
         self.environment = set_up(box, self.server.url)
         box.env.update(self.environment)
+
+    def trust_hooks(self):
+        """Approve the installed hooks as a person would. Only Codex asks for that. Needs the `box` fixture."""
+        if self.name == "codex":
+            hooks = list_hooks(str(self.program), str(self.box.repo))
+            with (self.box.home / ".codex/config.toml").open("a") as config:
+                for hook in (hook for hook in hooks if hook["trustStatus"] == "untrusted"):
+                    key = json.dumps(hook["key"], ensure_ascii=False)
+                    config.write(f'[hooks.state.{key}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
 
 @pytest.fixture

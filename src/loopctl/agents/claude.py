@@ -38,7 +38,8 @@ class Claude(Agent):
 
     def headless(self, launch: Launch) -> Command:
         protocol = ("--print", "--output-format", "stream-json", "--verbose")
-        return Command((self.program, *_options(launch), *launch.arguments, *protocol), _unless_set(_HEADLESS_ENV))
+        argv = (self.program, "--add-dir", launch.outbox, *_options(launch), *launch.arguments, *protocol)
+        return Command(argv, _unless_set(_HEADLESS_ENV))
 
     def reader(self) -> Reader:
         return ClaudeReader()
@@ -55,7 +56,9 @@ class Claude(Agent):
         hooks |= {event: [*items(hooks, event), *ours] for event, ours in self.hook_entries(hook_commands).items()}
         path = os.path.join(launch.scratch, "claude-settings.json")
         write_atomic(path, json.dumps({**settings, "hooks": hooks}).encode(), durable=False, mode=0o600)
-        argv = (self.program, *_options(launch), *arguments, "--settings", path, "--", first_message)
+        # With --add-dir, every launch would open with a question about trusting the outbox.
+        outbox = ("--allowedTools", *(f"Edit(/{form(launch.outbox)}/**)" for form in (str, os.path.realpath)))
+        argv = (self.program, *outbox, *_options(launch), *arguments, "--settings", path, "--", first_message)
         return Command(argv, _unless_set(_INTERACTIVE_ENV))
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
@@ -104,7 +107,7 @@ def _options(launch: Launch) -> list[str]:
     """Of a repeated option Claude Code takes the last, or joins the lists."""
     rules = [f"Bash({command} *)" for command in allowed_commands(launch.may_push)]
     resume = ["--resume", conversation_id(launch.conversation)] if launch.conversation else []
-    return ["--allowedTools", *rules, "--add-dir", launch.outbox, *resume, "--permission-mode", "acceptEdits"]
+    return ["--allowedTools", *rules, *resume, "--permission-mode", "acceptEdits"]
 
 
 def _unless_set(variables: Mapping[str, str]) -> dict[str, str]:

@@ -8,10 +8,11 @@ from types import MappingProxyType
 
 from loopctl.agents.arguments import conversation_id, has_flag, prompt_argument, take_values
 from loopctl.agents.codex_hooks import list_hooks
-from loopctl.agents.codex_reader import CodexReader, codex_home
+from loopctl.agents.codex_reader import CodexReader
 from loopctl.agents.fields import text, value
 from loopctl.agents.model import HOOK_SECONDS, Agent, Command, Launch, Problem, Reader
 from loopctl.agents.permissions import folder_of, split_call
+from loopctl.agents.settings import codex_home
 
 _SANDBOX_FLAGS = ("--sandbox", "-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _SANDBOX_KEYS = ("sandbox_mode", "default_permissions")
@@ -34,7 +35,9 @@ class Codex(Agent):
     def headless(self, launch: Launch) -> Command:
         protocol = () if "--json" in launch.arguments else ("--json",)
         resume = ("resume", conversation_id(launch.conversation)) if launch.conversation else ()
-        return Command((self.program, "exec", *_options(launch), *protocol, *resume, "-"))
+        # Offline, Codex would otherwise wait for ever, and never be silent enough to be timed out.
+        retries = _settings({"features.unbounded_connection_retries": False})
+        return Command((self.program, "exec", *retries, *_options(launch), *protocol, *resume, "-"))
 
     def reader(self) -> Reader:
         return CodexReader()

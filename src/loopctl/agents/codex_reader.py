@@ -1,7 +1,5 @@
 """The events of `codex exec --json`."""
 
-import glob
-import os
 import re
 import shlex
 import time
@@ -9,18 +7,18 @@ from collections.abc import Iterator
 
 from loopctl.agents.arguments import conversation_id
 from loopctl.agents.error_text import failure_in, reset_time_in
-from loopctl.agents.fields import items, text, value
+from loopctl.agents.fields import items, number, text, value
 from loopctl.agents.model import Failure, Turn
 from loopctl.agents.permissions import describe_call
 from loopctl.agents.reading import EventReader, tool_line
-from loopctl.agents.transcripts import codex_tokens, last_codex_turn_tokens
+from loopctl.agents.settings import codex_home, latest_match
+from loopctl.agents.transcripts import codex_tokens, last_codex_turn
 
+_FAILED_COMMAND = re.compile(r"^Process exited with code [1-9]", re.MULTILINE)
 # How the sandbox's refusal reads on Linux and on macOS.
-_REFUSED_WRITE = re.compile(r"(/[^\n'\u2019:]{1,400})['\u2019]?: (?:Read-only file system|Operation not permitted)")
-
-
-def codex_home() -> str:
-    return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+_REFUSED_WRITE = re.compile(
+    r"(?<![\w.])(/[^\n'\u2019:]{1,400})['\u2019]?: (?:Read-only file system|Operation not permitted)"
+)
 
 
 class CodexReader(EventReader):
@@ -46,7 +44,7 @@ class CodexReader(EventReader):
 
     def outcome(self, exit_code: int, stderr: str) -> Turn | None:
         if self.began:
-            self._count_this_turn_alone()
+            self._read_transcript()
         elif "thread/resume failed" in stderr:
             return Turn(failure=Failure.LOST_CONVERSATION, detail=stderr.rpartition("thread/resume failed: ")[2])
         return self._outcome
@@ -58,17 +56,21 @@ class CodexReader(EventReader):
             yield self.reply
         elif kind == "file_change":
             yield tool_line("edit", " ".join(text(change, "path") for change in items(item, "changes")))
-        elif kind == "command_execution" and text(item, "status") in ("failed", "declined"):
-            if value(item, "exit_code") is None:  # It asked to leave the sandbox, and never ran.
-                self.deny(describe_call("shell", _command_of(item)))
-            elif refused := _REFUSED_WRITE.search(text(item, "aggregated_output")[-4000:]):
-                self.deny(describe_call("write", refused[1]))
+        elif text(item, "status") in ("failed", "declined") and text(item, "command") and not number(item, "exit_code"):
+            self.deny(describe_call("shell", _command_of(item)))  # It asked to leave the sandbox, and never ran.
 
-    def _count_this_turn_alone(self) -> None:
-        """The stream gives the whole conversation's tokens, and none for a failed turn."""
-        pattern = f"{glob.escape(codex_home())}/sessions/*/*/*/rollout-*{conversation_id(self.conversation)}*.jsonl"
-        if (paths := glob.glob(pattern)) and (tokens := last_codex_turn_tokens(max(paths))) is not None:
-            self.tokens = tokens
+    def _read_transcript(self) -> None:
+        """The stream counts the whole conversation's tokens, and leaves out most commands that the sandbox stopped."""
+        name = f"sessions/*/*/*/rollout-*{conversation_id(self.conversation)}*.jsonl"
+        if not (path := latest_match(codex_home(), name)):
+            return
+        tokens = 0
+        for payload in last_codex_turn(path):
+            tokens = tokens or codex_tokens(value(payload, "turn_token_usage"))
+            output = text(payload, "output")
+            if _FAILED_COMMAND.search(output[:300]) and (refused := _REFUSED_WRITE.search(output[-4000:])):
+                self.deny(describe_call("write", refused[1]))
+        self.tokens = tokens
 
 
 def _failed(message: str) -> Turn:

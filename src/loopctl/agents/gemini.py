@@ -12,7 +12,7 @@ from loopctl.agents.fields import items, text, value
 from loopctl.agents.gemini_reader import GeminiReader
 from loopctl.agents.model import HOOK_SECONDS, Agent, Command, Launch, Problem, Reader
 from loopctl.agents.permissions import allowed_commands, commands_in, split_call
-from loopctl.agents.settings import read_settings
+from loopctl.agents.settings import gemini_home, read_settings
 from loopctl.atomic import write_atomic
 from loopctl.repository import is_inside
 
@@ -80,6 +80,13 @@ class Gemini(Agent):
         """A project's own settings reach no worktree, unless they are committed."""
         return _user_path("settings.json")
 
+    def hook_entries(self, hook_commands: Mapping[str, str]) -> dict[str, list[dict[str, object]]]:
+        entries = super().hook_entries(hook_commands)
+        # The automatic kind fires before every request to the model, which would undo the tool hook's throttle.
+        for entry in entries.get("PreCompress", ()):
+            entry["matcher"] = "manual"
+        return entries
+
     def hook_timeout(self, event: str) -> int:
         return HOOK_SECONDS[event] * 1000
 
@@ -143,4 +150,4 @@ def _settings_files(checkout: str) -> list[str]:
 
 
 def _user_path(name: str) -> str:
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini", name)
+    return os.path.join(gemini_home(), name)

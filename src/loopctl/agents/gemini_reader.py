@@ -3,11 +3,14 @@
 import time
 from collections.abc import Iterator
 
+from loopctl.agents.arguments import conversation_id
 from loopctl.agents.error_text import failure_in, reset_time_in
 from loopctl.agents.fields import text, total, value
 from loopctl.agents.model import Failure, Turn
 from loopctl.agents.permissions import describe_call
 from loopctl.agents.reading import MAX_REPLY, EventReader, describe_exit, subject_of, tool_line
+from loopctl.agents.settings import gemini_home, latest_match
+from loopctl.agents.transcripts import last_gemini_reply, last_gemini_turn_tokens
 
 _EXIT_CODES = {41: Failure.ACCOUNT, 53: Failure.FAILED_TURN, 130: Failure.CRASH}
 # After an API error it exits with the HTTP status, of which one byte is left.
@@ -50,8 +53,14 @@ class GeminiReader(EventReader):
             yield self.reply
 
     def outcome(self, exit_code: int, stderr: str) -> Turn | None:
-        if self._status == "success":
-            return Turn()
+        if self.began and exit_code == 0:
+            if not self._status:
+                self._read_transcript()
+            if self.reply or self.tokens:
+                return Turn()
+            # It says nothing when it finds the prompt too long to send.
+            failure = Failure.FAILED_TURN if self._error else Failure.CONTEXT
+            return Turn(failure=failure, detail=self._error or "Gemini CLI sent nothing to the model.")
         if not self.began and "Error resuming session" in stderr:
             return Turn(failure=Failure.LOST_CONVERSATION, detail=describe_exit(exit_code, stderr))
         if exit_code == _UNTRUSTED:
@@ -59,12 +68,18 @@ class GeminiReader(EventReader):
             return Turn(failure=Failure.REFUSED, detail=detail)
         if exit_code in _EXIT_CODES:
             return Turn(failure=_EXIT_CODES[exit_code], detail=self._error or describe_exit(exit_code, stderr))
-        if not self._status:
+        if self._status != "error" and exit_code not in _STATUSES:
             return None
         failure = failure_in(self._error, _STATUSES.get(exit_code, 0))
         # The server's own words, with the wait, reach only standard error.
         resets_at = reset_time_in(f"{self._error}\n{stderr}", time.time()) if failure is Failure.USAGE_LIMIT else None
         return Turn(failure=failure, detail=self._error, resets_at=resets_at)
+
+    def _read_transcript(self) -> None:
+        """It exits without waiting for a full pipe, so a long last message is cut short and the result is lost."""
+        path = latest_match(gemini_home(), f"tmp/*/chats/session-*-{conversation_id(self.conversation)[:8]}.jsonl")
+        self.tokens = last_gemini_turn_tokens(path)
+        self.reply = (self.tokens and last_gemini_reply(path)) or ""
 
     def _end_of_speech(self) -> str:
         said = self._said.decode(errors="replace")

@@ -8,6 +8,10 @@ from loopctl.agents.fields import items, text, value
 from loopctl.agents.transcripts import last_claude_failure, last_gemini_reply
 from loopctl.printable import encodable
 
+# These agents cut the middle out of a longer prompt from a hook, and name a file that holds all of it.
+_CUT_PAST_BYTES = {"claude": 50_000, "codex": 10_000}
+_READ_THE_REST = "If this message is cut short, first read the full copy in the file named at its end.\n\n"
+
 
 class Payload:
     def __init__(self) -> None:
@@ -57,7 +61,9 @@ def render_reply(agent_name: str, event: str, *, carry_on: str = "", context: st
     carry_on, context, message = map(encodable, (carry_on, context, message))
     reply: dict[str, object] = {}
     if event == "stop" and carry_on:
-        reply = {"decision": "block", "reason": f"{context}\n\n{carry_on}" if context else carry_on}
+        reason = f"{context}\n\n{carry_on}" if context else carry_on
+        is_cut = agent_name in _CUT_PAST_BYTES and len(reason.encode()) > _CUT_PAST_BYTES[agent_name]
+        reply = {"decision": "block", "reason": _READ_THE_REST + reason if is_cut else reason}
     elif event == "start" and context:
         reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
     if message:

@@ -63,7 +63,7 @@ def describe_exit(exit_code: int, stderr: str) -> str:
     known = -exit_code in set(signal.Signals)
     how = f"killed by {signal.Signals(-exit_code).name}" if known else f"exit code {exit_code}"
     lines = [line for line in stderr.splitlines() if line.strip()]
-    errors = [line for line in lines if line.lower().startswith("error")]
+    errors = [line for line in lines if line.lower().startswith(("error", "unknown argument", "invalid value"))]
     return f"{how}: {shorten(errors[-1] if errors else ' '.join(lines[-3:])[-450:], 450)}" if lines else how
 
 

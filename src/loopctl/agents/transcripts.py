@@ -1,9 +1,10 @@
 """What the agents' transcripts say of tokens, replies and errors. They grow huge, so none is ever read whole."""
 
 import os
+from itertools import takewhile
 
 from loopctl.agents.failure import Failure, failure_for_status
-from loopctl.agents.fields import items, number, parse, table, text, total, value
+from loopctl.agents.fields import items, number, parse, text, total, value
 
 TYPE_CHECKING = False  # Hooks import this module.
 if TYPE_CHECKING:
@@ -93,13 +94,21 @@ def last_gemini_reply(path: str) -> str | None:
     return text(reply, "content") or "".join(text(part, "text") for part in parts)
 
 
-def last_codex_turn_tokens(path: str) -> int | None:
-    for record in last_records(path):
-        if usage := table(record, "payload", "turn_token_usage"):
-            return codex_tokens(usage)
-        if text(record, "payload", "type") == "task_started":
-            return 0
-    return None
+def last_gemini_turn_tokens(path: str) -> int:
+    since_prompt = takewhile(lambda record: not _is_gemini_prompt(record), last_records(path))
+    return sum(dict(use for use in map(_gemini_usage, since_prompt) if use[1]).values())
+
+
+def last_codex_turn(path: str) -> "Iterator[object]":
+    """The payloads of its records, newest first."""
+    payloads = (value(record, "payload") for record in last_records(path))
+    return takewhile(lambda payload: text(payload, "type") != "task_started", payloads)
+
+
+def _is_gemini_prompt(record: object) -> bool:
+    """Tool results are the user's messages too."""
+    parts = items(record, "content")
+    return text(record, "type") == "user" and not any(value(part, "functionResponse") for part in parts)
 
 
 def _last_of_type(path: str, kind: str) -> object:

@@ -1,0 +1,10 @@
+import pytest
+
+from loopctl.agents.registry import AGENTS
+from tests.agents.driving import Bench
+
+
+@pytest.fixture(params=AGENTS)
+def bench(box, real_agent, request):
+    """Each real agent in turn. Parametrize it indirectly to choose among them."""
+    return Bench(box, real_agent(request.param))

@@ -1,0 +1,142 @@
+"""How each real agent's turns end: continued, failed in each way, refused and killed."""
+
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from loopctl.agents.model import Failure
+from tests.agents.driving import only
+from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
+from tests.support.sandbox import wait_for
+
+FAILURES = {
+    "usage_limit": Failure.USAGE_LIMIT,
+    "server": Failure.SERVER,
+    "auth": Failure.ACCOUNT,
+    "billing": Failure.ACCOUNT,
+    "context": Failure.CONTEXT,
+}
+
+
+def test_a_continued_conversation_remembers_and_counts_only_its_new_tokens(bench):
+    alarming = "API Error: 429. You've hit your usage limit. Prompt is too long. Try again at 3:05 PM."
+    first = bench.turn(shell("git status"), say(alarming), prompt="--first 'prompt' $(x) é")
+    assert (first.failure, first.reply, first.resets_at) == (None, alarming, None)
+    second = bench.turn(say("Second."), prompt="Carry on.", conversation=first.conversation)
+    assert (second.reply, second.tokens, second.conversation) == ("Second.", TOKENS_PER_REPLY, first.conversation)
+    assert "--first 'prompt' $(x) é" in bench.real.prompts[-1]
+    assert (second.conversation_cost > first.conversation_cost > 0) == (bench.agent.name == "claude")
+
+
+def test_an_unknown_conversation_is_lost(bench):
+    turn = bench.turn(conversation="--latest")
+    assert (turn.failure, turn.conversation, bench.real.prompts) == (Failure.LOST_CONVERSATION, "", [])
+
+
+@pytest.mark.parametrize("kind", FAILURES)
+def test_api_errors_are_told_apart(bench, kind):
+    resets_at = time.time() + 30 * 3600
+    turn = bench.turn(api_error(kind, resets_at=resets_at if kind == "usage_limit" else None))
+    assert (turn.failure, turn.reply) == (FAILURES[kind], "")
+    assert turn.detail and turn.conversation
+    gives_time = kind == "usage_limit" and bench.agent.name != "claude"
+    assert turn.resets_at == (pytest.approx(resets_at, abs=120) if gives_time else None)
+
+
+@only("claude")
+def test_a_claude_subscription_gives_its_reset_time(bench):
+    resets_at = int(time.time()) + 3600
+    bench.box.env["CLAUDE_CODE_OAUTH_TOKEN"] = bench.box.env.pop("ANTHROPIC_API_KEY")
+    turn = bench.turn(api_error("usage_limit", resets_at=resets_at))
+    assert (turn.failure, turn.resets_at) == (Failure.USAGE_LIMIT, resets_at)
+
+
+@only("claude", "codex")
+def test_a_failed_turn_keeps_its_tokens_and_its_conversation(bench):
+    first = bench.turn(shell("git status"), api_error("server"))
+    assert first.tokens == TOKENS_PER_REPLY
+    assert bench.turn(api_error("server"), conversation=first.conversation).tokens == 0
+    assert bench.turn(say("Back."), conversation=first.conversation).reply == "Back."
+
+
+@only("claude")
+def test_claude_rides_out_a_blip_unless_the_user_says_otherwise(bench, monkeypatch):
+    assert bench.turn(api_error("server"), say("Done.")).failure is Failure.SERVER
+    monkeypatch.delenv("CLAUDE_CODE_MAX_RETRIES")
+    assert bench.turn(api_error("server"), say("Done.")).reply == "Done."
+    assert bench.shown[0].startswith("Retrying")
+
+
+@only("claude")
+def test_claude_started_from_inside_claude_can_be_continued(bench):
+    inherited = {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1", "CLAUDE_CODE_ENTRYPOINT": "cli"}
+    first = bench.turn(env=inherited)
+    assert bench.turn(conversation=first.conversation, env=inherited).failure is None
+
+
+@only("claude")
+def test_claudes_own_turn_limit_is_a_failed_turn(bench):
+    assert bench.turn(shell("git status"), arguments=("--max-turns", "1")).failure is Failure.FAILED_TURN
+
+
+def test_a_missing_key_is_an_account_failure(bench):
+    del bench.box.env[next(name for name in bench.real.environment if name.endswith("_API_KEY"))]
+    assert bench.turn().failure is Failure.ACCOUNT
+
+
+def test_a_bad_flag_is_a_refusal_that_names_it(bench):
+    turn = bench.turn(arguments=("--nonsense",))
+    assert turn.failure is Failure.REFUSED
+    assert "nonsense" in turn.detail
+
+
+@only("gemini")
+def test_gemini_refuses_an_untrusted_folder(bench):
+    (bench.box.home / ".gemini/trustedFolders.json").unlink()
+    turn = bench.turn()
+    assert turn.failure is Failure.REFUSED
+    assert "--skip-trust" in turn.detail
+    assert bench.turn(arguments=("--skip-trust",)).failure is None
+
+
+@only("gemini")
+def test_gemini_noticing_a_full_context_itself(bench):
+    assert bench.turn(prompt="many words " * 600_000).failure is Failure.CONTEXT
+
+
+@only("gemini")
+def test_a_gemini_reply_longer_than_a_pipe_holds_is_whole(bench):
+    reply = " ".join(f"word{number}" for number in range(30_000))
+    turn = bench.turn(shell("git status"), say(reply))
+    assert (turn.failure, turn.tokens) == (None, 2 * TOKENS_PER_REPLY)
+    assert turn.reply == reply
+
+
+def test_an_unreachable_server_is_a_server_error(bench):
+    bench.real.close()
+    assert bench.turn().failure is Failure.SERVER
+
+
+def test_a_killed_agent_was_at_work_has_crashed_and_can_be_continued(bench):
+    bench.real.script([shell("git status"), say("Too late.", delay=120)])
+    command, reader = bench.agent.headless(bench.launch), bench.agent.reader()
+    env = {**bench.box.env, **command.env}
+    env.pop("GEMINI_CLI_NO_RELAUNCH", None)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command.argv, cwd=bench.worktree, env=env, start_new_session=True, **pipes) as process:
+        try:
+            process.stdin.write(b"Do the task.")
+            process.stdin.close()
+            wait_for(lambda: len(bench.real.prompts) == 2)
+            assert bench.agent.is_at_work(psutil.Process(process.pid).cmdline())
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+        for line in process.stdout:
+            reader.feed(line)
+    turn = reader.finish(process.returncode, "")
+    assert (turn.failure, turn.detail) == (Failure.CRASH, "killed by SIGKILL")
+    assert bench.turn(say("Back."), conversation=reader.conversation).reply == "Back."
