@@ -2,7 +2,10 @@
 
 import shlex
 
-from tests.agents.driving import only
+import pytest
+
+from loopctl.agents.registry import AGENTS
+from tests.agents.driving import Bench, only
 from tests.support.real_agents import TOKENS_PER_REPLY, call_tool, say, shell, write_file
 from tests.support.sandbox import write_files
 
@@ -61,6 +64,23 @@ def test_claude_writes_elsewhere_only_where_the_user_says(bench):
     assert turn.denied == (f"Write({bench.box.home}/notes/todo.txt)",)
     assert bench.turn(*replies, arguments=tuple(shlex.split(bench.agent.how_to_allow(turn.denied)))).denied == ()
     assert (bench.box.home / "notes/todo.txt").exists()
+
+
+@only("claude", "gemini")
+def test_no_arguments_are_offered_for_files_that_the_agent_always_guards(bench):
+    guarded = bench.worktree / {"claude": ".claude/settings.json", "gemini": "package.json"}[bench.agent.name]
+    allowance = {"claude": ("--allowedTools", "Write", "Edit"), "gemini": ("--allowed-tools", "write_file")}
+    turn = bench.turn(write_file(guarded, "{}"), say("Stuck."), arguments=allowance[bench.agent.name])
+    assert str(guarded) in turn.denied[0]
+    assert bench.agent.how_to_allow(turn.denied) == ""
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_commits_in_a_repository_with_an_odd_name(empty_box, real_agent, name):
+    empty_box.repo = empty_box.root / "my 'repo', é.v1 [2]"
+    bench = Bench(empty_box.init(), real_agent(name))
+    assert bench.turn(shell(EMPTY_COMMIT), say("Done.")).failure is None
+    assert bench.box.git("log", "-1", "--format=%s", "loop/work") == "From standard input"
 
 
 @only("codex")

@@ -132,6 +132,8 @@ def test_a_killed_agent_was_at_work_has_crashed_and_can_be_continued(bench):
             process.stdin.write(b"Do the task.")
             process.stdin.close()
             wait_for(lambda: len(bench.real.prompts) == 2)
+            # Claude Code saves a conversation a moment late. Killed before that, it has lost it.
+            wait_for(lambda: any(b"git status" in path.read_bytes() for path in bench.box.home.rglob("*.jsonl")))
             assert bench.agent.is_at_work(psutil.Process(process.pid).cmdline())
         finally:
             os.killpg(process.pid, signal.SIGKILL)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping
@@ -27,6 +28,8 @@ _INTERACTIVE_ENV = {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "1000000"}
 _HOOKS_OFF_FLAGS = ("--bare", "--safe-mode")
 _HOOKS_OFF_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 _FILE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
+_PROTECTED = re.compile(r"/\.git/|/\.claude/(?!worktrees/)")
+"""No allowance opens these to writing."""
 
 
 class Claude(Agent):
@@ -67,7 +70,8 @@ class Claude(Agent):
             if tool == "Bash":
                 rules += [f"Bash({command} *)" for command in commands_in(subject)] or [tool]
             elif tool in _FILE_TOOLS and os.path.isabs(subject):
-                folders.append(folder_of(subject))
+                if tool == "Read" or not _PROTECTED.search(subject):
+                    folders.append(folder_of(subject))
             else:
                 rules.append(tool)
         groups = (("--allowedTools", rules), ("--add-dir", folders))

@@ -107,7 +107,9 @@ def _options(launch: Launch) -> list[str]:
 def _sandbox(launch: Launch) -> list[str]:
     keys = [setting.partition("=")[0].strip() for setting in take_values(launch.arguments, "-c", "--config")[0]]
     chosen = has_flag(launch.arguments, *_SANDBOX_FLAGS) or any(key in _SANDBOX_KEYS for key in keys)
-    if chosen or any(key.startswith("sandbox_workspace_write") for key in keys):
+    # A profile would ignore these keys, and would take such a path for a pattern.
+    tuned = any(key.startswith("sandbox_workspace_write") for key in keys)
+    if chosen or tuned or any(set(folder) & set("*?[]") for folder in launch.git_dirs):
         mode = [] if chosen else ["--sandbox", "workspace-write"]
         network = _settings({"sandbox_workspace_write.network_access": True}) if launch.may_push else []
         return [*mode, *network, *(word for folder in launch.git_dirs for word in ("--add-dir", folder))]

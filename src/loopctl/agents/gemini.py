@@ -19,6 +19,8 @@ from loopctl.repository import is_inside
 SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 _SHELL = "run_shell_command"
+_EDIT_TOOLS = ("write_file", "replace")
+"""Allowed already. When one is denied, it is for a build file, which no allowance opens."""
 # Each command inside a substitution is checked too. A bare `cat` is what reads a here-document.
 _POLICY = f"""\
 [[rule]]
@@ -73,7 +75,10 @@ class Gemini(Agent):
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
         rules = []
         for tool, subject in map(split_call, denied):
-            rules += [f"{tool}({command})" for command in commands_in(subject) if tool == _SHELL] or [tool]
+            if tool == _SHELL:
+                rules += [f"{tool}({command})" for command in commands_in(subject)] or [tool]
+            elif tool not in _EDIT_TOOLS:
+                rules.append(tool)
         return shlex.join(word for rule in dict.fromkeys(rules) for word in ("--allowed-tools", rule))
 
     def hook_file(self, checkout: str) -> str:

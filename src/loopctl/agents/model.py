@@ -94,7 +94,7 @@ class Agent(ABC):
         return None
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
-        """The arguments, as typed after `--`, that would allow these tool calls."""
+        """The arguments, as typed after `--`, that would add these tool calls; empty if none would."""
         return ""
 
     def is_at_work(self, argv: list[str]) -> bool:
