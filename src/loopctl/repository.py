@@ -4,6 +4,9 @@ import os
 
 from loopctl.errors import LoopctlError
 
+STAGING_PREFIX = "loopctl-tmp-"
+"""Starts the names of a worktree, and of its admin folder, while it is being built or removed."""
+
 
 class Repository:
     """All paths are absolute, with symlinks resolved."""
@@ -37,7 +40,7 @@ class Repository:
         found = {}
         for name in sorted(os.listdir(parent)) if os.path.isdir(parent) else ():
             admin = os.path.join(parent, name)
-            if link := read_pointer(os.path.join(admin, "gitdir")):
+            if not name.startswith(STAGING_PREFIX) and (link := read_pointer(os.path.join(admin, "gitdir"))):
                 found[os.path.dirname(link)] = admin
         return found
 
@@ -47,20 +50,17 @@ class Repository:
 
 
 def find_repository(start: str) -> Repository:
-    """`start` need not exist any more."""
-    folder = os.path.realpath(start)
-    bare_folder = None
-    while True:
+    """`start` need not exist any more. In a broken worktree, `checkout` is that worktree, never the one around it."""
+    folders = _with_parents(os.path.realpath(start))
+    for depth, folder in enumerate(folders):
         if repository := _repository_of(folder):
+            repository.checkout = _broken_worktree(repository, folders[:depth]) or repository.checkout
             return repository
-        if bare_folder is None and _is_git_dir(folder):
-            bare_folder = folder
-        if folder == os.path.dirname(folder):
-            break
-        folder = os.path.dirname(folder)
     # A checkout further up wins, because a clone can bring a bare repository, and so commands, among its files.
-    if bare_folder is not None:
-        return _open(bare_folder, checkout=None, is_main=False)
+    if bare_folder := next(filter(_is_git_dir, folders), None):
+        repository = _open(bare_folder, checkout=None, is_main=False)
+        repository.checkout = _broken_worktree(repository, folders[: folders.index(bare_folder)])
+        return repository
     raise LoopctlError(f"{start} is not in a git repository", "Change into one, or run `loopctl -C DIR ...`.")
 
 
@@ -89,7 +89,33 @@ def _repository_of(folder: str) -> Repository | None:
         return _open(git_dir, checkout=folder, is_main=True)
     # An admin folder may have been pruned, so its place says more than its `commondir` file.
     common_dir = os.path.dirname(os.path.dirname(git_dir))
-    return _open(common_dir, checkout=folder, is_main=False) if _is_git_dir(common_dir) else None
+    if not _is_git_dir(common_dir) or _belongs_to_a_copy(folder, git_dir):
+        return None
+    return _open(common_dir, checkout=folder, is_main=False)
+
+
+def _belongs_to_a_copy(folder: str, admin: str) -> bool:
+    """When a repository is copied, the worktrees inside the copy still point at the original."""
+    if read_pointer(os.path.join(admin, "gitdir")) == os.path.join(folder, ".git"):
+        return False
+    twins = (os.path.join(parent, ".git", "worktrees", os.path.basename(admin)) for parent in _with_parents(folder))
+    return any(twin != admin and os.path.isdir(twin) for twin in twins)
+
+
+def _broken_worktree(repository: Repository, folders: list[str]) -> str | None:
+    if not folders:
+        return None
+    known = {*repository.linked_worktrees()}
+    if os.path.isdir(places := repository.data("worktrees")):
+        known.update(read_pointer(os.path.join(places, key, "path")) or "" for key in os.listdir(places))
+    return next((path for path in folders if path in known or read_pointer(f"{path}/.git", "gitdir: ")), None)
+
+
+def _with_parents(folder: str) -> list[str]:
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
 
 
 def _is_git_dir(folder: str) -> bool:

@@ -25,8 +25,8 @@ class GitError(LoopctlError):
     kind = "git"
 
     def __init__(self, command: str, stderr: str) -> None:
-        full = "No space left" in stderr or "quota exceeded" in stderr
-        hint = f"{'Free some disk space' if full else 'Mend that'}, then run the command again."
+        self.disk_full = any(sign in stderr for sign in ("No space left", "quota exceeded", "Out of diskspace"))
+        hint = f"{'Free some disk space' if self.disk_full else 'Mend that'}, then run the command again."
         super().__init__(f"`git {command}` failed: {stderr}", hint)
         self.stderr = stderr
 
@@ -51,9 +51,12 @@ class GitProcess:
     """Starts at once and is collected by `finish`, so that independent commands overlap.
 
     `hold` is a lock's descriptor: the child keeps the lock if we are killed, so nobody works beside an orphan.
+    `sheltered` gives it a process group of its own, so that a kill of ours can't leave git's lock files behind.
     """
 
-    def __init__(self, cwd: str, args: tuple[str, ...], env: dict[str, str], hold: int | None = None) -> None:
+    def __init__(
+        self, cwd: str, args: tuple[str, ...], env: dict[str, str], hold: int | None = None, sheltered: bool = False
+    ) -> None:
         self.command = next((word for word in args if word[:1].isalpha() and "=" not in word), "")
         self.exit_code: int | None = None
         self.stdout = self.stderr = b""
@@ -62,8 +65,11 @@ class GitProcess:
         passed = [child_in, child_out, child_err, *([] if hold is None else [hold])]
         actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(passed)]
         try:
-            argv = ["git", "-C", cwd, *args]
-            self._pid = os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=(_SIGPIPE, _SIGXFSZ))
+            argv, signals = ["git", "-C", cwd, *args], (_SIGPIPE, _SIGXFSZ)
+            if sheltered:
+                self.pid = os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=signals, setpgroup=0)
+            else:
+                self.pid = os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=signals)
         except (OSError, ValueError) as error:
             self._close(*self._open)
             if isinstance(error, FileNotFoundError):
@@ -72,6 +78,12 @@ class GitProcess:
         finally:
             for descriptor in passed[:3]:
                 os.close(descriptor)
+
+    def __enter__(self) -> "GitProcess":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.abandon()
 
     def finish(self, input: bytes = b"", *, check: bool = True) -> bytes:
         try:
@@ -88,12 +100,12 @@ class GitProcess:
         """SIGTERM comes first, because it lets git remove its lock files."""
         if self.exit_code is not None:
             return
-        os.kill(self._pid, _SIGTERM)
+        os.kill(self.pid, _SIGTERM)
         self._close(*self._open)
         deadline = time.monotonic() + 2
         while not self._reap(os.WNOHANG):
             if time.monotonic() > deadline:
-                os.kill(self._pid, _SIGKILL)
+                os.kill(self.pid, _SIGKILL)
             time.sleep(0.001)
 
     def _exchange(self, unsent: memoryview) -> None:
@@ -132,7 +144,7 @@ class GitProcess:
 
     def _reap(self, options: int = 0) -> bool:
         if self.exit_code is None:
-            pid, status = os.waitpid(self._pid, options)
+            pid, status = os.waitpid(self.pid, options)
             if pid:
                 self.exit_code = os.waitstatus_to_exitcode(status)
         return self.exit_code is not None
