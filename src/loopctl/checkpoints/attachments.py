@@ -12,7 +12,6 @@ OPERATION_FILES = (
     *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG"),
     *("CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "sequencer", "rebase-merge", "rebase-apply"),
 )
-SPARSE_PATTERNS = "info/sparse-checkout"
 _COMMIT_LISTS = (
     *("MERGE_HEAD", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
     *(f"rebase-{kind}/{name}" for kind in ("merge", "apply") for name in ("orig-head", "autostash")),

@@ -59,6 +59,10 @@ class Extras:
     exact: dict[str, str]
     admin: dict[str, str]
 
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.intent_to_add or self.assume_unchanged or self.skip_worktree)
+
 
 def parse_checkpoint(header: str, body: str) -> Checkpoint | None:
     """From the two fields of REF_FORMAT. None for a ref that loopctl did not write."""

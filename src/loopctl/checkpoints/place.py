@@ -4,6 +4,7 @@ import fcntl
 import os
 import zlib
 
+from loopctl import printable
 from loopctl.atomic import write_atomic
 from loopctl.errors import LoopctlError
 from loopctl.git.links import git_dir_of, read_small
@@ -18,7 +19,7 @@ LOOP_REFS = "refs/loopctl/loops/"
 
 
 class Place:
-    """The record holds `worktree` (its stored path), `birth`, `admin`, and while they apply `retired` and `repairing`."""
+    """The record holds `worktree` (its stored path), `birth`, `admin` and at times `retired` or `repairing`."""
 
     def __init__(self, repo: Repository, path: str) -> None:
         self.repo = repo
@@ -47,9 +48,7 @@ class Place:
         return self.git(git_dir, self.path)
 
     def broken(self, problem: str) -> LoopctlError:
-        import shlex
-
-        return LoopctlError(f"{self.path} {problem}", f"Run `loopctl recover {shlex.quote(self.path)}`.")
+        return LoopctlError(f"{self.path} {problem}", f"Run `loopctl recover {printable.argument(self.path)}`.")
 
     def record(self) -> dict[str, str]:
         return read_record(self.file("record.json"))

@@ -4,12 +4,12 @@ import os
 import stat
 
 from loopctl.checkpoints import rules
-from loopctl.checkpoints.attachments import OPERATION_FILES, SPARSE_PATTERNS, attach
+from loopctl.checkpoints.attachments import OPERATION_FILES, attach
 from loopctl.checkpoints.blobs import FILTERED, Blobs
 from loopctl.checkpoints.place import Place
 from loopctl.checkpoints.private_index import PrivateIndex
 from loopctl.config import Config
-from loopctl.git import links
+from loopctl.git import links, sparse
 from loopctl.git.plumbing import Git
 from loopctl.git.status import ABSENT, GITLINK, SYMLINK
 from loopctl.repository import STAGING_PREFIX
@@ -36,8 +36,8 @@ class Snapshot:
         """The very bytes of files that git converts as it stores them."""
         self.filtered: list[str] = []
         self._read_files(self._modified_files() | self._new_files())
-        self.sparse = self._sparse_mode()
-        names = (*OPERATION_FILES, *([SPARSE_PATTERNS] if self.sparse else []))
+        self.sparse = sparse.sparse_mode(git)
+        names = (*OPERATION_FILES, *([sparse.PATTERNS] if self.sparse else []))
         self.admin = attach(Config(), self.blobs, {name: f"{git.git_dir}/{name}" for name in names}, self.left_out)
 
     @property
@@ -98,7 +98,7 @@ class Snapshot:
 
     def _read_files(self, files: dict[str, os.stat_result]) -> None:
         in_index = any(path.endswith(".gitattributes") for path in self.tracked) or os.path.exists(
-            os.path.join(self.git.git_dir, SPARSE_PATTERNS)
+            os.path.join(self.git.git_dir, sparse.PATTERNS)
         )
         found = self.blobs.of_files(files, attributes_in_index=in_index)
         self.left_out |= self.blobs.failures
@@ -140,12 +140,3 @@ class Snapshot:
     def _is_our_worktree(self, path: str) -> bool:
         folder = os.path.join(self._place.path, path)
         return os.path.basename(path).startswith(STAGING_PREFIX) or bool(links.git_dir_of(self._place.repo, folder))
-
-    def _sparse_mode(self) -> str:
-        if not os.path.exists(os.path.join(self.git.git_dir, SPARSE_PATTERNS)):
-            return ""
-        settings = (self.git.ask("config", "--type=bool", "--get-regexp", r"^core\.sparsecheckout") or "").split("\n")
-        values = dict(line.partition(" ")[::2] for line in settings)
-        if values.get("core.sparsecheckout") != "true":
-            return ""
-        return "cone" if values.get("core.sparsecheckoutcone") == "true" else "patterns"

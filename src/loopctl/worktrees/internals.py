@@ -1,0 +1,131 @@
+"""Damage inside a git dir: its HEAD, its branch, its index and the objects. Reads only."""
+
+import os
+
+from loopctl.checkpoints import history
+from loopctl.checkpoints.place import Place
+from loopctl.git import links
+from loopctl.git.plumbing import Git
+from loopctl.repository import Repository
+from loopctl.worktrees import branches
+from loopctl.worktrees.damage import Damage, Diagnosis, Tip
+from loopctl.worktrees.resemblance import has_files
+
+
+def head_damage(place: Place, git_dir: str, asked_branch: str) -> Diagnosis | None:
+    repo, path = place.repo, place.path
+    if not _head_is_readable(repo, git_dir):
+        branch, tip = _guess_head(place, git_dir, asked_branch)
+        if not branch and not tip:
+            hint = "Name the branch: `loopctl recover --branch BRANCH PATH`."
+            return Diagnosis(path, "", Damage.LOST, "its HEAD is damaged, and nothing knows what it held", hint)
+        remedy = f"point HEAD at {branch or (tip.commit[:10] if tip else '')}"
+        return Diagnosis(path, branch, Damage.BROKEN_HEAD, "its HEAD is damaged", remedy, git_dir=git_dir, tip=tip)
+    if not (branch := links.branch_of(git_dir)) or branches.has_tip(repo, branch) or _is_unborn(place, git_dir, branch):
+        return None
+    if tip := branches.find_tip(repo, branch, git_dir if links.head_branch(git_dir) else ""):
+        return lost_branch(repo, path, branch, tip)
+    return None
+
+
+def lost_branch(repo: Repository, path: str, branch: str, tip: Tip) -> Diagnosis:
+    state = "damaged" if os.path.isfile(os.path.join(repo.common_dir, "refs/heads", branch)) else "gone"
+    remedy = f"recreate {branch} at {tip.commit[:10]}, from {tip.source}"
+    return Diagnosis(path, branch, Damage.BRANCH_DELETED, f"the branch {branch} is {state}", remedy, tip=tip)
+
+
+def index_damage(place: Place, git_dir: str) -> Diagnosis | None:
+    if has_sound_index(git_dir):
+        return None
+    path, branch = place.path, links.branch_of(git_dir)
+    absent = not os.path.exists(os.path.join(git_dir, "index"))
+    if absent and branch and not branches.has_tip(place.repo, branch):
+        return None
+    linked = git_dir != place.repo.common_dir
+    if absent and linked and (links.read_small(git_dir, "locked") == "initializing" or not has_files(path)):
+        if _is_open(os.path.join(git_dir, "index.lock")):
+            return Diagnosis(path, branch, Damage.IN_USE, "git is still checking it out", "Wait for git to finish.")
+        remedy = "finish the checkout, keeping the files that are there"
+        return Diagnosis(path, branch, Damage.HALF_CHECKOUT, "its checkout never finished", remedy, git_dir=git_dir)
+    summary = f"its index is {'missing' if absent else 'damaged'}"
+    remedy = "rebuild the index from HEAD and the newest checkpoint"
+    return Diagnosis(path, branch, Damage.BROKEN_INDEX, summary, remedy, git_dir=git_dir)
+
+
+def object_damage(place: Place, git_dir: str) -> Diagnosis | None:
+    if not empty_objects(place.repo) and place.record().get("repairing") != "objects":
+        return None
+    summary, remedy = "the repository has empty object files", "move them aside and hash the files again"
+    return Diagnosis(place.path, links.branch_of(git_dir), Damage.EMPTY_OBJECTS, summary, remedy, git_dir=git_dir)
+
+
+def lock_notes(git_dir: str) -> tuple[str, ...]:
+    if not os.path.exists(lock := os.path.join(git_dir, "index.lock")):
+        return ()
+    return (f"{lock} blocks `git add` and `git commit`; delete it if no git is running",)
+
+
+def has_sound_index(git_dir: str) -> bool:
+    try:
+        with open(os.path.join(git_dir, "index"), "rb") as file:
+            return len(start := file.read(32)) == 32 and start.startswith(b"DIRC")
+    except FileNotFoundError:
+        return False
+
+
+def empty_objects(repo: Repository) -> list[str]:
+    found = []
+    for folder in (os.path.join(repo.common_dir, "objects", f"{number:02x}") for number in range(256)):
+        try:
+            with os.scandir(folder) as entries:
+                found += [entry.path for entry in entries if len(entry.name) in (38, 62) and not entry.stat().st_size]
+        except FileNotFoundError:
+            continue
+    return found
+
+
+def _head_is_readable(repo: Repository, git_dir: str) -> bool:
+    head = links.read_small(git_dir, "HEAD")
+    if git_dir != repo.common_dir and not links.read_small(git_dir, "commondir"):
+        return False
+    return head.startswith("ref: refs/") or links.is_object_id(head)
+
+
+def _is_unborn(place: Place, git_dir: str, branch: str) -> bool:
+    """A branch with no commit yet looks just like one that was deleted."""
+    if os.path.isfile(os.path.join(place.repo.common_dir, "refs/heads", branch)):
+        return False
+    if history.newest_on_branch(place.repo, branch) or (switch := branches.last_switch(git_dir)) == branch:
+        return False
+    if switch or git_dir == place.repo.common_dir:
+        return True
+    # `switch --orphan` logs nothing, but it leaves the earlier branch where the log ends.
+    earlier = history.read_checkpoints(place.repo, place.refs)
+    return any(checkpoint.head and checkpoint.branch for checkpoint in earlier) or not _has_entries(git_dir)
+
+
+def _has_entries(git_dir: str) -> bool:
+    return has_sound_index(git_dir) and bool(Git(git_dir).run("ls-files", "-z"))
+
+
+def _guess_head(place: Place, git_dir: str, asked_branch: str) -> tuple[str, Tip | None]:
+    repo = place.repo
+    last = next((new for _, new, _ in branches.head_log(git_dir)), "")
+    if last and links.suspended_branch(git_dir):
+        return "", Tip(last)
+    tips = links.local_branches(repo)
+    # While the main HEAD is unreadable, git can't open the repository to read checkpoints.
+    saved = history.newest(place) if git_dir != repo.common_dir else None
+    likely = [links.head_branch(git_dir), branches.last_switch(git_dir), saved.branch if saved else "", asked_branch]
+    likely += [branches.branch_named_like(repo, place.path), *(tips if last else ())]
+    for branch in likely:
+        if branch in tips and last in ("", tips[branch]) and branches.holder_of(repo, branch) in ("", place.path):
+            return branch, None
+    return "", Tip(commit) if (commit := last or (saved.head if saved else "")) else None
+
+
+def _is_open(file: str) -> bool:
+    import psutil
+
+    gits = (process for process in psutil.process_iter(["name"]) if process.info["name"] == "git")
+    return any(file == opened.path for git in gits for opened in git.as_dict(["open_files"])["open_files"] or ())
