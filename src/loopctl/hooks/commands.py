@@ -35,7 +35,7 @@ def manager_line(arguments: str = '"$@"') -> str:
 
 
 def _agent_command(agent_name: str, event: str) -> str:
-    # Claude Code runs hooks with sh, wherever the agent has wandered. Others may use the login shell, which can be fish.
+    # Claude Code runs hooks with sh, wherever the agent has wandered. Codex uses the login shell, even fish.
     is_claude = agent_name == "claude"
     start = "${CLAUDE_PROJECT_DIR-${PWD-}}" if is_claude else "${PWD-}"
     script = f"set -- {agent_name} {event}; " + _FIND_AND_SOURCE.format(start=start, shim="agent-hook")

@@ -1,0 +1,45 @@
+"""One part of a hook may fail; the rest still runs."""
+
+import os
+
+from loopctl.config import Config, load_config
+from loopctl.hooks.log import log_failure
+from loopctl.repository import Repository
+
+PROBE = "LOOPCTL_PROBE"
+"""`doctor` sets this to a file, in which a hook that it fires reports."""
+
+
+class Guard:
+    """`with guard:` logs whatever its block raises, and goes on after it."""
+
+    def __init__(self, data_folder: str, hook: str) -> None:
+        self.data_folder = data_folder
+        self.probe = os.environ.get(PROBE, "")
+        self._hook = hook
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, KeyboardInterrupt):
+            os._exit(0)  # The agent or the user called the hook off, which is no failure.
+        if error is not None:
+            self.log(error)
+        return True
+
+    def log(self, cause: BaseException | str) -> None:
+        log_failure(self.data_folder, self._hook, cause)
+
+    def load_config(self, repo: Repository) -> Config:
+        """Defaults stand in for whatever is broken."""
+        config = Config()
+        with self:
+            config = load_config(repo)
+        for problem in config.problems:
+            self.log(problem)
+        return config
+
+    def answer_probe(self, answer: str) -> None:
+        with open(self.probe, "a") as file:
+            file.write(f"{answer}\n")
