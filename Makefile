@@ -41,10 +41,11 @@ tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done
 	rm .tools/wheels/loopctl-*.whl
 	touch $@
 
+# Without CI=true, lefthook's install script would put its hooks into this checkout.
 .tools/npm/.done: Makefile
 	@if command -v npm >/dev/null; then \
-		mkdir -p .tools/npm && npm install --prefix .tools/npm --no-audit --no-fund --loglevel=error $(NPM_TOOLS) \
-		&& touch $@; \
+		mkdir -p .tools/npm && CI=true npm install --prefix .tools/npm --no-audit --no-fund --loglevel=error \
+		$(NPM_TOOLS) && touch $@; \
 	else echo "npm is not installed: tests of the real agents and hook managers will be skipped"; fi
 
 .tools/conda/.done: Makefile

@@ -41,7 +41,8 @@ class Claude(Agent):
 
     def headless(self, launch: Launch) -> Command:
         protocol = ("--print", "--output-format", "stream-json", "--verbose")
-        argv = (self.program, "--add-dir", launch.outbox, *_options(launch), *launch.arguments, *protocol)
+        limit = () if launch.max_cost is None else ("--max-budget-usd", f"{launch.max_cost + 1e-6:.6f}")
+        argv = (self.program, "--add-dir", launch.outbox, *_options(launch), *limit, *launch.arguments, *protocol)
         return Command(argv, _unless_set(_HEADLESS_ENV))
 
     def reader(self) -> Reader:

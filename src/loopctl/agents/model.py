@@ -26,6 +26,8 @@ class Launch:
     conversation: str = ""
     """One to continue; empty starts a new one."""
     may_push: bool = False
+    max_cost: float | None = None
+    """US dollars that this turn may spend, for an agent that can stop itself there."""
     arguments: tuple[str, ...] = ()
     """The user's own, which win over loopctl's."""
 

@@ -18,8 +18,12 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    needed = _commands_needed(own)
+    # The parser would take the first of an agent's arguments for a loop's ID.
+    parsed = own if needed in (("resume",), ("start",)) else arguments
     try:
-        exit_code = build_app(_commands_needed(own))(arguments, prog_name="loopctl", standalone_mode=False)
+        app = build_app(needed)
+        exit_code = app(parsed, prog_name="loopctl", standalone_mode=False, obj=arguments[len(own) + 1 :])
     except LoopctlError as error:
         return _report(error, as_json="--json" in own)
     except typer.TyperException as error:
@@ -41,7 +45,10 @@ def run(arguments: list[str]) -> int:
 
 
 def _commands_needed(arguments: list[str]) -> tuple[str, ...]:
-    name = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
+    rest = list(arguments)
+    while rest and rest[0].startswith("-C"):
+        del rest[: 2 if rest[0] == "-C" else 1]
+    name = next(iter(rest), "")
     return (name,) if name in COMMANDS else () if name == "--version" else COMMANDS
 
 

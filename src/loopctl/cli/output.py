@@ -9,7 +9,6 @@ from typing import Any
 from loopctl import printable
 
 JSON_VERSION = 1
-_PIPE_WIDTH = 10_000
 
 
 def say(*lines: str) -> None:
@@ -35,20 +34,23 @@ def emit_json(result: dict[str, Any], *, ok: bool = True) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Wraps to fit a terminal; in a pipe each row is one line."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    print(*aligned([headings, *rows]), sep="\n", flush=True)
 
-    grid = Table(box=None, pad_edge=False)
-    for heading in headings:
-        grid.add_column(heading, overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(printable.line(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
-    with console.capture() as capture:
-        console.print(grid)
-    print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n", flush=True)
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """One line a row. rich's tables would take longer than all the rest of `status`."""
+    cells = [[printable.line(cell) for cell in row] for row in rows]
+    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
+    padded = ((cell + " " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True)) for row in cells)
+    return ["  ".join(row).rstrip() for row in padded]
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def confirm(question: str) -> bool:

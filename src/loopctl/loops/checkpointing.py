@@ -6,7 +6,7 @@ import os
 
 from loopctl.checkpoints.save import Saved, save
 from loopctl.config import Config
-from loopctl.errors import LoopctlError
+from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.places import may_hold_loops
 from loopctl.processes import is_alive
 from loopctl.repository import Repository
@@ -21,16 +21,16 @@ STATE, DOCUMENTS, OUTBOX = "state", "documents", "outbox"
 def save_worktree(
     repo: Repository, config: Config, worktree: str, *, reason: str, message: str = "", wait: float = 30.0
 ) -> Saved:
-    loops = [loop for loop in _loops_near(repo, worktree) if loop.worktree == worktree]
+    loops = [loop for loop in _loops_near(repo, worktree)[0] if loop.worktree == worktree]
     return save_with(repo, config, worktree, loops, reason=reason, message=message, wait=wait)
 
 
 def save_for_agent(repo: Repository, config: Config, worktree: str, *, reason: str, wait: float) -> list[LoopctlError]:
     """The agent's worktree, and those of the loops that a plugin may be driving from it. Returns the failures."""
-    loops = _loops_near(repo, worktree)
+    loops, unreadable = _loops_near(repo, worktree)
     elsewhere = [loop for loop in loops if loop.home == worktree != loop.worktree and not loop.finished]
     unattended = [loop.worktree for loop in elsewhere if os.path.isdir(loop.worktree) and not _is_driven(repo, loop)]
-    failures = []
+    failures: list[LoopctlError] = [*unreadable]
     for path in dict.fromkeys([worktree, *unattended]):
         try:
             save_with(repo, config, path, [loop for loop in loops if loop.worktree == path], reason=reason, wait=wait)
@@ -54,10 +54,10 @@ def save_with(
     return save(repo, config, worktree, reason=reason, message=message, loops=files, wait=wait)
 
 
-def _loops_near(repo: Repository, worktree: str) -> list[Loop]:
+def _loops_near(repo: Repository, worktree: str) -> tuple[list[Loop], list[BadFileError]]:
     checkouts = list(dict.fromkeys((repo.root, worktree)))
     if not any(map(may_hold_loops, checkouts)):
-        return []
+        return [], []
     from loopctl.loops.discovery import present_loops
 
     return present_loops(repo, checkouts)

@@ -42,12 +42,14 @@ def read_loop(repo: Repository, kind: type[Loop], home: str, path: str) -> Loop:
     return kind(repo, home, read_text(path))
 
 
-def present_loops(repo: Repository, checkouts: list[str] | None = None) -> list[Loop]:
-    return _scan(repo, checkouts or repo.checkouts())[0]
+def present_loops(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[BadFileError]]:
+    """The loops whose state lies in these checkouts, and the files that can't be read."""
+    loops, unreadable = _scan(repo, checkouts)
+    return loops, [problem for _, problem in unreadable]
 
 
 def unfinished_loops(repo: Repository) -> list[Loop]:
-    return [loop for loop in present_loops(repo) if not loop.finished]
+    return [loop for loop in present_loops(repo, repo.checkouts())[0] if not loop.finished]
 
 
 def find_loops(repo: Repository) -> list[Entry]:

@@ -11,6 +11,7 @@ from loopctl.loops.model import Loop
 from loopctl.loops.record import Record, load_record, store_record, write_lock
 from loopctl.printable import argument
 from loopctl.repository import Repository
+from loopctl.textfile import TextFile
 
 
 class LostStateError(LoopctlError):
@@ -62,3 +63,15 @@ def editing_record(repo: Repository, key: str) -> Iterator[Record]:
         record = load_record(repo, key)
         yield record
         store_record(repo, record)
+
+
+def assign(loop: Loop, values: dict[str, str]) -> None:
+    """Refuses values that would make the file unreadable, or another loop's."""
+    for key, value in values.items():
+        loop.set(key, value)
+    try:
+        changed = type(loop)(loop.repo, loop.home, TextFile(loop.path, loop.encode()))
+    except BadFileError as problem:
+        raise LoopctlError(f"Nothing was set, because then: {problem.problem}", "Give another value.") from None
+    if changed.key != loop.key:
+        raise LoopctlError("Nothing was set: that value is part of the loop's identity", "Edit the file instead.")

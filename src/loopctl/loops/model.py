@@ -94,6 +94,8 @@ class Loop(ABC):
     format: ClassVar[str]
     deleting_cancels: ClassVar[bool] = False
     """Whether people stop such a loop by deleting its file."""
+    needs_known_driver: ClassVar[bool] = False
+    """Whether an active one is refused unless its driver is known to be gone."""
 
     id: str
     identity: str

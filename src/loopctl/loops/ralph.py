@@ -140,6 +140,7 @@ class RalphLoop(Loop):
     def stop(self, why: Stop, reason: str) -> None:
         if why is Stop.CANCELLED:
             self.set("active", "false")
+            self.begin_step()
         elif why is Stop.FAILED and self._limit:
             self.set("iteration", str(self._limit + 1))
 

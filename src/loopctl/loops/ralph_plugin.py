@@ -3,11 +3,11 @@
 import os
 
 from loopctl.atomic import write_atomic
-from loopctl.errors import BadFileError, LoopctlError
+from loopctl.errors import BadFileError, LoopctlError, UsageError
 from loopctl.loops.keylines import KeyLines
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.places import RALPH_FILE
-from loopctl.loops.ralph import HANDED_OVER, RalphLoop
+from loopctl.loops.ralph import HANDED_OVER, OUR_SESSION, RalphLoop
 from loopctl.loops.values import timestamp, word
 from loopctl.textfile import read_text
 
@@ -25,14 +25,23 @@ def silence_plugin(worktree: str, *, watched: bool) -> None:
 
 
 def wake_plugin(worktree: str) -> None:
-    """A cancelled loop stays silenced, because the plugin ignores `active`."""
+    """For a cancelled loop it stays silent, or falls silent, because it ignores `active`."""
     text, keys = _read(worktree)
-    if text.startswith(_SILENT_FENCE) and word(keys.get("active")) != "false":
+    if word(keys.get("active")) == "false":
+        silence_plugin(worktree, watched=keys.get("session_id") == OUR_SESSION)
+    elif text.startswith(_SILENT_FENCE):
         _swap_fence(worktree, text, _FENCE)
 
 
-def check_hand_over(loop: Loop) -> None:
-    if not isinstance(loop, RalphLoop) and _read(loop.worktree)[0] and not _is_handed_over(loop.worktree):
+def check_hand_over(loop: Loop, *, only_own_file: bool = False) -> None:
+    """Only a loopctl process can take a task back from the plugin and hand it the next."""
+    if isinstance(loop, RalphLoop):
+        return
+    if loop.documents or only_own_file:
+        raise UsageError(
+            "--driver ralph-loop takes a ralph loop, or without --here a task session", "Leave out --driver."
+        )
+    if _read(loop.worktree)[0] and not _is_handed_over(loop.worktree):
         raise LoopctlError(
             f"{os.path.join(loop.worktree, RALPH_FILE)} belongs to another loop",
             "Finish that loop or move its file away, or leave out --driver.",

@@ -31,6 +31,7 @@ class Record:
 
     driver: str = ""
     """A process identity, set for as long as that process drives."""
+    child: str = ""
     mode: str = ""
     run: str = ""
     """Marks every process that the driver started."""
@@ -47,11 +48,15 @@ class Record:
     setup: str = ""
     may_push: bool = False
     budget: dict[str, float] = field(default_factory=dict)
-    """What is left of each limit: turns, seconds, tokens, cost."""
+    """The limits: turns, duration, tokens, cost."""
+    search_path: str = ""
+    """The user's PATH, which cron does not have."""
 
     step: str = ""
     step_turns: int = 0
     idle_turns: int = 0
+    errors: int = 0
+    spent: dict[str, float] = field(default_factory=dict)
     approved: str = ""
     asked: str = ""
     """The step whose gate a conversation has put to the person."""

@@ -33,6 +33,7 @@ _EARLIER_TASKS_SHOWN = 20
 
 class TasksLoop(Loop):
     format = "tasks"
+    needs_known_driver = True
 
     def __init__(self, repo: Repository, home: str, file: TextFile) -> None:
         super().__init__(repo, home, file)

@@ -1,0 +1,121 @@
+"""Taking one loop from its plan to its next stop, and telling the person as it goes."""
+
+import sys
+import time
+from dataclasses import replace
+from typing import Any
+
+from loopctl.cli import output
+from loopctl.config import Config
+from loopctl.driver import resuming
+from loopctl.driver.options import Options
+from loopctl.driver.planning import Plan, plan_resume
+from loopctl.driver.run import Watcher
+from loopctl.driver.signals import Interrupt, signals_raise
+from loopctl.driver.situation import next_command
+from loopctl.git.program import try_git
+from loopctl.hooks.shims import session_hook_commands
+from loopctl.loops.discovery import Entry, find_loops
+from loopctl.loops.model import Standing, Stop
+from loopctl.loops.selection import NoLoopError
+from loopctl.repository import Repository
+
+
+class Terminal(Watcher):
+    def line(self, text: str) -> None:
+        output.note(text)
+
+    def countdown(self, until: float | None) -> None:
+        if sys.stderr.isatty():
+            minutes, seconds = divmod(int(until - time.time()) + 1 if until else 0, 60)
+            text = f"Going on in {minutes // 60}:{minutes % 60:02}:{seconds:02}" if until else ""
+            print(f"\r{text:30}\r", end="", file=sys.stderr, flush=True)
+
+    def confirm(self, question: str) -> bool:
+        return output.confirm(question)
+
+
+def preview(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> None:
+    plan = _plan(repo, config, entry, options, needs_agent=False)
+    _warn(plan)
+    actions = [f"repair {repo.shown(damage.path)}: {damage.summary}; {damage.remedy}" for damage in plan.repairs]
+    actions += [f"restore {entry.record.state} from the last checkpoint"] if entry.loss else []
+    actions += [f"update {entry.record.state}"]
+    actions += [f"launch {plan.agent.title}"] if options.launch and not options.here else []
+    if as_json:
+        output.emit_json({**_described(plan), "dry_run": True, "actions": actions})
+    else:
+        output.say(*plan.report.lines, "", *(f"Would {action}" for action in actions))
+
+
+def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
+    show, watcher = output.note if as_json else output.say, Terminal()
+    try:
+        with signals_raise(), resuming.holding(repo, entry):
+            plan = _plan(repo, config, entry, options, needs_agent=True)
+            receipts = resuming.restore(repo, config, plan, watcher)
+            _warn(plan)
+            if not options.starting:
+                show(*plan.report.lines)
+            run = resuming.claim(repo, config, plan, receipts, options, watcher)
+            if options.launch and not options.here:
+                show("", "Execution started..." if options.starting else "Execution restarted...")
+            outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent))
+    except Interrupt as interrupt:
+        return 128 + interrupt.signal
+    following = next_command(repo, entry.record.key) if outcome.stop else ""
+    if as_json:
+        result = {"outcome": outcome.stop, "reason": outcome.reason, "exit_code": outcome.exit_code}
+        result |= {"next": following or None, "prompt": outcome.prompt or None}
+        totals = {"tokens": run.record.tokens, "cost": round(run.record.cost, 6)}
+        repairs = [receipt.as_json() for receipt in receipts]
+        output.emit_json({**_described(plan), **result, **totals, "repairs": repairs}, ok=not outcome.exit_code)
+    elif outcome.prompt:
+        output.say_block(f"\n{outcome.prompt}")
+    else:
+        _tell_ending(run.worktree, entry.id, outcome, run.record.tokens, run.record.cost, following)
+    return outcome.exit_code
+
+
+def _plan(repo: Repository, config: Config, chosen: Entry, options: Options, *, needs_agent: bool) -> Plan:
+    """Reads afresh, since the loop may have changed while its lock was being taken."""
+    entries = find_loops(repo)
+    wanted = (chosen.record.key, chosen.record.state)
+    if not (entry := next((entry for entry in entries if (entry.record.key, entry.record.state) == wanted), None)):
+        raise NoLoopError(f"Loop {chosen.id} has just been removed", "See `loopctl status`.")
+    if entry.finished and not options.choice.reopen and _wants_reopening(entry):
+        options = replace(options, choice=replace(options.choice, reopen=True))
+    return plan_resume(repo, config, entry, entries, options, needs_agent=needs_agent)
+
+
+def _wants_reopening(entry: Entry) -> bool:
+    loop = entry.loop
+    if not loop or loop.standing is Standing.DONE:
+        return False
+    return output.confirm(f"Loop {entry.id} has ended with the status {loop.status}. Reopen it?")
+
+
+def _warn(plan: Plan) -> None:
+    output.note(*(f"Warning: {warning}" for warning in plan.warnings))
+
+
+def _described(plan: Plan) -> dict[str, Any]:
+    entry = plan.entry
+    place = {"id": entry.id, "format": entry.record.format, "worktree": entry.worktree, "branch": entry.branch or None}
+    return {**place, "report": dict(plan.report.facts), "warnings": list(plan.warnings)}
+
+
+def _tell_ending(
+    worktree: str, loop_id: str, outcome: resuming.Outcome, tokens: int, cost: float, following: str
+) -> None:
+    used = ", ".join(filter(None, (f"{tokens:,} tokens" if tokens else "", f"${cost:.2f}" if cost else "")))
+    if outcome.stop is Stop.DONE:
+        output.say(
+            f"Loop {loop_id} is done"
+            + (f": {outcome.reason}" if outcome.reason else "")
+            + (f" ({used})" if used else "")
+        )
+        if try_git(worktree, "status", "--porcelain", "--", ":/", ":(top,exclude).claude"):
+            output.note(f"There is uncommitted work in {worktree}")
+    else:
+        output.note(f"Loop {loop_id} stopped ({outcome.stop}): {outcome.reason or 'see its log'}", f"Next: {following}")

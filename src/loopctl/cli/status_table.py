@@ -1,0 +1,103 @@
+"""The morning table. A wide terminal or a pipe gets one line a loop; a narrow one, the long cells on lines below."""
+
+import os
+import shutil
+import sys
+import textwrap
+import time
+from typing import Any
+
+from loopctl import printable
+from loopctl.cli import output
+from loopctl.driver.situation import State
+from loopctl.repository import Repository
+
+_HEADINGS = ("LOOP", "STATE", "PROGRESS", "TOKENS", "COST", "SAVED", "WHY", "NEXT")
+_SHORT_CELLS = 6
+_GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36
+_COLOURS = {
+    State.NEEDS_YOU: _YELLOW,
+    State.CORRUPT: _RED,
+    State.FAILED: _RED,
+    State.INTERRUPTED: _YELLOW,
+    State.ENDED: _YELLOW,
+    State.WAITING: _CYAN,
+    State.RUNNING: _CYAN,
+    State.QUEUED: 0,
+    State.CANCELLED: 0,
+    State.DONE: _GREEN,
+}
+"""In the order of the table: what needs the person comes first."""
+
+
+def print_table(loops: list[dict[str, Any]]) -> None:
+    loops = sorted(loops, key=lambda loop: list(_COLOURS).index(loop["state"]))
+    rows = [_HEADINGS, *map(_cells, loops)]
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else sys.maxsize
+    lines = output.aligned(rows)
+    if is_narrow := max(map(output.width_of, lines)) > width:
+        lines = output.aligned([row[:_SHORT_CELLS] for row in rows])
+    print(lines[0])
+    for loop, line, row in zip(loops, lines[1:], rows[1:], strict=True):
+        print(_coloured(line, loop))
+        if is_narrow:
+            why, command = map(printable.line, row[_SHORT_CELLS:])
+            if output.width_of(together := f"  {why}  > {command}" if why else f"  > {command}") <= width:
+                print(together)
+            else:
+                print(
+                    *textwrap.wrap(why, width, initial_indent="  ", subsequent_indent="  "), f"  > {command}", sep="\n"
+                )
+
+
+def print_details(repo: Repository, loop: dict[str, Any]) -> None:
+    _, _, progress, _, cost, saved, why, command = _cells(loop)
+    fields = {
+        "Loop": f"{loop['id']} ({loop['format']})",
+        "State": loop["state"]
+        + (f" (the file says {loop['status']})" if loop["status"] not in (None, loop["state"]) else ""),
+        "Why": why,
+        "Progress": progress,
+        "Tokens": f"{loop['tokens']:,}",
+        "Cost": cost,
+        "Checkpoint": saved,
+        "Agent": loop["agent"],
+        "Worktree": repo.shown(loop["worktree"]),
+        "Branch": loop["branch"],
+        "State file": repo.shown(loop["state_file"]),
+        "PR": loop["pr_url"],
+        "Verify": loop["verify"],
+        "Next": command,
+    }
+    output.say(*(f"{name + ':':12}{value}" for name, value in fields.items() if value))
+    output.note(*(f"Warning: {warning}" for warning in loop["warnings"]))
+
+
+def _cells(loop: dict[str, Any]) -> tuple[str, ...]:
+    until = loop["waiting_until"]
+    clock = until and time.strftime("%H:%M" if until - time.time() < 86400 else "%a %H:%M", time.localtime(until))
+    return (
+        loop["id"],
+        loop["state"],
+        loop["progress"] or "-",
+        _short(loop["tokens"]),
+        f"${loop['cost']:.2f}" if loop["cost"] else "-",
+        output.ago(loop["last_checkpoint"]) if loop["last_checkpoint"] else "never",
+        f"until {clock}: {loop['why']}" if clock else loop["why"],
+        loop["next"],
+    )
+
+
+def _short(tokens: int) -> str:
+    if tokens < 1000:
+        return str(tokens or "-")
+    return f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
+
+
+def _coloured(line: str, loop: dict[str, Any]) -> str:
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return line
+    start = len(printable.line(loop["id"]))
+    return line[:start] + line[start:].replace(
+        loop["state"], f"\x1b[{_COLOURS[loop['state']]}m{loop['state']}\x1b[0m", 1
+    )

@@ -1,0 +1,98 @@
+"""Driving a loop through a conversation: the agent's own interface, or the one that called `resume --here`."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+
+from loopctl.agents.model import Agent
+from loopctl.conversations import Conversation, all_conversations, load_conversation, update_conversation
+from loopctl.driver import outbox
+from loopctl.driver.child import start
+from loopctl.driver.headless import pass_gates
+from loopctl.driver.healing import set_up_worktree
+from loopctl.driver.launching import launch_for
+from loopctl.driver.process_tree import callers, end_processes
+from loopctl.driver.run import Mode, Run, Stopped
+from loopctl.errors import UsageError
+from loopctl.loops import ralph_plugin
+from loopctl.loops.model import Step, Stop
+from loopctl.loops.record import load_record
+from loopctl.processes import identify, pid_of
+from loopctl.repository import Repository
+
+BIND = "LOOPCTL_BIND"
+"""Tells the first hook of a conversation that loopctl launched which loop is its own."""
+_CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+
+
+def next_prompt(run: Run) -> tuple[Step, str]:
+    """In a conversation, a gate is put to the person by the agent."""
+    loop = run.active_loop()
+    if run.needs_approval(step := loop.step()):
+        with run.edit_record() as record:
+            outbox.ensure_outbox(run.repo, record)
+            record.stop, record.reason, record.asked = Stop.APPROVAL, step.gate, ""
+        return step, run.prompt(loop, step)
+    run.check_budget()
+    step, prompt = run.begin_turn()
+    run.mark_turn_start()
+    run.say(step.title)
+    return step, prompt
+
+
+def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]) -> None:
+    """Raises Stopped when the person leaves the agent. Returns if the agent can't be opened with hooks."""
+    pass_gates(run)
+    set_up_worktree(run)
+    step, prompt = next_prompt(run)
+    if not (command := agent.interactive(launch_for(run, agent), prompt, hook_commands)):
+        return
+    with run.edit_record() as record:
+        record.conversation = ""
+    env = {**command.env, **run.environment(step), BIND: f"{record.key} {record.run}"}
+    process = start(command.argv, run.worktree, env)
+    identity = identify(process.pid)
+    try:
+        with run.edit_record() as record:
+            record.child = identity
+        while process.poll() is None:
+            run.checkpoint_if_due()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
+    finally:
+        end_processes("", identity)
+    record = load_record(run.repo, record.key)
+    if record.stop:
+        raise Stopped(Stop(record.stop), record.reason)
+    if process.returncode:
+        raise Stopped(Stop.INTERRUPTED, f"{agent.title} ended with code {process.returncode}")
+    raise Stopped(Stop.PAUSED, "the conversation was closed")
+
+
+def calling_conversation(repo: Repository) -> Conversation:
+    """Its `agent` is empty if no hook has ever fired for it."""
+    above = callers()
+    recorded = [known for known in all_conversations(repo) if known.is_live and pid_of(known.process) in above]
+    named = [value for name in _CONVERSATION_VARIABLES if (value := os.environ.get(name))]
+    if found := [known for known in recorded if known.id in named] or recorded:
+        return found[-1]
+    if not named:
+        raise UsageError(
+            "--here works only inside an agent's conversation, and none was found",
+            "Run `loopctl install-hooks` and open a new conversation, or leave out --here.",
+        )
+    return load_conversation(repo, named[0])
+
+
+def bind_here(run: Run, conversation: Conversation) -> str:
+    """Hand the loop to the calling conversation, and return its prompt."""
+    set_up_worktree(run)
+    step, prompt = next_prompt(run)
+    with run.edit() as (loop, record):
+        if record.mode == Mode.PLUGIN:
+            ralph_plugin.hand_over(loop, step, prompt, conversation.id, 0)
+        record.driver, record.conversation, record.run = conversation.process, conversation.id, ""
+        record.transcript_offset = -1
+    update_conversation(run.repo, conversation.id, loop=record.key)
+    return prompt

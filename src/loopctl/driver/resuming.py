@@ -1,0 +1,164 @@
+"""Applying a resume plan, under the loop's lock, and driving the loop to its next stop."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from loopctl.config import Config
+from loopctl.driver import budget
+from loopctl.driver.conversation import bind_here, drive_interactively, next_prompt
+from loopctl.driver.headless import drive_headless
+from loopctl.driver.healing import NEW_WORKTREE, set_up_worktree
+from loopctl.driver.launching import remember_agent
+from loopctl.driver.logs import begin_attempt
+from loopctl.driver.options import Options
+from loopctl.driver.planning import Plan
+from loopctl.driver.process_tree import end_processes
+from loopctl.driver.run import Mode, Run, Stopped, Watcher
+from loopctl.driver.run_locks import busy, loop_lock, worktree_lock
+from loopctl.driver.signals import Interrupt, hold_signals
+from loopctl.errors import EXIT_UNFINISHED, BusyError, LoopctlError
+from loopctl.loops.checkpointing import save_worktree
+from loopctl.loops.discovery import Entry, Loss
+from loopctl.loops.editing import editing
+from loopctl.loops.model import Stop
+from loopctl.loops.record import Record
+from loopctl.loops.revival import recall_documents, revive_state
+from loopctl.processes import identify, is_alive
+from loopctl.repository import Repository
+from loopctl.worktrees.diagnose import verify_worktree
+from loopctl.worktrees.receipt import Receipt
+from loopctl.worktrees.repair import repair
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int
+    stop: Stop | None = None
+    """None when a conversation carries on."""
+    reason: str = ""
+    prompt: str = ""
+
+
+@contextmanager
+def holding(repo: Repository, entry: Entry) -> Iterator[None]:
+    with ExitStack() as locks:
+        if entry.record.key:
+            try:
+                locks.enter_context(loop_lock(repo, entry.record.key, entry.id))
+            except BusyError:
+                raise busy(entry.id, "another loopctl", forceable=False) from None
+            locks.enter_context(worktree_lock(repo, entry.worktree))
+        yield
+
+
+def restore(repo: Repository, config: Config, plan: Plan, watcher: Watcher) -> list[Receipt]:
+    """Bring back the worktree and the state, with nothing left running in them."""
+    for record in (entry.record for entry in (plan.entry, *plan.neighbours)):
+        if record.run and record.driver and not is_alive(record.driver) and end_processes(record.run, record.child):
+            watcher.line(f"Stopped the agent that the last driver of {record.id} left running")
+    receipts = [repair(repo, config, damage, progress=watcher.line) for damage in plan.repairs]
+    for receipt in receipts:
+        for line in receipt.lines():
+            watcher.line(line)
+    if plan.entry.loss is Loss.OVERWRITTEN:
+        for other in plan.neighbours:
+            if other.loop and other.record.state == plan.entry.record.state and os.path.isdir(other.worktree):
+                save_worktree(repo, config, other.worktree, reason="displaced")
+    if plan.entry.loss:
+        watcher.line(revive_state(repo, plan.entry.record))
+    return receipts
+
+
+def claim(
+    repo: Repository, config: Config, plan: Plan, receipts: list[Receipt], options: Options, watcher: Watcher
+) -> Run:
+    """Write the resumed state, with this process as its driver."""
+    rebuilt = [
+        receipt.path
+        for damage, receipt in zip(plan.repairs, receipts, strict=True)
+        if damage.path == plan.entry.worktree
+    ]
+    worktree = rebuilt[0] if rebuilt else plan.entry.worktree
+    verify_worktree(repo, worktree, plan.entry.branch)
+    with editing(repo, plan.entry.record) as (loop, record):
+        if record.stop == Stop.DONE and not plan.choice.reopen:
+            vars(record).update(vars(Record(record.key)))  # A new loop under an old name inherits nothing.
+        if loop.documents and not os.path.isdir(loop.documents.folder):
+            recall_documents(repo, loop)
+            loop.documents.flush()
+            os.makedirs(loop.documents.folder, exist_ok=True)
+        loop.move_worktree(worktree)
+        loop.resume(plan.choice)
+        _remember(record, plan, options)
+        if rebuilt and not record.set_up_for:
+            record.set_up_for = NEW_WORKTREE
+        record.driver, record.run, record.mode = identify(os.getpid()), os.urandom(8).hex(), _mode(options)
+        record.stop = record.reason = record.approved = record.child = ""
+        record.step_turns = record.idle_turns = record.errors = 0
+    begin_attempt(repo, record.key)
+    run = Run(repo, config, record, watcher)
+    for line in (*(line for receipt in receipts for line in receipt.lines()), *plan.report.lines):
+        run.log.write(line)
+    return run
+
+
+def drive(run: Run, plan: Plan, options: Options, hook_commands: Callable[[str], Mapping[str, str]]) -> Outcome:
+    """However it ends, the loop is left checkpointed, with the reason on record."""
+    try:
+        if options.approve and run.active_loop().step().gate:
+            run.approve()
+        if plan.conversation:
+            return Outcome(0, prompt=bind_here(run, plan.conversation))
+        if not options.launch:
+            return _prepare(run, options)
+        if run.record.mode == Mode.CONVERSATION:
+            drive_interactively(run, plan.agent, hook_commands(plan.agent.name))
+            run.say(f"{plan.agent.title} can't be opened with loopctl's hooks here, so it runs headless")
+            with run.edit_record() as record:
+                record.mode = Mode.HEADLESS
+        drive_headless(run, plan.agent)
+    except Stopped as stopped:
+        hold_signals()
+        ending = run.release(stopped.why, stopped.reason)
+        return Outcome(0 if ending.why is Stop.DONE else EXIT_UNFINISHED, ending.why, ending.reason)
+    except Interrupt as interrupt:
+        end_processes(run.record.run, run.record.child)
+        by_person = interrupt.signal.name == "SIGINT"
+        why = Stop.PAUSED if by_person else Stop.INTERRUPTED
+        ending = run.release(why, "stopped with Ctrl-C" if by_person else f"stopped by {interrupt.signal.name}")
+        exit_code = 128 + interrupt.signal if ending.why is why else 0 if ending.why is Stop.DONE else EXIT_UNFINISHED
+        return Outcome(exit_code, ending.why, ending.reason)
+    except (LoopctlError, OSError) as error:
+        hold_signals()
+        with suppress(LoopctlError, OSError):
+            run.release(Stop.ERROR, str(error))
+        raise
+
+
+def _prepare(run: Run, options: Options) -> Outcome:
+    set_up_worktree(run)
+    prompt = next_prompt(run)[1]
+    why = Stop(run.record.stop or (Stop.QUEUED if options.starting else Stop.PAUSED))
+    ending = run.release(why, run.record.reason or "prepared by --no-launch", notify=False)
+    return Outcome(0, ending.why, ending.reason, prompt)
+
+
+def _mode(options: Options) -> Mode:
+    if options.plugin:
+        return Mode.PLUGIN
+    return Mode.CONVERSATION if options.here or (options.interactive and options.launch) else Mode.HEADLESS
+
+
+def _remember(record: Record, plan: Plan, options: Options) -> None:
+    record.may_push |= options.may_push
+    record.verify = record.verify if options.verify is None else options.verify
+    record.setup = record.setup if options.setup is None else options.setup
+    if not options.unattended:
+        record.search_path = os.environ.get("PATH", "")
+    budget.start_budget(record, options.limits, restart_clock=not options.unattended or record.stop == Stop.QUEUED)
+    if (options.launch and not options.here) or options.agent or options.agent_command or options.arguments:
+        remember_agent(record, plan.agent, options)
+    if options.fresh or (record.mode and not record.run):
+        record.conversation = ""

@@ -1,0 +1,202 @@
+"""A loop in a driver's hands: the steps that the headless runner and the stop hook have in common."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+
+from loopctl.config import Config
+from loopctl.driver import budget, outbox, prompts
+from loopctl.driver.logs import Log
+from loopctl.driver.process_tree import RUN_MARK
+from loopctl.driver.user_commands import run_user_command
+from loopctl.errors import LoopctlError
+from loopctl.loops import ralph_plugin
+from loopctl.loops.checkpointing import save_with
+from loopctl.loops.discovery import present_loops
+from loopctl.loops.editing import LostStateError, editing, editing_record, reread
+from loopctl.loops.model import Loop, Standing, Step, Stop
+from loopctl.loops.record import Record
+from loopctl.repository import Repository
+
+_NOTIFY_SECONDS = 30
+_QUIET_STOPS = (Stop.INTERRUPTED, Stop.PAUSED, Stop.QUEUED)
+
+
+class Mode(StrEnum):
+    HEADLESS = "headless"
+    CONVERSATION = "conversation"
+    PLUGIN = "plugin"
+
+
+class Watcher:
+    """Whoever follows a run. This one is nobody."""
+
+    def line(self, text: str) -> None:
+        pass
+
+    def countdown(self, until: float | None) -> None:
+        """Called several times a second during a wait, and with None after it."""
+
+    def confirm(self, question: str) -> bool:
+        return False
+
+
+@dataclass
+class Stopped(Exception):
+    why: Stop
+    reason: str = ""
+
+
+class Run:
+    def __init__(self, repo: Repository, config: Config, record: Record, watcher: Watcher) -> None:
+        self.repo, self.config, self.record, self.watcher = repo, config, record, watcher
+        self.log = Log(repo, record.key)
+        self._saved_at = time.monotonic()
+        self._said: set[str] = set()
+
+    @property
+    def worktree(self) -> str:
+        return self.repo.absolute(self.record.worktree)
+
+    def say(self, text: str) -> None:
+        self.log.write(text)
+        self.watcher.line(text)
+
+    def say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.say(text)
+
+    @contextmanager
+    def edit(self) -> Iterator[tuple[Loop, Record]]:
+        with editing(self.repo, self.record) as (loop, record):
+            yield loop, record
+        self.record = record
+
+    @contextmanager
+    def edit_record(self) -> Iterator[Record]:
+        with editing_record(self.repo, self.record.key) as record:
+            yield record
+        self.record = record
+
+    def active_loop(self) -> Loop:
+        loop = reread(self.repo, self.record)
+        stop_unless_active(loop)
+        return loop
+
+    def needs_approval(self, step: Step) -> bool:
+        return bool(step.gate) and self.record.approved != step.key
+
+    def approve(self) -> None:
+        with self.edit() as (loop, record):
+            stop_unless_active(loop)
+            record.approved = loop.step().key
+            loop.approve()
+        self.say("Approved")
+
+    def check_budget(self) -> None:
+        if reason := budget.limit_reached(self.record):
+            raise Stopped(Stop.BUDGET, reason)
+
+    def begin_turn(self) -> tuple[Step, str]:
+        """Record that the next step is under way, and return it with its prompt."""
+        with self.edit() as (loop, record):
+            stop_unless_active(loop)
+            loop.begin_step()
+            step = loop.step()
+            outbox.ensure_outbox(self.repo, record)
+            if step.key != record.step:
+                outbox.empty_outbox(self.repo, record, filed=False)
+                record.step, record.step_turns, record.idle_turns, record.feedback = step.key, 0, 0, ""
+                if record.mode != Mode.CONVERSATION:
+                    record.conversation = ""
+            record.stop, record.reason, record.waiting_until = "", "", 0.0
+        references = prompts.long_references(step).items()
+        outbox.put(record.outbox, {name: text.encode("utf-8", "backslashreplace") for name, text in references})
+        return step, self.prompt(loop, step)
+
+    def prompt(self, loop: Loop, step: Step) -> str:
+        if self.needs_approval(step):
+            return prompts.approval_prompt(loop, step)
+        return prompts.step_prompt(
+            self.repo, loop, step, self.record, person_present=self.record.mode == Mode.CONVERSATION
+        )
+
+    def environment(self, step: Step | None = None) -> dict[str, str]:
+        variables = {"LOOPCTL_LOOP": self.record.id, "LOOPCTL_OUTBOX": self.record.outbox}
+        if step:
+            variables |= {"LOOPCTL_STEP": step.name, "LOOPCTL_PROMISE": step.promise}
+        return variables | ({} if self.record.mode == Mode.CONVERSATION else {RUN_MARK: self.record.run})
+
+    def checkpoint(self, reason: str) -> str:
+        """The newest checkpoint's ID; empty if none could be saved, which is said but does not stop the work."""
+        try:
+            homes = list(dict.fromkeys((self.repo.root, self.repo.absolute(self.record.home))))
+            loops = [loop for loop in present_loops(self.repo, homes)[0] if loop.worktree == self.worktree]
+            saved = save_with(self.repo, self.config, self.worktree, loops, reason=reason)
+        except (LoopctlError, OSError) as error:
+            self.say_once(f"Warning: no checkpoint was saved: {error}")
+            return ""
+        finally:
+            self._saved_at = time.monotonic()
+        for path, why in saved.left_out[:20]:
+            self.say_once(f"Not in checkpoints: {path} ({why})")
+        return saved.id
+
+    def checkpoint_if_due(self) -> None:
+        if 0 < self.config.checkpoint_seconds <= time.monotonic() - self._saved_at:
+            self.checkpoint("during turn")
+
+    def mark_turn_start(self) -> None:
+        """Save the state as the turn finds it, to tell afterwards whether the turn changed anything."""
+        if self.record.mode != Mode.PLUGIN:
+            ralph_plugin.silence_plugin(self.worktree, watched=self.record.mode == Mode.CONVERSATION)
+        checkpoint = self.checkpoint("before turn")
+        with self.edit_record() as record:
+            record.last_checkpoint = checkpoint
+
+    def release(self, why: Stop, reason: str, *, notify: bool = True) -> Stopped:
+        """Let go of the loop, leaving it checkpointed. Returns the ending that was recorded."""
+        ralph_plugin.take_back(self.worktree)
+        try:
+            with self.edit() as (loop, record):
+                if loop.standing is Standing.ACTIVE:
+                    loop.stop(why, reason)
+                else:
+                    ending = ending_of(loop)
+                    why, reason = ending.why, reason if ending.why is why and reason else ending.reason
+        except LostStateError:
+            pass
+        with self.edit_record() as record:
+            if why is Stop.DONE:
+                outbox.remove_outbox(self.repo, record)
+                record.outbox = ""
+            if why is Stop.BUDGET:
+                record.budget = {}
+            record.stop, record.reason, record.waiting_until = why, reason, 0.0
+            record.driver = record.child = record.mode = record.approved = record.asked = ""
+        if os.path.isdir(self.worktree):
+            ralph_plugin.wake_plugin(self.worktree)
+            self.checkpoint(str(why))
+        self.log.write(f"Stopped: {why}" + (f" ({reason})" if reason else ""))
+        if notify and why not in _QUIET_STOPS:
+            self.notify(why, reason)
+        return Stopped(why, reason)
+
+    def notify(self, why: Stop, reason: str) -> None:
+        if self.config.notify:
+            env = {"LOOPCTL_LOOP": self.record.id, "LOOPCTL_OUTCOME": str(why), "LOOPCTL_REASON": reason}
+            if failure := run_user_command(self.config.notify, self.repo.root, env, _NOTIFY_SECONDS):
+                self.say(f"Warning: the notify command failed: {failure[:300]}")
+
+
+def ending_of(loop: Loop) -> Stopped:
+    return Stopped(Stop(loop.standing), loop.reason)
+
+
+def stop_unless_active(loop: Loop) -> None:
+    if loop.standing is not Standing.ACTIVE:
+        raise ending_of(loop)

@@ -1,0 +1,38 @@
+"""Ctrl-C, SIGTERM and SIGHUP as one exception, raised once, so that the clean-up can't be cut short."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Interrupt(BaseException):
+    def __init__(self, number: int) -> None:
+        self.signal = signal.Signals(number)
+
+
+@contextmanager
+def signals_raise() -> Iterator[None]:
+    before = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number in _SIGNALS:
+        under_nohup = number == signal.SIGHUP and before[number] == signal.SIG_IGN
+        if not under_nohup:
+            signal.signal(number, _raise_once)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def hold_signals() -> None:
+    """Until `signals_raise` ends. A handler, unlike SIG_IGN, is not inherited by children."""
+    for number in _SIGNALS:
+        if signal.getsignal(number) is _raise_once:
+            signal.signal(number, lambda *_: None)
+
+
+def _raise_once(number: int, _frame: object) -> None:
+    hold_signals()
+    raise Interrupt(number)
