@@ -2,6 +2,7 @@ import errno
 import itertools
 import json
 import os
+import shutil
 
 import pytest
 
@@ -112,6 +113,14 @@ def test_hooks_in_the_home_folder_go_with_the_last_repository(box, system_progra
     loopctl(other, "install-hooks", "--agent", "codex")
     loopctl(box, "uninstall-hooks", "--shared")
     assert not shared.parent.exists()
+
+
+def test_uninstalling_in_a_copy_leaves_the_original_its_hooks(box):
+    loopctl(box, "install-hooks", "--agent", "codex")
+    box.repo = shutil.copytree(box.repo, box.root / "copy")
+    loopctl(box, "install-hooks")
+    loopctl(box, "uninstall-hooks")
+    assert (box.home / ".codex/hooks.json").exists()
 
 
 class Killed(BaseException):

@@ -146,6 +146,15 @@ def test_a_moved_repository_gets_no_hint_about_its_old_place(box):
     assert starts() <= 1
 
 
+def test_a_worktree_that_was_only_moved_gets_a_hint_that_works(box):
+    worktree = add_loop(box)
+    loopctl(box, "install-hooks")
+    moved = worktree.rename(worktree.with_name("renamed"))
+    (hint,) = switch(box)
+    loopctl(box, *hint.split("`")[1].split()[1:])
+    assert (worktree.exists(), box.git("status", "--short", cwd=moved)) == (False, "?? draft.txt")
+
+
 @pytest.mark.parametrize("damage", ["removed", "torn"])
 def test_a_broken_shim_fails_no_checkout(box_with_each_git, damage):
     box = box_with_each_git

@@ -6,7 +6,7 @@ import os
 from loopctl.agents.model import Agent, Problem
 from loopctl.agents.registry import AGENTS
 from loopctl.hooks.commands import agent_commands
-from loopctl.hooks.ledger import Ledger, user_ledger
+from loopctl.hooks.ledger import Entry, Ledger, user_ledger
 from loopctl.hooks.plan import Plan, read_bytes
 from loopctl.hooks.settings import Settings
 from loopctl.hooks.shims import shipped
@@ -54,7 +54,7 @@ def plan_agent_hooks(plan: Plan, clone: Ledger, agents: list[Agent]) -> None:
         path = settings_file(repo, agent)
         _plan_settings(plan, shared if is_shared(repo, agent) else clone, agent, path)
         if is_shared(repo, agent):
-            shared.update(path, users={**shared.entry(path).get("users", {}), clone.record["id"]: repo.root})
+            shared.update(path, users={**_other_users(repo, clone, shared.entry(path)), repo.root: clone.record["id"]})
         if agent.name == "claude":
             for checkout in repo.checkouts()[1:] if repo.bare else [repo.root]:
                 _plan_resume_command(plan, clone, os.path.join(checkout, ".claude", "commands", _RESUME_COMMAND))
@@ -69,18 +69,24 @@ def plan_removing_agent_hooks(plan: Plan, clone: Ledger, *, shared_too: bool) ->
         if not is_shared(plan.repo, agent):
             _plan_removal(plan, clone, agent, settings_file(plan.repo, agent))
         for path in shared.paths(agent.name):
-            users = shared.entry(path).get("users", {})
-            # A clone made anew at the same place has another id.
-            own_id, own_root = clone.record.get("id"), plan.repo.root
-            others = {key: root for key, root in users.items() if key != own_id and root != own_root}
+            others = _other_users(plan.repo, clone, shared.entry(path))
             if shared_too or not others:
                 _plan_removal(plan, shared, agent, path)
-            elif others != users:
+            elif others != shared.entry(path).get("users"):
                 shared.update(path, users=others)
                 plan.notes.append(
-                    f"{agent.title}'s hooks stay in {path} for {', '.join(others.values())}, and do nothing here. "
+                    f"{agent.title}'s hooks stay in {path} for {', '.join(others)}, and do nothing here. "
                     "`loopctl uninstall-hooks --shared` removes them."
                 )
+
+
+def _other_users(repo: Repository, clone: Ledger, entry: Entry) -> dict[str, str]:
+    """Each repository's place, with its id. Ours has the same id after a move, but so has a copy of it."""
+    return {
+        root: clone_id
+        for root, clone_id in entry.get("users", {}).items()
+        if root != repo.root and (clone_id != clone.record.get("id") or os.path.exists(root))
+    }
 
 
 def _plan_settings(plan: Plan, ledger: Ledger, agent: Agent, path: str) -> None:

@@ -70,9 +70,12 @@ class AutoRecovery:
         loop = next((loop for loop in self._loops if loop.worktree == path), None)
         diagnosis = diagnose(self._repo, path, loop.branch if loop else "")
         volume_is_gone = not is_inside(path, self._repo.root) and not os.path.isdir(os.path.dirname(path))
+        if moved_to := diagnosis.found_at:
+            mend = f"Run `loopctl recover {shlex.quote(self._repo.shown(moved_to))}`."
+            return f"worktree {shown} has moved, and git has lost track of it. {mend}"
         remedy = f"Run `loopctl recover {shlex.quote(shown)}` if you still want it."
         hint = f"worktree {shown}: {diagnosis.summary}. {remedy if diagnosis.repairable else diagnosis.remedy}"
-        if loop is None or volume_is_gone or not diagnosis.vanished or diagnosis.found_at:
+        if loop is None or volume_is_gone or not diagnosis.vanished:
             return hint
         try:
             receipt = repair(self._repo, self._config, diagnosis, progress=lambda _: None, wait=0)
