@@ -1,5 +1,6 @@
 """Whole loops, driven headless through the real agent CLIs."""
 
+import html
 import json
 import re
 import shutil
@@ -27,7 +28,8 @@ from tests.support.tools import LOOPCTL
 
 
 def promise_of(prompt):
-    return re.findall(r"<promise>.*?</promise>", prompt)[-1]
+    # Codex escapes a hook's text as XML.
+    return re.findall(r"<promise>.*?</promise>", html.unescape(prompt))[-1]
 
 
 def keep_promises(prompt):

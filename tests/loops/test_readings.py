@@ -26,7 +26,12 @@ def remaining(loop):
         ("building.yaml", {}, ["ui-dev", "docs-dev"], 0),
         ("building.yaml", {"tokens_used": "~45,000", "current_step": "2b"}, ["ui-dev", "docs-dev"], 2),
         ("building.yaml", {"status": "waiting_user_input"}, ["ui-dev", "docs-dev"], 0),
-        ("building.yaml", {"execution_plan": "[docs-dev, opnet-auditor, 'api']"}, ["docs-dev", "api"], 0),
+        (
+            "building.yaml",
+            {"execution_plan": "[docs-dev, opnet-auditor, 'api']", "current_step": 0},
+            ["docs-dev", "api"],
+            0,
+        ),
         ("building.yaml", {"execution_plan": "First the docs, and then the rest"}, ["ui-dev", "docs-dev"], 0),
         ("fresh.yaml", {"current_phase": "build"}, ["loop-builder"], 0),
         (

@@ -1,14 +1,12 @@
 """The command tree."""
 
-import os
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from loopctl import __version__
-from loopctl.cli.common import examples
-from loopctl.errors import LoopctlError
+from loopctl.cli.common import enter_directory, examples
 
 # Each is a module here with `command` and `EXAMPLES`. They load on demand, so that one command pays for no other.
 COMMANDS = (
@@ -43,8 +41,4 @@ def _global_options(
     ] = False,
 ) -> None:
     """Get an interrupted coding agent's work back, and carry its loop on."""
-    if directory:
-        try:
-            os.chdir(directory)
-        except OSError as error:
-            raise LoopctlError(f"Can't enter {directory}: {error.strerror}", "Give -C an existing folder.") from None
+    enter_directory(directory)

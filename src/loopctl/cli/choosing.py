@@ -1,5 +1,6 @@
 """The ID argument: completing it, and asking which loop when it is left out."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -30,7 +31,9 @@ LoopId = Annotated[
 
 
 def choose_loop(repo: Repository, wanted: str | None, entries: list[Entry] | None = None) -> Entry:
-    return select(repo, find_loops(repo) if entries is None else entries, wanted, _pick)
+    return select(
+        repo, find_loops(repo) if entries is None else entries, wanted, _pick, os.path.realpath(working_directory())
+    )
 
 
 def _pick(candidates: list[Entry]) -> Entry | None:

@@ -6,18 +6,35 @@ from typing import Annotated
 import typer
 
 from loopctl.config import Config, load_config
+from loopctl.errors import LoopctlError
 from loopctl.repository import Repository, find_repository
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, for errors too.")]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Print the plan and change nothing.")]
 
 
-def working_directory() -> str:
+_deleted_directory = ""
+
+
+def enter_directory(directory: str | None) -> None:
+    """The shell may still stand in the worktree that was deleted, where Python can resolve no path."""
+    global _deleted_directory
     try:
-        return os.getcwd()
+        os.getcwd()
+        _deleted_directory = ""
     except FileNotFoundError:
-        # The shell may still stand in the worktree that was deleted.
-        return os.environ.get("PWD", "/")
+        _deleted_directory = os.environ.get("PWD", os.sep)
+        os.chdir(os.sep)
+    if directory:
+        try:
+            os.chdir(os.path.normpath(os.path.join(_deleted_directory, directory)) if _deleted_directory else directory)
+        except OSError as error:
+            raise LoopctlError(f"Can't enter {directory}: {error.strerror}", "Give -C an existing folder.") from None
+        _deleted_directory = ""
+
+
+def working_directory() -> str:
+    return _deleted_directory or os.getcwd()
 
 
 def open_repository() -> tuple[Repository, Config]:

@@ -10,7 +10,7 @@ from loopctl.config import Config
 from loopctl.driver import resuming
 from loopctl.driver.options import Options
 from loopctl.driver.planning import Plan, plan_resume
-from loopctl.driver.run import Watcher
+from loopctl.driver.run import Stopped, Watcher
 from loopctl.driver.signals import Interrupt, signals_raise
 from loopctl.driver.situation import next_command
 from loopctl.git.program import try_git
@@ -118,4 +118,6 @@ def _tell_ending(
         if try_git(worktree, "status", "--porcelain", "--", ":/", ":(top,exclude).claude"):
             output.note(f"There is uncommitted work in {worktree}")
     else:
-        output.note(f"Loop {loop_id} stopped ({outcome.stop}): {outcome.reason or 'see its log'}", f"Next: {following}")
+        output.note(
+            f"Loop {loop_id} has stopped, {Stopped(outcome.stop or Stop.PAUSED, outcome.reason)}", f"Next: {following}"
+        )

@@ -6,7 +6,7 @@ from typing import Any
 from loopctl.checkpoints.history import newest_times
 from loopctl.cli import output
 from loopctl.cli.choosing import LoopId, choose_loop
-from loopctl.cli.common import JsonFlag, open_repository
+from loopctl.cli.common import JsonFlag, open_repository, working_directory
 from loopctl.cli.status_table import print_details, print_table
 from loopctl.driver.liveness import Drivers
 from loopctl.driver.orphans import orphaned_worktrees
@@ -90,7 +90,4 @@ def _troubled_worktrees(repo: Repository, entries: list[Entry]) -> list[dict[str
 
 def _typed(path: str) -> str:
     """The shorter way to name it from here."""
-    try:
-        return min(os.path.relpath(path), path, key=len)
-    except FileNotFoundError:
-        return path
+    return min(os.path.relpath(path, working_directory()), path, key=len)

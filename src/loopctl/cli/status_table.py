@@ -14,6 +14,7 @@ from loopctl.repository import Repository
 
 _HEADINGS = ("LOOP", "STATE", "PROGRESS", "TOKENS", "COST", "SAVED", "WHY", "NEXT")
 _SHORT_CELLS = 6
+_NARROWEST_WHY = 28
 _GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36
 _COLOURS = {
     State.NEEDS_YOU: _YELLOW,
@@ -32,22 +33,25 @@ _COLOURS = {
 
 def print_table(loops: list[dict[str, Any]]) -> None:
     loops = sorted(loops, key=lambda loop: list(_COLOURS).index(loop["state"]))
-    rows = [_HEADINGS, *map(_cells, loops)]
+    rows = [_HEADINGS, *(tuple(map(printable.line, _cells(loop))) for loop in loops)]
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else sys.maxsize
-    lines = output.aligned(rows)
-    if is_narrow := max(map(output.width_of, lines)) > width:
-        lines = output.aligned([row[:_SHORT_CELLS] for row in rows])
-    print(lines[0])
-    for loop, line, row in zip(loops, lines[1:], rows[1:], strict=True):
-        print(_coloured(line, loop))
-        if is_narrow:
-            why, command = map(printable.line, row[_SHORT_CELLS:])
-            if output.width_of(together := f"  {why}  > {command}" if why else f"  > {command}") <= width:
-                print(together)
-            else:
-                print(
-                    *textwrap.wrap(why, width, initial_indent="  ", subsequent_indent="  "), f"  > {command}", sep="\n"
-                )
+    starts = output.aligned([(*row[:_SHORT_CELLS], "|") for row in rows])
+    indent = output.width_of(starts[0]) - 1
+    longest_why, longest_command = (max(output.width_of(row[column]) for row in rows) for column in (-2, -1))
+    room = min(width - indent - longest_command - 2, longest_why)
+    is_wide = room >= min(longest_why, _NARROWEST_WHY)
+    for loop, start, (*_, why, command) in zip([None, *loops], starts, rows, strict=True):
+        if is_wide:
+            first, *more = textwrap.wrap(why, room) or [""]
+            lines = [f"{start[:-1]}{first}{' ' * (room - output.width_of(first))}  {command}"]
+            lines += [" " * indent + text for text in more]
+        else:
+            lines = [start[:-1].rstrip(), *(_below(why, command, width) if loop else ())]
+        print(_coloured(lines[0], loop) if loop else lines[0], *lines[1:], sep="\n")
+
+
+def _below(why: str, command: str, width: int) -> list[str]:
+    return [*textwrap.wrap(why, width, initial_indent="  ", subsequent_indent="  "), f"  > {command}"]
 
 
 def print_details(repo: Repository, loop: dict[str, Any]) -> None:

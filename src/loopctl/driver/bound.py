@@ -44,8 +44,7 @@ def on_hook(repo: Repository, config: Config, event: str, payload: Payload, conv
         return _on_stop(run, payload, conversation) if event == "stop" and not payload.busy else Answer()
     except Stopped as stopped:
         ending = run.release(stopped.why, stopped.reason)
-        reason = f": {ending.reason}" if ending.reason else ""
-        return Answer(message=line(f"loopctl: {record.id} stopped ({ending.why}){reason}"))
+        return Answer(message=line(f"loopctl: {record.id} has stopped, {ending}"))
 
 
 def _bound_record(repo: Repository, conversation: Conversation) -> Record | None:

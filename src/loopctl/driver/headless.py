@@ -9,7 +9,7 @@ from loopctl.agents.failure import Failure
 from loopctl.agents.model import Agent, Turn
 from loopctl.driver import budget, completion
 from loopctl.driver.child import run_child
-from loopctl.driver.decision import Action, Decision
+from loopctl.driver.decision import Decision
 from loopctl.driver.healing import heal, incarnation, set_up_worktree
 from loopctl.driver.launching import launch_for
 from loopctl.driver.logs import MAX_AGENT_BYTES
@@ -38,8 +38,6 @@ def drive_headless(run: Run, agent: Agent) -> NoReturn:
             turn = _healed(run, _take_turn(run, agent, step, prompt))
         _report_denials(run, agent, turn)
         decision = settle(run, step, prompt, turn)
-        if decision.action is not Action.COMPLETE:
-            run.say(f"Not complete: {decision.reason}")
         if decision.delay:
             _wait(run, decision)
             heal(run)

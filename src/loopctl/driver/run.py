@@ -49,6 +49,9 @@ class Stopped(Exception):
     why: Stop
     reason: str = ""
 
+    def __str__(self) -> str:
+        return self.reason if self.reason.startswith(self.why) else ": ".join(filter(None, (self.why, self.reason)))
+
 
 class Run:
     def __init__(self, repo: Repository, config: Config, record: Record, watcher: Watcher) -> None:
@@ -181,7 +184,7 @@ class Run:
         if os.path.isdir(self.worktree):
             ralph_plugin.wake_plugin(self.worktree)
             self.checkpoint(str(why))
-        self.log.write(f"Stopped: {why}" + (f" ({reason})" if reason else ""))
+        self.log.write(f"Stopped, {Stopped(why, reason)}")
         if notify and why not in _QUIET_STOPS:
             self.notify(why, reason)
         return Stopped(why, reason)

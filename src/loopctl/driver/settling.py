@@ -29,7 +29,7 @@ def settle(run: Run, step: Step, prompt: str, turn: Turn) -> Decision:
     with run.edit() as (loop, record):
         count_usage(loop, record, turn)
         # `set` or `cancel` may have moved the loop during the turn; its file is the truth.
-        if moved := not _stands_at(loop, step):
+        if not _stands_at(loop, step):
             decision = Decision(Action.AGAIN, "the state was changed during the turn")
         else:
             cut_off = turn.failure not in (None, Failure.FAILED_TURN)
@@ -55,7 +55,9 @@ def settle(run: Run, step: Step, prompt: str, turn: Turn) -> Decision:
             outbox.empty_outbox(run.repo, record, filed=loop.documents is not None)
             record.step = record.approved = ""
         run.say(f"Complete: {step.title}")
-    if decision.stop and not moved:
+    elif not decision.stop:
+        run.say(f"Not complete: {decision.reason}")
+    if decision.stop:
         raise Stopped(decision.stop, decision.reason)
     stop_unless_active(loop)
     return decision

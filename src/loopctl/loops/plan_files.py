@@ -79,7 +79,7 @@ class _Reader:
     def _task(self, item: object, owner: str) -> dict[str, Any]:
         task = self._fields({"objective": item} if isinstance(item, str) else item, _TASK_KEYS, owner)
         if not (text := task.get("objective") or task.get("name")):
-            raise self._bad(f"{owner} has no name or objective")
+            raise self._bad(f"{owner} has no name or objective; text that holds a colon needs quotes")
         status = "complete" if word(task.pop("status", "")) in ("complete", "completed", "done") else "pending"
         return {"name": text.partition("\n")[0][:80], "objective": text, **task, "status": status}
 
@@ -124,9 +124,19 @@ class _Reader:
 def _parse_yaml(path: str, text: str) -> object:
     import yaml
 
+    class Loader(yaml.BaseLoader):
+        """Every scalar stays text, so a task called `no` or `1.10` keeps its name, and no key hides another."""
+
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            mapping, seen = super().construct_mapping(node, deep), set()
+            for key, _ in node.value:
+                if key.value in seen:
+                    raise BadFileError(path, f"`{key.value}` is given twice", line=key.start_mark.line + 1, hint=_HINT)
+                seen.add(key.value)
+            return mapping
+
     try:
-        # Every scalar stays text, so a task called `no` or `1.10` keeps its name.
-        return yaml.load(text, yaml.BaseLoader)
+        return yaml.load(text, Loader)
     except RecursionError:
         raise BadFileError(path, "is nested too deeply", hint=_HINT) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:

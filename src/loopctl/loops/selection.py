@@ -5,7 +5,7 @@ from collections.abc import Callable
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.loops.discovery import Entry, Loss
 from loopctl.loops.values import is_plain_name
-from loopctl.repository import Repository
+from loopctl.repository import Repository, is_inside
 
 Picker = Callable[[list[Entry]], Entry | None]
 
@@ -14,8 +14,9 @@ class NoLoopError(LoopctlError):
     kind = "not_found"
 
 
-def select(repo: Repository, entries: list[Entry], wanted: str | None, pick: Picker) -> Entry:
-    candidates = _candidates(repo, entries) if wanted is None else _named(entries, wanted)
+def select(repo: Repository, entries: list[Entry], wanted: str | None, pick: Picker, place: str = "") -> Entry:
+    """Inside a loop's worktree, present or deleted, `place` decides."""
+    candidates = _candidates(repo, entries, place) if wanted is None else _named(entries, wanted)
     if len(candidates) == 1:
         return candidates[0]
     if chosen := pick(candidates):
@@ -36,12 +37,12 @@ def _named(entries: list[Entry], wanted: str) -> list[Entry]:
     raise NoLoopError("\n".join([f"No loop session found with the ID {wanted}", *unreadable]), hint)
 
 
-def _candidates(repo: Repository, entries: list[Entry]) -> list[Entry]:
+def _candidates(repo: Repository, entries: list[Entry], place: str) -> list[Entry]:
     present = [entry for entry in entries if entry.loss in (None, Loss.CORRUPT)]
     if not present:
         lost = [entry.id for entry in entries if not entry.finished]
         revive = f"\n`loopctl resume ID` restores a lost one: {', '.join(lost)}." if lost else ""
         raise NoLoopError("No loop session found", f"Begin one with `loopctl start`.{revive}")
-    here = [entry for entry in present if entry.worktree == repo.checkout != repo.root]
+    here = [entry for entry in present if is_inside(place, entry.worktree) and not is_inside(repo.root, entry.worktree)]
     pool = here or present
     return [entry for entry in pool if not entry.finished] or pool
