@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from loopctl.checkpoints.save import save
 from loopctl.cli.main import run
 from loopctl.config import Config
+from loopctl.git.program import run_git
 from loopctl.repository import find_repository
 from tests.support.sandbox import read_tree, write_files
 
@@ -33,14 +34,18 @@ def make_work(box, worktree):
 
 def state_of(box, worktree):
     """All that a user can see of a worktree."""
-    status = box.git("--no-optional-locks", "status", "--porcelain=v2", "--branch", "-z", "-uall", cwd=worktree)
+    status = os.fsdecode(run_git(str(worktree), "status", "--porcelain=v2", "--branch", "-z", "-uall"))
     return {"files": read_tree(worktree), "status": status.split("\0")}
 
 
 def every_file(box):
-    """Changes if anything at all is written in the sandbox."""
+    """Changes if anything at all is written in the sandbox. git may freshen the mtime of an object it finds."""
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(box.root) for name in names)
-    return {path: (state.st_mtime_ns, state.st_size, state.st_ino) for path in paths for state in [os.lstat(path)]}
+    return {
+        path: ("/objects/" in path or state.st_mtime_ns, state.st_size, state.st_ino)
+        for path in paths
+        for state in [os.lstat(path)]
+    }
 
 
 def repo_of(box):

@@ -142,7 +142,7 @@ def test_bare_folder(box, worktree, before, pruned, litter):
     write_files(worktree, litter)
     inode = worktree.stat().st_ino
     recover(box, worktree, damage=["bare_folder"])
-    assert read_tree(worktree) == before["files"] | {name: (b"kept", False) for name in litter}
+    assert read_tree(worktree) == before["files"] | dict.fromkeys(litter, (b"kept", False))
     assert worktree.stat().st_ino == inode
 
 
@@ -197,6 +197,8 @@ def test_a_copy_moved_out_of_sight_is_adopted_when_it_turns_up(box, worktree, be
 
 @pytest.mark.parametrize("deleted", [False, True])
 def test_repository_moved(box, worktree, before, deleted):
+    destroy(box, worktree)
+    cli(box, "recover")  # What pygit2 makes must survive a move too.
     box.repo = box.repo.rename(box.root / "elsewhere")
     worktree = box.repo / ".claude/worktrees/loop-work"
     if deleted:

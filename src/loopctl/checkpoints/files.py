@@ -1,10 +1,12 @@
-"""Put saved entries on disk, and their marks in the index."""
+"""Put a checkpoint's parts in place: files on disk, marks in the index, and git's own state."""
 
 import os
 import tempfile
 
+from loopctl.atomic import write_atomic
 from loopctl.checkpoints.model import Extras
 from loopctl.checkpoints.rules import prefixes
+from loopctl.git import sparse
 from loopctl.git.index import set_entries
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git, join_fields
@@ -42,10 +44,26 @@ def set_marks(git: Git, extras: Extras) -> None:
             git.run("update-index", flag, "-z", "--stdin", input=paths)
 
 
+def restore_sparse_mode(git: Git, extras: Extras) -> None:
+    _write_into_git_dir(git, {name: entry for name, entry in extras.admin.items() if name == sparse.PATTERNS})
+    sparse.set_sparse_mode(git, extras.sparse)
+
+
+def restore_operation(git: Git, extras: Extras) -> bool:
+    """Whether there was an unfinished merge, rebase or the like."""
+    _write_into_git_dir(git, files := {name: entry for name, entry in extras.admin.items() if name != sparse.PATTERNS})
+    return bool(files)
+
+
 def is_file_at(top: str, path: str) -> bool:
     """A file or link that is reached through real folders only."""
     *folders, file = (os.path.join(top, prefix) for prefix in prefixes(path))
     return not any(map(os.path.islink, folders)) and (os.path.islink(file) or os.path.isfile(file))
+
+
+def _write_into_git_dir(git: Git, entries: dict[str, str]) -> None:
+    for name, content in zip(entries, read_blobs(git, list(map(id_of, entries.values()))), strict=True):
+        write_atomic(os.path.join(git.git_dir, name), content, durable=False)
 
 
 def _delete(top: str, path: str) -> None:

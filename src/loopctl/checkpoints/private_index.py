@@ -22,17 +22,17 @@ class PrivateIndex:
     def read_status(self) -> status.Status:
         signature, written = _signature(self._original)
         copied = _signature(self.file)[1]
-        output = None
+        found = None
         if signature != self.facts.get("signature") or not copied:
-            output = self._refresh(from_original=True)
+            found = self._refresh(from_original=True)
         elif int(copied) <= int(written) or not 0 <= time.time() - copied < _REFRESH_SECONDS:
             # Until it is rewritten in a later second, git distrusts the copy and reads every file.
-            output = self._refresh(from_original=False)
-        if output is None or self.facts["submodules"]:
-            output = self.git.run(*self._status_arguments(), "--ignore-submodules=none")
-        return status.Status(output)
+            found = self._refresh(from_original=False)
+        if found is None or self.facts["submodules"]:
+            found = status.Status(self.git.start(*self._status_arguments(), "--ignore-submodules=none"))
+        return found
 
-    def _refresh(self, *, from_original: bool) -> bytes | None:
+    def _refresh(self, *, from_original: bool) -> status.Status | None:
         """Works under another name, so that a kill never leaves a copy that is trusted too far."""
         draft = f"{self.file}.new"
         _remove(draft, f"{draft}.lock")
@@ -47,17 +47,18 @@ class PrivateIndex:
         with git.using(GIT_OPTIONAL_LOCKS="1").start(*self._status_arguments(), "--ignore-submodules=dirty") as running:
             if from_original:
                 self._survey(git)
-            output: bytes | None = running.finish()
-        if from_original and self._unhide_edits(git):
-            output = None
+            found = status.Status(running)
+        if found.unreadable:
+            self.facts["untracked_cache"] = False  # It would remember such a folder as empty.
+        had_hidden_edits = from_original and self._unhide_edits(git)
         if os.path.exists(draft):
             if _signature(draft)[0] != before:
                 # git trusts what is older than the index, so it must not look newer than the scan that filled it.
                 os.utime(draft, (began, began))
-            if from_original:
+            if from_original or found.unreadable:
                 write_record(self._facts_file, self.facts, durable=False)
             os.rename(draft, self.file)
-        return output
+        return None if had_hidden_edits else found
 
     def _status_arguments(self) -> tuple[str, ...]:
         cache = f"core.untrackedCache={self.facts['untracked_cache']}"

@@ -69,7 +69,7 @@ def save_locked(place: Place, config: Config, *, reason: str, message: str = "",
                 raise
             if attempt == _ATTEMPTS:
                 raise place.broken(f"can't be saved: {error.message}") from None
-        # A commit or gc of the user's got in the way, or a crash spoiled what we keep between saves.
+        # The user's gc got in the way, or a crash spoiled what we keep between saves.
         place.discard("index", "newest.json")
         if cache := read_record(place.file("cache.json")):
             write_record(place.file("cache.json"), {**cache, "blobs": {}, "loops": {}}, durable=False)
@@ -175,7 +175,8 @@ def _is_mass_deletion(place: Place, before: dict[str, Any] | None, now: dict[str
     gone = set(now["deleted"]).difference(before["deleted"])
     missed = set(before["present"]).difference(now["present"])
     gone.update(path for path in missed if not os.path.lexists(os.path.join(place.path, path)))
-    return len(gone) >= min(_MASS_DELETION, max(3, before["files"] / 2))
+    moved = {os.path.basename(path) for path in set(now["present"]).difference(before["present"])}
+    return sum(os.path.basename(path) not in moved for path in gone) >= min(_MASS_DELETION, max(3, before["files"] / 2))
 
 
 def _digest(content: object) -> str:

@@ -30,6 +30,7 @@ class Snapshot:
         self.detached = not attached_to
         self.blobs = Blobs(place.repo, self.index, known)
         self.left_out = dict.fromkeys(self.status.changed_submodules, "a submodule with changes of its own")
+        self.left_out |= dict.fromkeys(self.status.unreadable, "can't be read: Permission denied")
         self.tracked: dict[str, str] = {}
         self.untracked: dict[str, str] = {}
         self.exact: dict[str, str] = {}

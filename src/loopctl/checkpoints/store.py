@@ -5,7 +5,7 @@ import json
 from loopctl.checkpoints.attachments import commits_needed
 from loopctl.checkpoints.snapshot import Snapshot
 from loopctl.git.fast_import import FastImport
-from loopctl.git.program import GitError
+from loopctl.git.objects import diff_index
 from loopctl.records import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
@@ -24,7 +24,9 @@ def store(
         needed = [f"{name}^{{commit}}" for name in commits_needed(snapshot.git.git_dir, snapshot.admin)]
         head_now, *kept_alive = snapshot.git.resolve(["HEAD", *needed])
         if head_now != head:
-            raise GitError("status", "HEAD moved while the worktree was being read")
+            # HEAD moved, so `status` may have compared the index with another commit than the one it named.
+            differing = diff_index(snapshot.index.git, head).items()
+            staged = {path: new for path, (_, new) in differing if path not in snapshot.status.conflicts}
         manifest = snapshot.blobs.add(json.dumps(snapshot.manifest(), sort_keys=True).encode())
         for content in snapshot.blobs.unwritten.values():
             stream.blob(content)

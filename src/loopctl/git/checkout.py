@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from loopctl.atomic import write_atomic
 from loopctl.git.links import admins_folder, read_small
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
@@ -42,6 +43,8 @@ def add_with_libgit2(repo: Repository, path: str, branch: str) -> bool:
     except (pygit2.GitError, OSError, ValueError, KeyError):
         remove_staging(repo, path)
         return False
+    # libgit2 writes an absolute path here, which would break when the repository moves.
+    write_atomic(os.path.join(admins_folder(repo), os.path.basename(path), "commondir"), b"../..\n")
     return True
 
 

@@ -28,6 +28,7 @@ def diff_trees(git: Git, old: str, new: str) -> Delta:
 
 def diff_index(git: Git, tree: str) -> Delta:
     """Conflicted paths count as absent from the index, and so do those only marked intent-to-add."""
+    tree = tree or git.text("hash-object", "-t", "tree", "--stdin")
     return dict(raw_changes(git, "diff-index", "--cached", "--ita-invisible-in-index", tree))
 
 

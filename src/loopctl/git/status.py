@@ -1,13 +1,16 @@
 """Read `git status --porcelain=v2`. An entry is "<mode> <object id>", or "" where there is no file."""
 
+import os
+
 from loopctl.git.plumbing import split_fields
+from loopctl.git.program import GitProcess
 
 ARGUMENTS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
 SYMLINK, GITLINK, ABSENT = "120000", "160000", "000000"
 
 
 class Status:
-    def __init__(self, output: bytes) -> None:
+    def __init__(self, running: GitProcess) -> None:
         self.head = ""
         """Empty before the first commit."""
         self.staged: dict[str, str] = {}
@@ -18,7 +21,7 @@ class Status:
         self.conflicts: dict[str, list[str]] = {}
         """The entries of stages 1, 2 and 3."""
         self.changed_submodules: list[str] = []
-        for record in split_fields(output):
+        for record in split_fields(running.finish()):
             if record[0] == "?":
                 self.untracked.append(record[2:])
             elif record[0] == "1":
@@ -29,6 +32,11 @@ class Status:
                 self.modified[path] = on_disk
             elif record.startswith("# branch.oid ") and not record.endswith("(initial)"):
                 self.head = record.rpartition(" ")[2]
+        warnings = os.fsdecode(running.stderr).split("could not open directory '")[1:]
+        self.unreadable = [
+            text.partition("': ")[0] for text in warnings if "': Permission denied" in text.split("\n")[0]
+        ]
+        """Folders."""
 
     def _read_change(self, record: str) -> None:
         _, change, _, _, in_index, on_disk, _, staged_id, path = record.split(" ", 8)

@@ -48,7 +48,7 @@ def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
         if git_dir := links.git_dir_of(repo, place.path):
             if not _looks_sound(repo, git_dir):
                 damaged.append(_examine(place, git_dir, "", thorough=False))
-        elif not place.record().get("retired"):
+        elif not is_retired(place):
             damaged.append(diagnose(repo, place.path))
     duplicates = {found.found_at for found in damaged} & {found.path for found in damaged}
     return [found for found in damaged if not found.healthy and found.found_at not in duplicates]
@@ -57,6 +57,13 @@ def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
 def is_known(repo: Repository, path: str) -> bool:
     place = Place(repo, path)
     return place.path in (repo.root, *repo.linked_worktrees()) or bool(place.record() or history.newest(place))
+
+
+def is_retired(place: Place) -> bool:
+    """Whether it was removed on purpose, and no other worktree has been made there since."""
+    retired = place.record().get("retired")
+    admin = place.repo.linked_worktrees().get(place.path) if retired else None
+    return bool(retired) and (not admin or links.birth_of(admin) == retired)
 
 
 def as_error(repo: Repository, found: Diagnosis) -> LoopctlError:

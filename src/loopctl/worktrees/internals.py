@@ -5,7 +5,6 @@ import os
 from loopctl.checkpoints import history
 from loopctl.checkpoints.place import Place
 from loopctl.git import links
-from loopctl.git.plumbing import Git
 from loopctl.repository import Repository
 from loopctl.worktrees import branches
 from loopctl.worktrees.damage import Damage, Diagnosis, Tip
@@ -99,13 +98,10 @@ def _is_unborn(place: Place, git_dir: str, branch: str) -> bool:
         return False
     if switch or git_dir == place.repo.common_dir:
         return True
-    # `switch --orphan` logs nothing, but it leaves the earlier branch where the log ends.
-    earlier = history.read_checkpoints(place.repo, place.refs)
-    return any(checkpoint.head and checkpoint.branch for checkpoint in earlier) or not _has_entries(git_dir)
-
-
-def _has_entries(git_dir: str) -> bool:
-    return has_sound_index(git_dir) and bool(Git(git_dir).run("ls-files", "-z"))
+    # `switch --orphan` logs nothing, but it leaves behind a branch that stands where the log ends.
+    last = next((new for _, new, _ in branches.head_log(git_dir)), "")
+    left = (name for name, tip in links.local_branches(place.repo).items() if tip == last)
+    return any(not branches.holder_of(place.repo, name) for name in left)
 
 
 def _guess_head(place: Place, git_dir: str, asked_branch: str) -> tuple[str, Tip | None]:

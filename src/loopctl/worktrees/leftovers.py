@@ -21,7 +21,7 @@ def load_index(git: Git, tip: str, saved: Checkpoint | None, same_worktree: bool
     if not copy_index(os.path.join(git.git_dir, "index"), draft):
         return False
     try:
-        staged = diff_index(git, tip or git.text("hash-object", "-t", "tree", "--stdin"))
+        staged = diff_index(git, tip)
     except GitError as error:
         if "index" not in error.stderr:
             raise

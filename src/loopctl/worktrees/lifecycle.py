@@ -11,7 +11,7 @@ from loopctl.git.program import try_git
 from loopctl.printable import argument
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees import branches
-from loopctl.worktrees.diagnose import as_error, diagnose
+from loopctl.worktrees.diagnose import as_error, diagnose, is_retired
 from loopctl.worktrees.mend import make_branch
 from loopctl.worktrees.rebuild import Rebuild
 from loopctl.worktrees.receipt import Receipt
@@ -59,7 +59,9 @@ def retire_worktree(repo: Repository, path: str) -> None:
         raise LoopctlError(f"{place.path} is the main checkout", "Only linked worktrees are removed.")
     if inner := [other for other in repo.checkouts() if other != place.path and is_inside(other, place.path)]:
         raise LoopctlError(f"{place.path} holds the worktree {inner[0]}", "Move or remove that one first.")
-    if not links.git_dir_of(repo, place.path) and not place.record().get("retired"):
+    if place.path in registered and os.path.exists(os.path.join(registered[place.path], "locked")):
+        raise LoopctlError(f"{place.path} is locked", f"Run `git worktree unlock {argument(place.path)}` first.")
+    if not links.git_dir_of(repo, place.path) and not is_retired(place):
         if os.path.lexists(place.path) and (os.path.isfile(place.path) or has_files(place.path)):
             raise as_error(repo, diagnose(repo, place.path))
         if place.path in registered:
@@ -67,12 +69,13 @@ def retire_worktree(repo: Repository, path: str) -> None:
     with place.lock(_WAIT_SECONDS):
         staging = Staging(place)
         staging.clear()
-        place.note(retired="yes")
+        admin = repo.linked_worktrees().get(place.path)
+        place.note(retired=links.birth_of(admin) if admin else "yes")
         place.discard("path", "index", "index.json", "cache.json")
         # Renamed first, so that a kill never leaves half a worktree to be saved or run in.
         if links.git_dir_of(repo, place.path):
             os.rename(place.path, staging.path)
-        if admin := repo.linked_worktrees().get(place.path):
+        if admin:
             os.rename(admin, staging.new_admin)
         staging.clear()
 

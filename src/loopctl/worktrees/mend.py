@@ -6,7 +6,7 @@ import time
 
 from loopctl.atomic import write_atomic
 from loopctl.checkpoints import history, pins
-from loopctl.checkpoints.files import is_file_at, set_marks
+from loopctl.checkpoints.files import is_file_at, restore_sparse_mode, set_marks
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.place import Place
 from loopctl.checkpoints.private_index import copy_index
@@ -45,10 +45,14 @@ def adopt(place: Place, found: Diagnosis, receipt: Receipt) -> None:
     reusable = os.path.dirname(former) == links.admins_folder(place.repo) and not os.path.lexists(former)
     with Staging(place) as staging:
         checkout.add_without_files(place.git(), staging.path, found.tip.commit)
+        checkout.remove_tree(staging.path)
         git = place.git(staging.new_admin, place.path)
         if found.branch:
             git.run("symbolic-ref", "-m", "loopctl: adopt worktree", "HEAD", f"refs/heads/{found.branch}")
-        sparse.set_sparse_mode(git, "")
+        if saved:
+            restore_sparse_mode(git, read_extras(git, saved))
+        else:
+            sparse.set_sparse_mode(git, "")
         _index_from_checkpoint(git, saved, receipt)
         admin = staging.register(staging.new_admin, os.path.basename(former) if reusable else "")
     if saved and saved.key == place.key:

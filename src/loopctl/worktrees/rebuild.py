@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable
 
-from loopctl.atomic import write_atomic
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.carry import Carried, carry
-from loopctl.checkpoints.files import set_marks, write_files
+from loopctl.checkpoints.files import restore_operation, restore_sparse_mode, set_marks, write_files
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
 from loopctl.checkpoints.place import Place
 from loopctl.git import checkout, links, sparse
@@ -53,6 +52,7 @@ class Rebuild:
         self.tip = ""
         self.has_leftover = False
         self.carried = Carried()
+        self.all_is_back = False
 
     @property
     def git(self) -> Git:
@@ -87,14 +87,14 @@ class Rebuild:
         else:
             checkout.add_without_files(git, self.staging.path, commit)
             if self.extras:
-                self._write_admin_files({name for name in self.extras.admin if name == sparse.PATTERNS})
-                sparse.set_sparse_mode(self.git, self.extras.sparse)
+                restore_sparse_mode(self.git, self.extras)
             checkout.check_out_tree(self.git, commit)
         if on_branch:
             self.git.run("symbolic-ref", "-m", "loopctl: create worktree", "HEAD", f"refs/heads/{self.branch}")
-        operation = self.extras.admin.keys() - {sparse.PATTERNS} if self.extras else set()
-        if operation and saved and self.tip == saved.head and saved.detached != on_branch:
-            self._write_admin_files(operation)
+        if unborn and os.path.exists(log := os.path.join(self.admin, "logs/HEAD")):
+            os.unlink(log)  # It names the stand-in commit, which would pass for the tip of a deleted branch.
+        at_the_same_point = saved and self.tip == saved.head and saved.detached != on_branch
+        if at_the_same_point and self.extras and restore_operation(self.git, self.extras):
             self.receipt.restored.append("git's unfinished merge, rebase or cherry-pick")
         self._report_commit()
 
@@ -120,6 +120,8 @@ class Rebuild:
         newest = history.newest(place)
         if newest and newest != self.saved and history.is_only_copy(place.git(), newest):
             pins.pin(place, newest.ref, newest.commit)
+        if back and back != newest:
+            pins.pin(place, back.ref, back.commit)  # So that it is found again after a kill.
         self.receipt.not_restored += leftovers.never_saved(self.git, has_checkpoint=bool(self.saved))
         if back and back.key != place.key:
             pins.move_history(Place(place.repo, history.worktree_of(place.repo, back)), place)
@@ -129,6 +131,8 @@ class Rebuild:
         if newest:
             place.announce()
         self.staging.move_into_place(self.admin)
+        if back and self.all_is_back:
+            pins.unpin(place, back.commit)
 
     def _report_work(self, saved: Checkpoint, extras: Extras) -> None:
         carried, receipt = self.carried, self.receipt
@@ -146,7 +150,7 @@ class Rebuild:
             pins.pin(self.place, saved.ref, saved.commit)
             receipt.held_back(saved, f"newer versions were kept of {', '.join((carried.superseded + shadowed)[:10])}")
         else:
-            pins.unpin(self.place, saved.commit)
+            self.all_is_back = True
 
     def _report_commit(self) -> None:
         if self.tip:
@@ -157,10 +161,3 @@ class Rebuild:
         admin = self.extras.admin if self.extras else {}
         started_from = [id_of(entry) for name, entry in admin.items() if name.endswith("/orig-head")]
         return any(text.decode().strip() == branch_tip for text in read_blobs(self.place.git(), started_from))
-
-    def _write_admin_files(self, names: set[str]) -> None:
-        entries = {name: entry for name, entry in (self.extras.admin if self.extras else {}).items() if name in names}
-        for name, content in zip(
-            entries, read_blobs(self.place.git(), list(map(id_of, entries.values()))), strict=True
-        ):
-            write_atomic(os.path.join(self.admin, name), content, durable=False)

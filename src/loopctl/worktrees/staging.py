@@ -50,6 +50,7 @@ class Staging:
         if os.path.isdir(self.place.path):
             self.place.note(repairing="folder")
             self.fill_in()
+            self.clear()
             self.place.note(repairing="")
             point_at(self.place.path, admin)
         else:

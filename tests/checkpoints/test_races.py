@@ -1,0 +1,94 @@
+"""Saves beside each other, beside the user's git, and beside a program that keeps changing files."""
+
+import itertools
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from loopctl.checkpoints import history, snapshot
+from tests.checkpoints.work import checkpoint, repo_of, saved_files
+from tests.support.sandbox import write_files
+
+
+@contextmanager
+def meanwhile(*actions):
+    """Repeat each action, with a rising number, until the block ends. Any failure is the test's."""
+    done = threading.Event()
+
+    def repeat(action):
+        for number in itertools.count():
+            action(number)
+            if done.is_set():
+                return
+
+    with ThreadPoolExecutor(len(actions)) as pool:
+        running = [pool.submit(repeat, action) for action in actions]
+        try:
+            yield
+        finally:
+            done.set()
+    for future in running:
+        future.result()
+
+
+def test_sixteen_worktrees_save_beside_add_commit_and_gc(box_with_each_git):
+    box = box_with_each_git
+    worktrees = [box.add_worktree(str(number)) for number in range(16)]
+
+    def save_often(worktree):
+        for number in range(4):
+            write_files(worktree, {"mine": f"{worktree.name} {number}"})
+            loops = {worktree.name: {"state": str(worktree / "mine")}}
+            saved = checkpoint(box, worktree, loops, keep_recent=1)
+            assert box.git("show", f"{saved.id}^4:mine") == f"{worktree.name} {number}"
+
+    def commit(number):
+        box.commit({f"committed/{number}": "x"}, cwd=worktrees[0])
+
+    with meanwhile(commit, lambda _: box.git("gc", "-q")), ThreadPoolExecutor(16) as pool:
+        list(pool.map(save_often, worktrees))
+
+    box.git("fsck", "--full", "--no-dangling")
+    assert len(history.newest_times(repo_of(box))) == 16
+
+
+def test_simultaneous_saves_of_one_worktree_make_one_checkpoint(box):
+    write_files(box.repo, {"new": "x"})
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda _: checkpoint(box, box.repo), range(8)))
+    assert sum(saved.created for saved in results) == len({saved.id for saved in results}) == 1
+
+
+def test_files_that_change_or_vanish_during_a_save(box):
+    def churn(number):
+        shutil.rmtree(box.repo / "churn", ignore_errors=True)
+        write_files(box.repo, {f"churn/{n}": f"{number}\r\n" * (n % 2) + "x" * 5000 for n in range(10)})
+        write_files(box.repo, {"README.md": "y" * (number % 9000)})
+
+    with meanwhile(churn):
+        for number in range(25):
+            write_files(box.repo, {"steady": str(number)})
+            assert box.git("show", f"{checkpoint(box, box.repo).id}^4:steady") == str(number)
+
+    saved = checkpoint(box, box.repo)
+    box.git("add", "-A")
+    assert box.git("rev-parse", f"{saved.id}^4^{{tree}}") == box.git("write-tree")
+    box.git("fsck", "--full", "--no-dangling")
+
+
+def test_a_commit_between_reading_and_writing_leaves_the_checkpoint_consistent(box, monkeypatch):
+    write_files(box.repo, {"new": "x"})
+    sparse_mode = snapshot.sparse.sparse_mode
+
+    def commit_once(git):
+        if not os.path.exists(box.repo / "committed"):
+            box.commit({"committed": "x"})
+        return sparse_mode(git)
+
+    monkeypatch.setattr(snapshot.sparse, "sparse_mode", commit_once)
+    saved = checkpoint(box, box.repo)
+    assert box.git("rev-parse", f"{saved.id}^1") == box.git("rev-parse", "HEAD^")
+    assert box.git("diff", "--name-only", f"{saved.id}^1", f"{saved.id}^4") == "new"
+    assert {"new", "committed"} <= saved_files(box, checkpoint(box, box.repo))

@@ -1,0 +1,105 @@
+import time
+
+import pytest
+
+from loopctl.checkpoints import history
+from loopctl.checkpoints.loop_files import read_loop_files
+from loopctl.checkpoints.retention import drop_old, thinned_out
+from loopctl.config import Config
+from tests.checkpoints.work import checkpoint, cli, config_with, delete, destroy, repo_of
+from tests.support.sandbox import write_files
+
+HOUR, DAY = 3600, 86400
+
+
+def ids(box):
+    return [found.id for found in history.read_checkpoints(repo_of(box))]
+
+
+def pinned(box, worktree):
+    return [found.id for found in history.pinned(repo_of(box), str(worktree))]
+
+
+def expire_everything(box, **options):
+    time.sleep(0.005)
+    return drop_old(repo_of(box), config_with(keep_recent=0, keep_days=0), **options)
+
+
+def test_a_busy_two_months_is_thinned_to_a_bounded_number():
+    now = 1000 * DAY
+    times = [now - age for age in range(1, 60 * DAY, 300)]
+    dropped = thinned_out(times, Config(), now)
+    kept = [moment for moment in times if moment not in dropped]
+    assert kept[:50] == times[:50]
+    assert len({moment // HOUR for moment in kept if now - moment < DAY}) == 24
+    assert len({moment // DAY for moment in kept}) == 30
+    assert len(kept) <= 50 + 24 + 30
+
+
+def test_saving_thins_by_itself_and_ids_stay(box):
+    made = []
+    for number in range(21):
+        write_files(box.repo, {"counter": str(number)})
+        made.insert(0, checkpoint(box, box.repo, keep_recent=3).id)
+    assert ids(box)[:3] == made[:3]
+    assert len(ids(box)) <= 4  # An hour may have struck.
+
+
+@pytest.mark.parametrize("only_copy_of", ["a file", "a commit", None])
+def test_the_newest_stays_while_it_is_the_only_copy(box, only_copy_of):
+    worktree = box.add_worktree()
+    write_files(box.repo, {".claude/state": "1"})
+    checkpoint(box, worktree, {"key": {"state": str(box.repo / ".claude/state")}})
+    if only_copy_of:
+        write_files(worktree, {"work": "x"}) if only_copy_of == "a file" else box.commit({"work": "x"}, cwd=worktree)
+    newest = checkpoint(box, worktree).id
+    destroy(box, worktree)
+    assert expire_everything(box, dry_run=True) == expire_everything(box) == 1
+    assert ids(box) == ([newest] if only_copy_of else [])
+    assert read_loop_files(repo_of(box), "key") == {"state": b"1"}
+
+
+def test_a_checkpoint_before_a_mass_deletion_is_pinned_until_restored(box):
+    write_files(box.repo, {f"new/{number}": "x" for number in range(5)})
+    precious = checkpoint(box, box.repo).id
+    delete(box.repo / "new")
+    checkpoint(box, box.repo)
+    write_files(box.repo, {"other": "x"})
+    checkpoint(box, box.repo)
+    assert expire_everything(box) == 1
+    assert pinned(box, box.repo) == [precious]
+    assert precious in cli(box, "recover").stdout
+    cli(box, "restore", precious)
+    assert pinned(box, box.repo) == []
+
+
+def test_committing_or_renaming_many_files_is_no_mass_deletion(box):
+    write_files(box.repo, {f"new/{number}": str(number) for number in range(30)})
+    checkpoint(box, box.repo)
+    box.git("add", ".")
+    box.git("commit", "-qm", "all")
+    checkpoint(box, box.repo)
+    box.git("mv", "new", "renamed")
+    checkpoint(box, box.repo)
+    assert pinned(box, box.repo) == []
+
+
+def test_a_new_worktree_at_the_same_path_does_not_bury_lost_work(box):
+    worktree = box.add_worktree()
+    write_files(worktree, {"work": "x"})
+    lost = checkpoint(box, worktree).id
+    box.git("worktree", "remove", "--force", worktree)
+    box.git("worktree", "add", "-q", worktree, "loop/work")
+    assert pinned(box, worktree) == [lost]
+    checkpoint(box, worktree)
+    assert (expire_everything(box), pinned(box, worktree)) == (0, [lost])
+    cli(box, "checkpoints", "--unpin", lost)
+    assert expire_everything(box) == 1
+
+
+def test_history_follows_git_worktree_move(box):
+    worktree = box.add_worktree()
+    first = checkpoint(box, worktree)
+    box.git("worktree", "move", worktree, box.root / "moved")
+    assert checkpoint(box, box.root / "moved").id == first.id
+    assert list(history.newest_times(repo_of(box))) == [str(box.root / "moved")]
