@@ -46,7 +46,6 @@ class Blobs:
         )
         with git.start("check-attr", "-z", "--stdin", "--all") as asking:
             contents = {path: self._read(path, files[path]) for path in changed}
-            self._choose_algorithm()
             answers = os.fsdecode(asking.finish(join_fields(changed))).split("\0")
         attributes: dict[str, dict[str, str]] = {path: {} for path in changed}
         for path, name, value in zip(answers[:-1:3], answers[1::3], answers[2::3], strict=True):
@@ -76,21 +75,13 @@ class Blobs:
             self.remembered[name] = [stat_signature(state), *ids]
 
     def add(self, content: bytes) -> str:
-        import hashlib
-
-        digest = hashlib.new(self._choose_algorithm(), b"blob %d\0" % len(content), usedforsecurity=False)
-        digest.update(content)
-        self.unwritten[object_id := digest.hexdigest()] = content
-        self._unblock(object_id)
-        return object_id
-
-    def _choose_algorithm(self) -> str:
         if not self._algorithm:
-            import hashlib  # noqa: F401  Loaded here, while git is still starting.
-
             lines = read_small(self._repo.common_dir, "config").lower().split("\n")
             self._algorithm = "sha256" if "objectformat=sha256" in ("".join(line.split()) for line in lines) else "sha1"
-        return self._algorithm
+        object_id = hex_digest(self._algorithm, b"blob %d\0%b" % (len(content), content))
+        self.unwritten[object_id] = content
+        self._unblock(object_id)
+        return object_id
 
     def _unblock(self, object_id: str) -> bool:
         """A power cut can leave an empty object file, and git would take it for the content and write nothing."""
@@ -149,6 +140,20 @@ class Blobs:
         raw_ids = git.text("hash-object", "-w", "--no-filters", "--stdin-paths", input=listing) if plain else ""
         exact = dict(zip(plain, raw_ids.split(), strict=True))
         return {path: [object_id, exact.get(path, FILTERED)] for path, (_, object_id) in stored.items()}
+
+
+def hex_digest(algorithm: str, data: bytes) -> str:
+    """Loading OpenSSL takes longer than Python's own SHA-1 needs for a few small files."""
+    if algorithm == "sha1" and len(data) < 2**20:
+        try:
+            from _sha1 import sha1  # type: ignore[import-not-found]
+
+            return str(sha1(data).hexdigest())
+        except ImportError:
+            pass
+    import hashlib
+
+    return hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
 
 
 def _is_kept_as_is(content: bytes, attributes: dict[str, str]) -> bool:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
+from loopctl import lean_json
 from loopctl.atomic import sync_folder
 from loopctl.checkpoints.attachments import attach
+from loopctl.checkpoints.blobs import hex_digest
 from loopctl.checkpoints.place import LOOP_REFS, Place, time_of
 from loopctl.checkpoints.snapshot import Snapshot
 from loopctl.config import Config
@@ -84,7 +85,7 @@ def _save_once(place: Place, config: Config, summary: dict[str, object], sources
     snapshot = Snapshot(place, config, git, place.folder, cache.get("blobs", {}))
     left_out = dict(snapshot.left_out)
     present = {key: attach(config, snapshot.blobs, files, left_out) for key, files in sources.items()}
-    digest = _digest(snapshot.content())
+    digest = hex_digest("sha1", lean_json.dumps(snapshot.content(), sort_keys=True).encode())
     record, birth = place.record(), birth_of(git.git_dir)
     if record.get("birth", "") != birth or not record:
         from loopctl.checkpoints.pins import meet_new_worktree
@@ -177,11 +178,3 @@ def _is_mass_deletion(place: Place, before: dict[str, Any] | None, now: dict[str
     gone.update(path for path in missed if not os.path.lexists(os.path.join(place.path, path)))
     moved = {os.path.basename(path) for path in set(now["present"]).difference(before["present"])}
     return sum(os.path.basename(path) not in moved for path in gone) >= min(_MASS_DELETION, max(3, before["files"] / 2))
-
-
-def _digest(content: object) -> str:
-    try:
-        from _blake2 import blake2b  # hashlib's own, without the milliseconds that loading OpenSSL takes.
-    except ImportError:
-        from hashlib import blake2b
-    return blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=16).hexdigest()

@@ -1,7 +1,6 @@
 """Write a snapshot in the stored format, which docs/checkpoints.md describes: a stash with two more parents."""
 
-import json
-
+from loopctl import lean_json
 from loopctl.checkpoints.attachments import commits_needed
 from loopctl.checkpoints.snapshot import Snapshot
 from loopctl.git.fast_import import FastImport
@@ -27,7 +26,7 @@ def store(
             # HEAD moved, so `status` may have compared the index with another commit than the one it named.
             differing = diff_index(snapshot.index.git, head).items()
             staged = {path: new for path, (_, new) in differing if path not in snapshot.status.conflicts}
-        manifest = snapshot.blobs.add(json.dumps(snapshot.manifest(), sort_keys=True).encode())
+        manifest = snapshot.blobs.add(lean_json.dumps(snapshot.manifest(), sort_keys=True).encode())
         for content in snapshot.blobs.unwritten.values():
             stream.blob(content)
         base = head or stream.commit("loopctl: before the first commit", [])
@@ -40,7 +39,7 @@ def store(
             stream.commit("loopctl: extras", sorted(set(filter(None, kept_alive))), extras, inherit=False),
         ]
         facts = {"head": head, "branch": snapshot.branch, "detached": snapshot.detached}
-        body = json.dumps({"version": FORMAT_VERSION, **facts, "changes": len(snapshot.changed_paths), **summary})
+        body = lean_json.dumps({"version": FORMAT_VERSION, **facts, "changes": len(snapshot.changed_paths), **summary})
         checkpoint = stream.commit(f"loopctl checkpoint\n\n{body}\n", parents, staged, snapshot.tracked)
         refs = {name: stream.commit("loopctl: loop files", [], loops[key]) for key, name in (loop_refs or {}).items()}
         return stream.finish(checkpoint, refs | ({ref: checkpoint} if ref else {}))

@@ -32,7 +32,7 @@ class Receipt:
         self.not_restored.append((f"the work in checkpoint {checkpoint.id}", why))
         self.notes.append(
             f"It is pinned. See it with `loopctl diff --work {checkpoint.id}`, merge it with"
-            f" `git stash apply {checkpoint.id}`, or take its files with `loopctl restore {checkpoint.id}`"
+            f" `git stash apply {checkpoint.id}~0`, or take its files with `loopctl restore {checkpoint.id}`"
         )
 
     def lines(self) -> list[str]:
