@@ -115,8 +115,9 @@ def test_work_is_saved_during_a_turn_and_survives_git_clean_in_mid_run(box):
 def test_a_promise_does_not_count_when_its_worktree_is_gone(box):
     add_phases(box)
     configure(box, backoff_seconds=0)
-    agent = ScriptedAgent(box, {"build:ui-dev": ['rm -rf "$PWD"; promise', "promise"]})
+    agent = ScriptedAgent(box, {"build:ui-dev": ['rm -rf "$PWD"; mkdir "$PWD"; touch "$PWD/late"; promise', "promise"]})
     agent.resume()
+    assert box.git("status", "--porcelain", cwd=phases_worktree(box)) == "?? late"
     assert agent.steps[:2] == ["build:ui-dev"] * 2
 
 

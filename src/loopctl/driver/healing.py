@@ -18,7 +18,8 @@ NEW_WORKTREE = "new"
 
 def heal(run: Run, *, plugin_drove: bool = False) -> bool:
     """Repair whatever was damaged in mid-run. Returns whether the worktree was."""
-    diagnosis = diagnose(run.repo, run.worktree, run.record.branch)
+    # After a deletion, the agent's next write makes a plain folder at the worktree's path.
+    diagnosis = diagnose(run.repo, run.worktree, run.record.branch, claim=True)
     path = run.worktree
     if not diagnosis.healthy:
         receipt = repair(run.repo, run.config, diagnosis, progress=run.say)

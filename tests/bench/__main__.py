@@ -1,0 +1,146 @@
+"""`make bench`: each target beside its measured ratio. `make bench ARGS="status recover"` runs some of them."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench.timing import WARM_UP_ROUNDS, medians
+from tests.bench.workloads import RECIPE, Workload
+from tests.support.loops import add_ralph
+from tests.support.sandbox import read_tree
+from tests.support.tools import LOOPCTL, link_system_programs
+
+ROUNDS = 31
+BARE_PYTHON = (sys.executable, "-I", "-S", "-c", "pass")
+CHATTY_AGENT = "sh -c 'yes $(printf %0999d 0) | head -c 1000000000; echo \"<promise>$LOOPCTL_PROMISE</promise>\"'"
+
+
+def ratio(work, ours, peer, theirs, target=None):
+    row(
+        work,
+        f"{ours / theirs:.2f}x {peer}",
+        f"{ours:.1f} / {theirs:.1f} ms",
+        target and f"{target}x",
+        ours / theirs <= (target or 0),
+    )
+
+
+def memory(work, megabytes):
+    row(work, f"{megabytes:.0f} MB", "", "150 MB", megabytes < 150)
+
+
+def row(work, measured, times, target, met):
+    verdict = f"{target}, {'met' if met else 'MISSED'}" if target else ""
+    print(f"| {work} | {measured} | {times} | {verdict} |", flush=True)
+
+
+def stop_hook(make, files, target):
+    ours, peer, recipe = make(files), make(files), make(files)
+    size = f"{files // 1000}k"
+    jobs = (ours.hook("Stop", ours.edit), peer.jj(peer.edit), recipe.job("sh", "-c", RECIPE, before=recipe.edit))
+    hook, jj, shell = medians(ROUNDS, *jobs)
+    assert ours.checkpoint_count() >= ROUNDS + WARM_UP_ROUNDS
+    ratio(f"Stop hook, 10 of {size} files changed", hook, "jj", jj, target)
+    ratio("The same", hook, "the shell recipe", shell)
+    if files == 10_000:
+        hook, jj, python = medians(ROUNDS, ours.hook("Stop"), peer.jj(None), ours.job(*BARE_PYTHON))
+        ratio(f"Stop hook, nothing changed, {size}", hook, "jj plus a Python start", jj + python, 1.0)
+        add_ralph(ours.repo)
+        hook, jj = medians(ROUNDS, *jobs[:2])
+        ratio(f"Stop hook, 10 of {size} files changed, with a loop's state", hook, "jj", jj, target)
+    if files == 100_000:
+        shutil.rmtree(ours.repo / ".git/loopctl/worktrees")
+        memory(f"Stop hook's peak memory, first run at {size}", jobs[0].peak_megabytes())
+
+
+def shims(make):
+    box = make(1000)
+    box.add_worktree()
+    tool, head = box.hook("PostToolUse"), box.git("rev-parse", "HEAD")
+    checkout = box.job(box.repo / ".git/hooks/post-checkout", head, head, "1")
+    tool.run()
+    *hooks, shell = medians(10 * ROUNDS, tool, checkout, box.job("sh", "-c", ":", stdin=tool.stdin))
+    assert box.checkpoint_count() == 1
+    for work, hook in zip(
+        ("Tool-call hook inside its throttle", "post-checkout with nothing to do"), hooks, strict=True
+    ):
+        ratio(work, hook, "`sh -c :`", shell, 4)
+
+
+def recover(make):
+    box = make(10_000)
+    lost, added = box.add_worktree(), box.root / "added"
+    box.edit(lost)
+    box.git("add", box.git("diff", "--name-only", cwd=lost).split()[0], cwd=lost)
+    (lost / "new.txt").write_text("new")
+    box.loopctl("checkpoint", cwd=lost)
+    before = read_tree(lost)
+
+    def delete(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        os.sync()
+
+    ours = box.job(LOOPCTL, "recover", lost, before=lambda: delete(lost))
+    git = box.job("git", "worktree", "add", "-q", "-f", "--detach", added, before=lambda: delete(added))
+    recovery, addition = medians(11, ours, git)
+    assert read_tree(lost) == before
+    ratio("`recover` of a deleted 10k worktree", recovery, "`git worktree add`", addition, 2.2)
+
+
+def status(make):
+    box = make(100)
+    for number in range(50):
+        box.loopctl("start", *["--phases"] * (number % 2), "Work", "--name", f"n{number}", "--no-launch")
+        box.add_checkpoints(39, box.repo / f".claude/worktrees/loop-n{number}")
+    assert box.checkpoint_count() >= 2000
+    table, version = medians(ROUNDS, box.job(LOOPCTL, "status"), box.job(LOOPCTL, "--version"))
+    ratio("`status`, 50 loops and 2,000 checkpoints", table, "`loopctl --version`", version, 2)
+
+
+def history(make):
+    new, old, chatty = make(1000), make(1000), make(1000)
+    old.add_checkpoints(2000, old.repo)
+    line = b'{"type":"assistant","message":{"id":"m","content":[{"type":"text","text":"%s"}]}}\n' % (b"x" * 920)
+    (transcript := chatty.root / "transcript.jsonl").write_bytes(line * 200_000)
+    os.sync()
+    jobs = (new.hook("Stop", new.edit), old.hook("Stop", old.edit), chatty.hook("Stop", chatty.edit, transcript))
+    first, later, long = medians(ROUNDS, *jobs)
+    assert old.checkpoint_count() >= 2000 + ROUNDS
+    ratio("Stop hook after 2,000 checkpoints, 1k", later, "a new repository's", first, 1.2)
+    ratio("Stop hook with a 200 MB transcript, 1k", long, "an empty one's", first, 1.2)
+
+
+def driver(make):
+    box = make(100)
+    peak = box.job(LOOPCTL, "start", "Talk", "--agent-cmd", CHATTY_AGENT).peak_megabytes()
+    assert box.json("status")["loops"][0]["state"] == "done"
+    memory("Driver's peak memory, 1 GB of agent output", peak)
+
+
+def tasks(make):
+    jobs = []
+    for count in (10_000, 1000):
+        box = make(100)
+        (box.root / "plan.md").write_text("".join(f"- [ ] Task number {n}\n" for n in range(count)))
+        box.loopctl("start", box.root / "plan.md", "--no-launch")
+        jobs.append(box.job(LOOPCTL, "resume", "--no-launch"))
+    large, small = medians(7, *jobs)
+    ratio("`resume --no-launch` of 10,000 tasks", large, "1,000 tasks", small, 10)
+
+
+BENCHMARKS = {
+    "1k": lambda make: stop_hook(make, 1000, None),
+    "10k": lambda make: stop_hook(make, 10_000, 1.5),
+    "100k": lambda make: stop_hook(make, 100_000, 0.9),
+    **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, history, driver, tasks)},
+}
+
+print("| Work | Measured | Medians | Target |\n|---|---|---|---|")
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as folder:
+        programs = link_system_programs(Path(folder, "programs"))
+        BENCHMARKS[name](
+            lambda files, folder=folder, programs=programs: Workload(tempfile.mkdtemp(dir=folder), programs, files)
+        )
