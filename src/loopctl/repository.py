@@ -25,10 +25,11 @@ class Repository:
 
     def relative(self, path: str) -> str:
         """How a path is stored, so that records survive a move of the repository."""
-        return os.path.relpath(path, self.root)
+        below = path.removeprefix(self.root + os.sep)
+        return os.path.normpath(below) if below and below != path else os.path.relpath(path, self.root)
 
     def absolute(self, stored: str) -> str:
-        return os.path.realpath(os.path.join(self.root, stored))
+        return real_path(os.path.join(self.root, stored))
 
     def shown(self, path: str) -> str:
         """How a path is printed: relative inside the main checkout, absolute elsewhere."""
@@ -64,6 +65,21 @@ def find_repository(start: str) -> Repository:
     raise LoopctlError(f"{start} is not in a git repository", "Change into one, or run `loopctl -C DIR ...`.")
 
 
+def real_path(path: str) -> str:
+    """As os.path.realpath. Where the kernel can say, it takes three calls, not one for each folder."""
+    try:
+        descriptor = os.open(path, os.O_PATH)
+    except (AttributeError, OSError):
+        return os.path.realpath(path)
+    try:
+        found = os.readlink(f"/proc/self/fd/{descriptor}")
+        return os.path.realpath(path) if found.endswith(" (deleted)") else found
+    except OSError:
+        return os.path.realpath(path)
+    finally:
+        os.close(descriptor)
+
+
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
@@ -77,7 +93,7 @@ def read_pointer(file: str, prefix: str = "") -> str | None:
         return None
     if not text.startswith(prefix) or text == prefix or "\0" in text:
         return None
-    return os.path.realpath(os.path.join(os.path.dirname(file), text[len(prefix) :]))
+    return real_path(os.path.join(os.path.dirname(file), text[len(prefix) :]))
 
 
 def _repository_of(folder: str) -> Repository | None:

@@ -1,11 +1,13 @@
 import os
 
+import pexpect
 import pytest
 
 from loopctl.checkpoints import restore
 from loopctl.git import index
 from tests.checkpoints.work import checkpoint, cli, cli_json, delete, destroy, every_file, make_work, state_of
 from tests.support.sandbox import write_files
+from tests.support.tools import LOOPCTL
 
 
 @pytest.fixture
@@ -136,6 +138,13 @@ def test_diff_shows_what_changed_since_and_writes_nothing(box):
     assert cli(box, "diff", "--", "README.md").stdout.endswith("-hello\n+edited\n")
     assert "2 files changed" in cli(box, "diff", "--stat").stdout
     assert every_file(box) == untouched
+
+
+def test_diff_on_a_terminal_is_coloured_and_obeys_no_escape(box):
+    checkpoint(box, box.repo)
+    write_files(box.repo, {"new": "\x1b[2J[bold]\n"})
+    shown = pexpect.run(f"{LOOPCTL} diff", cwd=str(box.repo), env={**box.env, "TERM": "xterm"}).decode()
+    assert "\x1b[32m+\\x1b[2J[bold]" in shown
 
 
 def test_a_worktree_that_is_gone_is_reached_by_id(box):

@@ -4,6 +4,7 @@ import pytest
 
 from loopctl.checkpoints import history
 from loopctl.config import Config
+from loopctl.worktrees import staging
 from loopctl.worktrees.repair import bring_back_work
 from tests.checkpoints.work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
 from tests.support.sandbox import write_files
@@ -113,6 +114,25 @@ def test_worktreeinclude_brings_ignored_files_from_the_main_checkout(box, worktr
     before = state_of(box, worktree)["files"]
     lose_and_recover()
     assert state_of(box, worktree)["files"] == before | {".env": (b"KEY=1", False), "src/.env": (b"KEY=2", False)}
+
+
+def test_intent_to_add_marks_come_back_only_with_their_files(box, worktree):
+    (worktree / "link").symlink_to("target")
+    box.git("add", "-N", "link", cwd=worktree)
+    checkpoint(box, worktree)
+    write_files(worktree, {"never-saved": "x"})
+    box.git("add", "-N", "never-saved", cwd=worktree)
+    delete(worktree)
+    recover(box, damage=["deleted"])
+    assert status(box, worktree) == [" A link"]
+
+
+def test_a_long_checkout_shows_progress(box, monkeypatch):
+    monkeypatch.setattr(staging, "_PROGRESS_SECONDS", 0.01)
+    box.git("config", "filter.slow.smudge", "sleep 0.2; cat")
+    box.commit({".gitattributes": "README.md filter=slow\n"})
+    delete(box.add_worktree())
+    assert "files so far" in cli(box, "recover").stderr
 
 
 def test_the_receipt(box, worktree):

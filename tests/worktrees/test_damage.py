@@ -132,6 +132,14 @@ def test_dot_git_missing(box, worktree, before):
     assert state_of(box, worktree) == before
 
 
+def test_a_deletion_that_was_stopped_halfway(box, worktree, before):
+    for name in (".git", "binary"):
+        (worktree / name).unlink()
+    receipt = recover(box, worktree, damage=["unlinked"])
+    cli(box, *receipt["notes"][0].rstrip("`").rpartition("`loopctl ")[2].split())
+    assert state_of(box, worktree) == before
+
+
 @pytest.mark.parametrize("pruned", [False, True])
 @pytest.mark.parametrize("litter", [{}, {".claude/notes": "kept", "src/late.py": "kept"}])
 def test_bare_folder(box, worktree, before, pruned, litter):
@@ -315,6 +323,19 @@ def test_zero_byte_object(box, worktree):
     recover(box, worktree, damage=["empty_objects"])
     assert state_of(box, worktree) == before
     assert box.git("show", ":staged", cwd=worktree) == "new"
+
+
+def test_zero_byte_object_of_a_file_that_has_changed_since(box, worktree):
+    empty_the_object(box, worktree, ":both")
+    assert recover(box, worktree, damage=["empty_objects"])["not_restored"][0]["what"] == "both"
+    assert box.git("show", ":both", cwd=worktree) == "second"
+
+
+def test_zero_byte_object_in_the_index_of_a_deleted_worktree(box, worktree):
+    empty_the_object(box, worktree, ":added")
+    delete(worktree)
+    assert recover(box, worktree, damage=["empty_objects", "deleted"])["not_restored"][0]["what"] == "added"
+    assert (worktree / "staged").read_text() == "new\n"
 
 
 def test_zero_byte_objects_of_the_last_commit(box):

@@ -1,5 +1,7 @@
+import json
 import os
 
+import pexpect
 import pytest
 
 from loopctl.config import Config
@@ -8,6 +10,7 @@ from loopctl.worktrees.diagnose import damaged_worktrees, is_known, verify_workt
 from loopctl.worktrees.lifecycle import create_worktree, retire_worktree
 from tests.checkpoints.work import checkpoint, cli, cli_json, delete, make_work, recover, repo_of, state_of
 from tests.support.sandbox import write_files
+from tests.support.tools import LOOPCTL
 
 
 def test_create(box):
@@ -81,6 +84,17 @@ def test_retire_deletes_no_folder_but_the_worktree(box):
     assert (outer / "inner/README.md").exists()
 
 
+@pytest.mark.parametrize("committed", [True, False])
+def test_a_worktree_that_git_removed_is_damaged_only_if_work_went_with_it(box, committed):
+    worktree = box.add_worktree()
+    write_files(worktree, {"work": "x"})
+    checkpoint(box, worktree)
+    if committed:
+        box.commit({"work": "x"}, cwd=worktree)
+    box.git("worktree", "remove", "--force", worktree)
+    assert len(damaged_worktrees(repo_of(box))) == (not committed)
+
+
 def test_healthy_worktrees_cost_no_process(box, monkeypatch):
     for name in "ab":
         checkpoint(box, box.add_worktree(name))
@@ -99,6 +113,24 @@ def test_choosing_what_to_recover(box):
     results = cli_json(box, "recover", "--all", expect=1)["worktrees"]
     assert ["error" in result for result in results] == [False, False, True]
     assert (first / "README.md").exists()
+
+
+def test_a_picker_on_a_terminal(box):
+    first, second = box.add_worktree("a"), box.add_worktree("b")
+    for path in (first, second):
+        delete(path)
+    pexpect.run(f"{LOOPCTL} recover", cwd=str(box.repo), env=box.env, events={"Which worktree": "2\n"})
+    assert (first.exists(), second.exists()) == (False, True)
+
+
+def test_recover_by_a_loops_id_where_loopctl_was_never_installed(box):
+    worktree = box.add_worktree()
+    state = {"status": "cancelled", "currentTaskIndex": 0, "tasks": [{"name": "a", "status": "pending"}]}
+    state |= {"worktreePath": str(worktree), "worktreeBranch": "loop/work"}
+    write_files(box.repo, {".claude/task-harness/sessions/12345-678.json": json.dumps(state)})
+    for arguments in (["123"], []):
+        box.git("worktree", "remove", worktree)
+        recover(box, *arguments, damage=["gone"])
 
 
 def test_recover_from_a_shell_that_stands_in_the_deleted_worktree(box):

@@ -7,11 +7,9 @@ from functools import cached_property
 
 from loopctl.checkpoints.model import Checkpoint, Extras
 from loopctl.checkpoints.rules import prefixes
-from loopctl.git.objects import diff_index, diff_trees, index_conflicts, raw_changes, read_blobs
+from loopctl.git.objects import committed_versions, diff_index, diff_trees, index_conflicts, read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.status import id_of, is_regular
-
-_COMMITS_SEARCHED = 500
 
 
 @dataclass
@@ -96,9 +94,7 @@ class _Carrier:
     @cached_property
     def _committed(self) -> set[tuple[str, str]]:
         """Versions that later commits hold. They are no longer leftover work, whatever became of them."""
-        commits = self.git.run("rev-list", f"-{_COMMITS_SEARCHED}", "--first-parent", self.tip, f"^{self.base}")
-        changes = raw_changes(self.git, "diff-tree", "--stdin", "-r", "--root", "--no-commit-id", input=commits)
-        return {(path, new) for path, (_, new) in changes}
+        return committed_versions(self.git, "--first-parent", self.tip, f"^{self.base}")
 
     def _merge(self, base: str, ours: str, theirs: str) -> str:
         if theirs in (base, ours) or ours == base:

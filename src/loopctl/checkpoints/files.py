@@ -35,13 +35,16 @@ def set_marks(git: Git, extras: Extras) -> None:
         return
     listed = git.fields("ls-files", "--stage", "-z")
     stages = {path: header[-1] for header, _, path in (line.partition("\t") for line in listed)}
-    new = (path for path in extras.intent_to_add if path not in stages and is_file_at(git.work_tree, path))
-    if paths := join_fields(list(new)):
-        adding = ("add", "--intent-to-add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run("--literal-pathspecs", *adding, input=paths)
+    mark_intended(git, [path for path in extras.intent_to_add if path not in stages])
     for flag, flagged in (("--assume-unchanged", extras.assume_unchanged), ("--skip-worktree", extras.skip_worktree)):
         if paths := join_fields([path for path in flagged if stages.get(path) == "0"]):
             git.run("update-index", flag, "-z", "--stdin", input=paths)
+
+
+def mark_intended(git: Git, paths: list[str]) -> None:
+    if present := join_fields([path for path in paths if is_file_at(git.work_tree, path)]):
+        adding = ("add", "--intent-to-add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.run("--literal-pathspecs", *adding, input=present)
 
 
 def restore_sparse_mode(git: Git, extras: Extras) -> None:

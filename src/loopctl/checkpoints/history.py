@@ -7,12 +7,14 @@ from loopctl.checkpoints.model import REF_FORMAT, Checkpoint, parse_checkpoint
 from loopctl.checkpoints.place import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.links import birth_of, git_dir_of
+from loopctl.git.objects import committed_versions, diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
 from loopctl.records import read_record
 from loopctl.repository import Repository
 
 _SHORTEST_ID = 4
+_THE_USERS_REFS = ("--branches", "--tags", "--remotes")
 
 
 def read_checkpoints(repo: Repository, *refs: str, limit: int = 0) -> list[Checkpoint]:
@@ -88,16 +90,26 @@ def never_restored(place: Place, birth: str) -> Checkpoint | None:
     return last if is_only_copy(place.git(), last) else None
 
 
+def holds_lost_work(place: Place) -> bool:
+    """For a place whose worktree is gone. Starts no process if the worktree was clean and on a branch."""
+    last = newest(place) if newest_summary(place).get("at_risk") else None
+    return bool(last and is_only_copy(place.git(), last))
+
+
 def is_only_copy(git: Git, checkpoint: Checkpoint) -> bool:
-    """Whether it holds uncommitted work, or commits that no branch or tag has."""
-    if checkpoint.changes or not checkpoint.head:
-        return bool(checkpoint.changes)
-    return bool(git.text("rev-list", "-1", checkpoint.head, "--not", "--branches", "--tags", "--remotes"))
+    """Whether it holds a commit that no branch or tag has, or work that was not committed afterwards."""
+    if checkpoint.head and git.text("rev-list", "-1", checkpoint.head, "--not", *_THE_USERS_REFS):
+        return True
+    if not checkpoint.changes:
+        return False
+    deltas = (diff_trees(git, checkpoint.base, commit) for commit in (checkpoint.index, checkpoint.files))
+    work = {(path, new) for delta in deltas for path, (_, new) in delta.items()}
+    return not work <= committed_versions(git, *_THE_USERS_REFS, f"^{checkpoint.base}")
 
 
 def storage_bytes(repo: Repository) -> int:
     """The objects that only checkpoints keep, and the private indexes."""
-    only_ours = ("--glob=refs/loopctl/*", "--not", "--branches", "--tags", "--remotes")
+    only_ours = ("--glob=refs/loopctl/*", "--not", *_THE_USERS_REFS)
     total = int(Git(repo.common_dir).text("rev-list", "--objects", "--disk-usage", "--missing=allow-any", *only_ours))
     for parent, _, names in os.walk(repo.data("worktrees")):
         for name in names:

@@ -11,7 +11,7 @@ from loopctl.git.links import git_dir_of, read_small
 from loopctl.git.plumbing import Git
 from loopctl.locks import HookLock
 from loopctl.records import read_record, write_record
-from loopctl.repository import Repository
+from loopctl.repository import Repository, real_path
 
 CHECKPOINT_REFS = "refs/loopctl/checkpoints/"
 PIN_REFS = "refs/loopctl/pins/"
@@ -23,7 +23,7 @@ class Place:
 
     def __init__(self, repo: Repository, path: str) -> None:
         self.repo = repo
-        self.path = os.path.realpath(path)
+        self.path = real_path(path)
         stored = repo.relative(self.path)
         name = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(stored)).strip("-")
         self.key = "main" if stored == "." else f"{name[:40].lower() or 'x'}-{zlib.crc32(os.fsencode(stored)):08x}"

@@ -13,7 +13,7 @@ from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
 from loopctl.checkpoints.place import Place
 from loopctl.checkpoints.preview import as_checkpoint, preview
 from loopctl.checkpoints.private_index import copy_index
-from loopctl.checkpoints.save import Loops, save_locked
+from loopctl.checkpoints.save import save_locked
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.index import DRAFT, check_unlocked, index_bytes, set_entries, swap_index
@@ -59,13 +59,11 @@ def plan_restore(place: Place, config: Config, target: Checkpoint, paths: Sequen
     return Restored(target, changes)
 
 
-def restore(
-    place: Place, config: Config, target: Checkpoint, paths: Sequence[str], *, loops: Loops | None = None
-) -> Restored:
+def restore(place: Place, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
     with place.lock(wait=30):
         git = place.worktree_git()
         _check_paths(git, target, paths)
-        now, undo, began = _begin(place, config, target, paths, loops)
+        now, undo, began = _begin(place, config, target, paths)
         changes = changes_between(git, now, target, paths)
         changes.skipped = leave_unsaved_alone(git, now, changes, began)
         _apply(git, changes, None if changes.head_moved else _marks_within(read_extras(git, target), paths))
@@ -76,7 +74,7 @@ def restore(
 def apply_carried(place: Place, config: Config, source: Checkpoint, extras: Extras, carried: Carried) -> dict[str, str]:
     """The same safeguards, for work that was carried onto a clean worktree. The caller holds the lock."""
     git = place.worktree_git()
-    now, _, began = _begin(place, config, source, [], None)
+    now, _, began = _begin(place, config, source, [])
     skipped = leave_unsaved_alone(git, now, carried, began)
     _apply(git, carried, extras)
     _end(place, config, source, whole=True, complete=not skipped)
@@ -93,15 +91,13 @@ def restore_into(repo: Repository, checkpoint_id: str, folder: str) -> None:
     write_files(git, list_tree(git, checkpoint.files), read_extras(git, checkpoint).exact)
 
 
-def _begin(
-    place: Place, config: Config, target: Checkpoint, paths: Sequence[str], loops: Loops | None
-) -> tuple[Checkpoint, str, int]:
+def _begin(place: Place, config: Config, target: Checkpoint, paths: Sequence[str]) -> tuple[Checkpoint, str, int]:
     """Saves the worktree. Returns that checkpoint, the one that undoes the restore, and when the save began."""
     check_unlocked(place.worktree_git().git_dir)
     earlier = read_record(place.file(_JOURNAL))
     undo = earlier.get("undo", "") if earlier.get("target") == target.commit else ""
     began = time.time_ns()
-    saved = save_locked(place, config, reason=PARTLY if undo else BEFORE, loops=loops)
+    saved = save_locked(place, config, reason=PARTLY if undo else BEFORE)
     write_record(place.file(_JOURNAL), {"target": target.commit, "paths": list(paths), "undo": undo or saved.commit})
     return history.find_checkpoint(place.repo, saved.commit), undo or saved.commit, began
 

@@ -119,7 +119,7 @@ def _damaged(repo: Repository) -> list[Diagnosis]:
 
     found = {diagnosis.path: diagnosis for diagnosis in damaged_worktrees(repo)}
     for loop in unfinished_loops(repo):
-        if not os.path.exists(os.path.join(loop.worktree, ".git")) and not is_known(repo, loop.worktree):
+        if loop.worktree != repo.root and not os.path.exists(os.path.join(loop.worktree, ".git")):
             found[loop.worktree] = diagnose(repo, loop.worktree, loop.branch)
     return list(found.values())
 

@@ -11,6 +11,7 @@ Delta = dict[str, tuple[str, str]]
 """Each path that differs, with its entry before and after."""
 
 _BATCH_BYTES = 16 * 2**20
+_COMMITS_SEARCHED = 500
 
 
 def list_tree(git: Git, tree: str, *paths: str) -> dict[str, str]:
@@ -23,16 +24,25 @@ def list_tree(git: Git, tree: str, *paths: str) -> dict[str, str]:
 
 
 def diff_trees(git: Git, old: str, new: str) -> Delta:
-    return {} if old == new else dict(raw_changes(git, "diff-tree", "-r", old, new))
+    return {} if old == new else dict(_raw_changes(git, "diff-tree", "-r", old, new))
 
 
-def diff_index(git: Git, tree: str) -> Delta:
-    """Conflicted paths count as absent from the index, and so do those only marked intent-to-add."""
+def diff_index(git: Git, tree: str, *, intended: bool = False) -> Delta:
+    """Conflicted paths count as absent from the index, and unless `intended` so do those marked intent-to-add."""
     tree = tree or git.text("hash-object", "-t", "tree", "--stdin")
-    return dict(raw_changes(git, "diff-index", "--cached", "--ita-invisible-in-index", tree))
+    return dict(
+        _raw_changes(git, "diff-index", "--cached", f"--ita-{'visible' if intended else 'invisible'}-in-index", tree)
+    )
 
 
-def raw_changes(git: Git, command: str, *args: str, input: bytes = b"") -> Iterator[tuple[str, tuple[str, str]]]:
+def committed_versions(git: Git, *revisions: str) -> set[tuple[str, str]]:
+    """Each path and entry that the newest of these commits introduced."""
+    commits = git.run("rev-list", f"-{_COMMITS_SEARCHED}", *revisions)
+    changes = _raw_changes(git, "diff-tree", "--stdin", "-r", "--root", "--no-commit-id", input=commits)
+    return {(path, new) for path, (_, new) in changes}
+
+
+def _raw_changes(git: Git, command: str, *args: str, input: bytes = b"") -> Iterator[tuple[str, tuple[str, str]]]:
     options = ("--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
     fields = git.fields(command, *options, *args, "--", input=input)
     for header, path in zip(fields[::2], fields[1::2], strict=True):

@@ -38,11 +38,11 @@ def verify_worktree(repo: Repository, path: str, branch: str) -> None:
 
 
 def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
-    """Those that git lists, and those it has forgotten whose newest checkpoint may be the only copy of some work."""
+    """Those that git lists, and those it has forgotten whose newest checkpoint is the only copy of some work."""
     registered = repo.linked_worktrees()
     paths = [*([] if repo.bare else [repo.root]), *registered]
     forgotten = (place for place in known_places(repo) if place.path not in paths)
-    paths += [place.path for place in forgotten if history.newest_summary(place).get("at_risk")]
+    paths += [place.path for place in forgotten if not is_retired(place) and history.holds_lost_work(place)]
     damaged = []
     for place in (Place(repo, path) for path in paths):
         if git_dir := links.git_dir_of(repo, place.path):

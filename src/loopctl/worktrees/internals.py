@@ -1,6 +1,7 @@
 """Damage inside a git dir: its HEAD, its branch, its index and the objects. Reads only."""
 
 import os
+from functools import lru_cache
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.place import Place
@@ -73,14 +74,20 @@ def has_sound_index(git_dir: str) -> bool:
 
 
 def empty_objects(repo: Repository) -> list[str]:
-    found = []
+    found: list[str] = []
     for folder in (os.path.join(repo.common_dir, "objects", f"{number:02x}") for number in range(256)):
         try:
-            with os.scandir(folder) as entries:
-                found += [entry.path for entry in entries if len(entry.name) in (38, 62) and not entry.stat().st_size]
+            found += filter(os.path.exists, _empty_files(folder, os.stat(folder).st_mtime_ns))
         except FileNotFoundError:
             continue
     return found
+
+
+@lru_cache(maxsize=512)
+def _empty_files(folder: str, _changed: int) -> list[str]:
+    """Cached, because a driver diagnoses after every turn and there may be many thousands of loose objects."""
+    with os.scandir(folder) as entries:
+        return [entry.path for entry in entries if len(entry.name) in (38, 62) and not entry.stat().st_size]
 
 
 def _head_is_readable(repo: Repository, git_dir: str) -> bool:

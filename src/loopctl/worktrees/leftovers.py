@@ -40,6 +40,16 @@ def load_index(git: Git, tip: str, saved: Checkpoint | None, same_worktree: bool
     return True
 
 
+def take_out_intended(git: Git, tip: str) -> list[str]:
+    """Intent-to-add entries hold no content, and git would check them out as empty files or fail on a link."""
+    real = diff_index(git, tip)
+    intended = [
+        path for path, (_, new) in diff_index(git, tip, intended=True).items() if new != real.get(path, ("", ""))[1]
+    ]
+    set_entries(git, dict.fromkeys(intended, ""))
+    return intended
+
+
 def write_conflicts(git: Git, except_for: Container[str]) -> None:
     """Conflicted files have no one version to check out, so their markers are made again."""
     conflicts = {path: stages for path, stages in index_conflicts(git).items() if path not in except_for}

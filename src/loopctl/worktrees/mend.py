@@ -18,7 +18,7 @@ from loopctl.git.refs import remove_stale_locks
 from loopctl.repository import Repository, read_pointer
 from loopctl.worktrees import branches
 from loopctl.worktrees.damage import Diagnosis
-from loopctl.worktrees.receipt import Receipt
+from loopctl.worktrees.receipt import Receipt, count
 from loopctl.worktrees.staging import Staging, point_at
 
 
@@ -26,11 +26,12 @@ def relink(place: Place, found: Diagnosis, receipt: Receipt) -> None:
     """Not with `git worktree repair`, which in a copied repository would repoint the original's worktree."""
     point_at(place.path, found.git_dir)
     write_atomic(os.path.join(found.git_dir, "gitdir"), os.fsencode(os.path.join(place.path, ".git\n")))
-    take_over_history(place, found.git_dir)
+    _take_over_history(place, found.git_dir)
     receipt.restored.append("its link with git; no file was touched")
+    _note_missing_files(place, history.newest(place), receipt)
 
 
-def take_over_history(place: Place, git_dir: str) -> None:
+def _take_over_history(place: Place, git_dir: str) -> None:
     pins.meet_new_worktree(place, birth := links.birth_of(git_dir))
     if history.newest(place):
         place.note(birth=birth, admin=os.path.basename(git_dir))
@@ -59,6 +60,7 @@ def adopt(place: Place, found: Diagnosis, receipt: Receipt) -> None:
         place.note(birth=links.birth_of(admin), admin=os.path.basename(admin))
     point_at(place.path, admin)
     receipt.restored.insert(0, "its registration with git; no file was touched")
+    _note_missing_files(place, saved, receipt)
     if not found.branch:
         receipt.notes.append("It is detached; `git switch -c NAME` there gives it a branch")
 
@@ -124,6 +126,16 @@ def keep_aside(repo: Repository, file: str) -> None:
         name = os.path.relpath(file, repo.common_dir).replace(os.sep, "-")[-200:]
         os.makedirs(repo.data("damaged"), exist_ok=True)
         shutil.copyfile(file, repo.data("damaged", f"{int(time.time())}-{name}"))
+
+
+def _note_missing_files(place: Place, saved: Checkpoint | None, receipt: Receipt) -> None:
+    """An `rm -rf` that was stopped halfway looks like a folder that merely lost its link."""
+    if saved is None:
+        return
+    work = (path for path, (_, new) in diff_trees(place.git(), saved.base, saved.files).items() if new)
+    if missing := [path for path in work if not os.path.lexists(os.path.join(place.path, path))]:
+        pins.pin(place, saved.ref, saved.commit)
+        receipt.held_back(saved, f"the folder lacks {count(len(missing), 'file')} of it, such as {missing[0]}")
 
 
 def _index_from_checkpoint(real: Git, saved: Checkpoint | None, receipt: Receipt) -> None:

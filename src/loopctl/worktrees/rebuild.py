@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.carry import Carried, carry
-from loopctl.checkpoints.files import restore_operation, restore_sparse_mode, set_marks, write_files
+from loopctl.checkpoints.files import mark_intended, restore_operation, restore_sparse_mode, set_marks, write_files
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
 from loopctl.checkpoints.place import Place
 from loopctl.git import checkout, links, sparse
@@ -51,6 +51,7 @@ class Rebuild:
         self.admin = staging.new_admin
         self.tip = ""
         self.has_leftover = False
+        self.intended: list[str] = []
         self.carried = Carried()
         self.all_is_back = False
 
@@ -65,6 +66,7 @@ class Rebuild:
         same_worktree = self.place.record().get("birth") == links.birth_of(admin)
         self.has_leftover = leftovers.load_index(self.git, self.tip, self.saved, same_worktree, self.receipt)
         if self.has_leftover:
+            self.intended = leftovers.take_out_intended(self.git, self.tip)
             checkout.check_out_index(self.git, sparse=bool(sparse.sparse_mode(self.git)))
         else:
             checkout.check_out_tree(self.git, self.tip or "--empty")
@@ -107,6 +109,7 @@ class Rebuild:
             if not self.has_leftover and not carried.refusal:
                 set_marks(git, extras)
         if self.has_leftover:
+            mark_intended(git, self.intended)
             leftovers.write_conflicts(git, except_for=self.carried.files)
         included = copy_included(self.place.repo, self.staging.path)
         if included:

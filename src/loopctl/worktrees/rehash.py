@@ -4,11 +4,11 @@ import os
 
 from loopctl.checkpoints.files import is_file_at
 from loopctl.checkpoints.place import Place
+from loopctl.checkpoints.private_index import copy_index
 from loopctl.git import links
 from loopctl.git.index import DRAFT, index_bytes, set_entries, swap_index
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
-from loopctl.git.refs import change_refs
 from loopctl.git.status import GITLINK, SYMLINK, id_of
 from loopctl.worktrees import branches
 from loopctl.worktrees.damage import Diagnosis
@@ -27,7 +27,6 @@ def rehash(place: Place, found: Diagnosis, receipt: Receipt) -> None:
     for path in repo.checkouts():
         if git_dir := links.git_dir_of(repo, path):
             _rehash_index(place.git(git_dir, path), receipt, is_ours=path == place.path)
-    _drop_unreadable_checkpoints(place, receipt)
     _mend_tip(place, found, receipt)
     place.note(repairing="")
 
@@ -47,9 +46,7 @@ def _rehash_index(git: Git, receipt: Receipt, *, is_ours: bool) -> None:
     if len(hashed) > len(changed):
         receipt.restored.append(f"{count(len(hashed) - len(changed), 'object')}, hashed again from {git.work_tree}")
     if changed and is_ours:
-        with open(draft := os.path.join(git.git_dir, DRAFT), "wb") as file:
-            file.write(before)
-        os.utime(draft, (1, 1))  # So that git looks at every file again.
+        copy_index(os.path.join(git.git_dir, "index"), draft := os.path.join(git.git_dir, DRAFT))
         set_entries(git.using(GIT_INDEX_FILE=draft), changed)
         swap_index(git.git_dir, before)
         receipt.not_restored += [(path, "its staged version is lost; the file is staged as it is") for path in changed]
@@ -70,15 +67,6 @@ def _rewrite_trees(git: Git, entries: dict[str, str]) -> None:
     set_entries(scratch, entries | {path: header[:-2] for header, _, path in links_to_submodules})
     scratch.run("write-tree", "--missing-ok")
     os.unlink(os.path.join(git.git_dir, DRAFT))
-
-
-def _drop_unreadable_checkpoints(place: Place, receipt: Receipt) -> None:
-    """A ref to a commit that is gone holds nothing, and stops `git gc` and `git fetch`."""
-    git = place.git()
-    names = git.text("for-each-ref", "--format=%(refname)", "refs/loopctl/").split()
-    dead = [name for name, commit in zip(names, git.resolve(names), strict=True) if not commit]
-    change_refs(place.repo, git, dict.fromkeys(dead, ""))
-    receipt.not_restored += [(name, "its commit was an empty file") for name in dead]
 
 
 def _mend_tip(place: Place, found: Diagnosis, receipt: Receipt) -> None:
