@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from loopctl import lean_json
 from loopctl.atomic import write_atomic
 from loopctl.errors import LoopctlError
 
@@ -27,7 +26,7 @@ def read_record(path: str) -> dict[str, Any]:
     """Empty for an absent or damaged file: no record holds a user's work, so none may block getting it back."""
     try:
         with open(path, "rb") as file:
-            record = json.loads(file.read())
+            record = lean_json.loads(file.read())
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
     if not isinstance(record, dict) or not isinstance(version := record.pop("version", None), int):
@@ -38,4 +37,4 @@ def read_record(path: str) -> dict[str, Any]:
 
 
 def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
-    write_atomic(path, json.dumps({"version": FORMAT_VERSION, **record}).encode() + b"\n", durable=durable)
+    write_atomic(path, lean_json.dumps({"version": FORMAT_VERSION, **record}).encode() + b"\n", durable=durable)

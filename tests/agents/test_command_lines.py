@@ -1,5 +1,6 @@
 import pytest
 
+from loopctl.agents.command_lines import is_conversation
 from loopctl.agents.registry import AGENTS
 
 COMMAND_LINES = {
@@ -29,4 +30,4 @@ COMMAND_LINES = {
 
 @pytest.mark.parametrize(("name", "line"), [(name, line) for name, lines in COMMAND_LINES.items() for line in lines])
 def test_only_an_agents_conversations_are_at_work(name, line):
-    assert [agent.name for agent in AGENTS.values() if agent.is_at_work(line.split())] == ([name] if name else [])
+    assert [name for name in AGENTS if is_conversation(name, line.split())] == ([name] if name else [])

@@ -112,7 +112,6 @@ def test_a_custom_command_is_split_without_a_shell():
     agent = CustomAgent("'my agent' $HOME \"a;b\" #c")
     assert agent.program == "my agent"
     assert agent.headless(Launch("", "", "", (), arguments=("-x",))).argv == ("my agent", "$HOME", "a;b", "#c", "-x")
-    assert not agent.is_at_work(["custom"])
 
 
 @pytest.mark.parametrize("command_line", ["", "  ", "''", "agent 'open", "agent \\"])

@@ -5,9 +5,9 @@ import signal
 import subprocess
 import time
 
-import psutil
 import pytest
 
+from loopctl.agents.command_lines import conversations_at_work
 from loopctl.agents.model import Failure
 from tests.agents.driving import only
 from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
@@ -134,7 +134,7 @@ def test_a_killed_agent_was_at_work_has_crashed_and_can_be_continued(bench):
             wait_for(lambda: len(bench.real.prompts) == 2)
             # Claude Code saves a conversation a moment late. Killed before that, it has lost it.
             wait_for(lambda: any(b"git status" in path.read_bytes() for path in bench.box.home.rglob("*.jsonl")))
-            assert bench.agent.is_at_work(psutil.Process(process.pid).cmdline())
+            assert (process.pid, bench.agent.name) in conversations_at_work()
         finally:
             os.killpg(process.pid, signal.SIGKILL)
         for line in process.stdout:

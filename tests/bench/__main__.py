@@ -1,5 +1,6 @@
 """`make bench`: each target beside its measured ratio. `make bench ARGS="status recover"` runs some of them."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -47,7 +48,8 @@ def stop_hook(make, files, target):
     if files == 10_000:
         hook, jj, python = medians(ROUNDS, ours.hook("Stop"), peer.jj(None), ours.job(*BARE_PYTHON))
         ratio(f"Stop hook, nothing changed, {size}", hook, "jj plus a Python start", jj + python, 1.0)
-        add_ralph(ours.repo)
+        iterations = itertools.count()
+        jobs[0].before = lambda: (ours.edit(), add_ralph(ours.repo, iteration=next(iterations), max_iterations=0))
         hook, jj = medians(ROUNDS, *jobs[:2])
         ratio(f"Stop hook, 10 of {size} files changed, with a loop's state", hook, "jj", jj, target)
     if files == 100_000:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from loopctl.agents.claude_errors import claude_failure
 from loopctl.agents.failure import failure_for_status
 from loopctl.agents.fields import items, number, table, text, total, value
 from loopctl.agents.model import Failure, Turn
 from loopctl.agents.permissions import describe_call
 from loopctl.agents.reading import EventReader, subject_of, tool_line
-from loopctl.agents.transcripts import claude_failure, claude_tokens, claude_usage
+from loopctl.agents.transcripts import claude_tokens, claude_usage
 
 _TERMINAL_REASONS = {
     "prompt_too_long": Failure.CONTEXT,

@@ -40,6 +40,18 @@ def is_conversation(agent_name: str, argv: list[str]) -> bool:
     return True
 
 
+def conversations_at_work() -> list[tuple[int, str]]:
+    """The pid and the agent of each conversation on this machine."""
+    if os.path.exists("/proc/self/stat"):
+        pids = [int(name) for name in os.listdir("/proc") if name.isdecimal()]
+    else:
+        import psutil
+
+        pids = psutil.pids()
+    command_lines = ((pid, _parent_and_command_line(pid)[1]) for pid in pids)
+    return [(pid, name) for pid, argv in command_lines if argv for name in _HELPER_MODES if is_conversation(name, argv)]
+
+
 def conversation_above(agent_name: str) -> int:
     """The pid of the agent that started this process, or 0 when that is a server shared by many conversations."""
     pid = os.getppid()

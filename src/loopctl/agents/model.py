@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from loopctl.agents.command_lines import is_conversation
 from loopctl.agents.failure import Failure as Failure
 from loopctl.agents.transcripts import count_tokens
 
@@ -98,10 +97,6 @@ class Agent(ABC):
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
         """The arguments, as typed after `--`, that would add these tool calls; empty if none would."""
         return ""
-
-    def is_at_work(self, argv: list[str]) -> bool:
-        """Whether a process with this command line is one of this agent's conversations."""
-        return is_conversation(self.name, argv)
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
         """The tokens that a transcript records after `offset`, and the offset to pass next time."""

@@ -1,11 +1,11 @@
 """What an agent tells a hook, and what a hook may answer. Every hook run imports this module."""
 
-import json
 import os
 
+from loopctl import lean_json
 from loopctl.agents.command_lines import conversation_above
 from loopctl.agents.fields import items, text, value
-from loopctl.agents.transcripts import last_claude_failure, last_gemini_reply
+from loopctl.agents.transcripts import last_gemini_reply
 from loopctl.printable import encodable
 
 # These agents cut the middle out of a longer prompt from a hook, and name a file that holds all of it.
@@ -47,6 +47,8 @@ def read_payload(agent_name: str, event: str, payload: object) -> Payload:
             recorded = last_gemini_reply(read.transcript)
             read.reply = first_reply if recorded is None else recorded
     elif event == "end":
+        from loopctl.agents.claude_errors import last_claude_failure
+
         failure = last_claude_failure(read.transcript) if agent_name == "claude" else None
         read.ended = str(failure or ("cleared" if text(payload, "reason") == "clear" else "exited"))
     return read
@@ -68,7 +70,7 @@ def render_reply(agent_name: str, event: str, *, carry_on: str = "", context: st
         reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
     if message:
         reply["systemMessage"] = message
-    return json.dumps(reply) + "\n" if reply else ""
+    return lean_json.dumps(reply) + "\n" if reply else ""
 
 
 def _agent_pid(agent_name: str, conversation: str) -> int:

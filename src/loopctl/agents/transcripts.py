@@ -3,7 +3,6 @@
 import os
 from itertools import takewhile
 
-from loopctl.agents.failure import Failure, failure_for_status
 from loopctl.agents.fields import items, number, parse, text, total, value
 
 TYPE_CHECKING = False  # Hooks import this module.
@@ -11,13 +10,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 TAIL_BYTES = 4 * 2**20
-
-_CLAUDE_ERRORS = {
-    "rate_limit": Failure.USAGE_LIMIT,
-    "server_error": Failure.SERVER,
-    "authentication_failed": Failure.ACCOUNT,
-    "billing_error": Failure.ACCOUNT,
-}
 
 
 def last_records(path: str, end: int | None = None) -> "Iterator[object]":
@@ -71,23 +63,8 @@ def codex_tokens(usage: object) -> int:
     return max(0, total(usage, "input_tokens", "output_tokens") - total(usage, "cached_input_tokens"))
 
 
-def claude_failure(record: object) -> Failure | None:
-    """The API error that an assistant record stands for."""
-    if not (error := text(record, "error")):
-        return None
-    if any(text(block, "text").startswith("Prompt is too long") for block in items(record, "message", "content")):
-        return Failure.CONTEXT
-    status = number(record, "api_error_status") or number(record, "apiErrorStatus")
-    by_default = Failure.FAILED_TURN if status or error != "unknown" else Failure.SERVER
-    return _CLAUDE_ERRORS.get(error) or failure_for_status(status) or by_default
-
-
-def last_claude_failure(path: str) -> Failure | None:
-    return claude_failure(_last_of_type(path, "assistant"))
-
-
 def last_gemini_reply(path: str) -> str | None:
-    reply = _last_of_type(path, "gemini")
+    reply = last_of_type(path, "gemini")
     if reply is None:
         return None
     parts = (part for part in items(reply, "content") if not value(part, "thought"))
@@ -111,7 +88,7 @@ def _is_gemini_prompt(record: object) -> bool:
     return text(record, "type") == "user" and not any(value(part, "functionResponse") for part in parts)
 
 
-def _last_of_type(path: str, kind: str) -> object:
+def last_of_type(path: str, kind: str) -> object:
     return next((record for record in last_records(path) if text(record, "type") == kind), None)
 
 

@@ -84,7 +84,7 @@ def _plan(repo: Repository, config: Config, chosen: Entry, options: Options, *, 
     if not (entry := next((entry for entry in entries if (entry.record.key, entry.record.state) == wanted), None)):
         raise NoLoopError(f"Loop {chosen.id} has just been removed", "See `loopctl status`.")
     if entry.finished and not options.choice.reopen and _wants_reopening(entry):
-        options = replace(options, choice=replace(options.choice, reopen=True))
+        options = replace(options, choice=options.choice._replace(reopen=True))
     return plan_resume(repo, config, entry, entries, options, needs_agent=needs_agent)
 
 

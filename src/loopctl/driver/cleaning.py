@@ -135,7 +135,7 @@ def _remove(repo: Repository, config: Config, removal: Removal) -> None:
         if entry:
             locks.enter_context(loop_lock(repo, entry.record.key, entry.id))
             now = next((other for other in find_loops(repo) if other.record.key == entry.record.key), None)
-            if not now or (now.record, now.loss) != (entry.record, entry.loss):
+            if not now or (vars(now.record), now.loss) != (vars(entry.record), entry.loss):
                 raise BusyError("it changed after the plan was made")
         if path:
             locks.enter_context(worktree_lock(repo, path))

@@ -1,5 +1,6 @@
 """The headless runner: turn after turn until the loop stops."""
 
+import copy
 import time
 import uuid
 from dataclasses import replace
@@ -101,9 +102,9 @@ def _healed(run: Run, turn: Turn, *, plugin_drove: bool = False) -> Turn:
 
 def _spent_all(run: Run, turn: Turn) -> str:
     """An agent that was given the cost limit ends its turn there, which is no failure of the step."""
-    spent = dict(run.record.spent)
-    spent["cost"] = spent.get("cost", 0) + turn.conversation_cost - run.record.conversation_cost
-    return budget.limit_reached(replace(run.record, spent=spent))
+    after = copy.deepcopy(run.record)
+    budget.spend(after, cost=turn.conversation_cost - after.conversation_cost)
+    return budget.limit_reached(after)
 
 
 def _plugin_turn(run: Run, agent: Agent, step: Step, prompt: str) -> tuple[Step, Turn]:
@@ -125,7 +126,7 @@ def _plugin_turn(run: Run, agent: Agent, step: Step, prompt: str) -> tuple[Step,
         raise Stopped(
             Stop.ERROR, "the ralph-loop plugin did not take over; install it in Claude Code, or omit --driver"
         )
-    return (step if afterwards else replace(step, turns_left=1)), turn
+    return (step if afterwards else step._replace(turns_left=1)), turn
 
 
 def _report_denials(run: Run, agent: Agent, turn: Turn) -> None:

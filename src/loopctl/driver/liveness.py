@@ -2,25 +2,19 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-import psutil
-
-from loopctl.agents.command_lines import is_conversation
+from loopctl.agents.command_lines import conversations_at_work
 from loopctl.conversations import Conversation, all_conversations
-from loopctl.driver.process_tree import callers, run_mark_of
 from loopctl.loops.discovery import Entry
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing
 from loopctl.processes import is_alive, pid_of
 from loopctl.repository import Repository, is_inside
 
-_AGENT_NAMES = ("claude", "codex", "gemini")
 
-
-@dataclass(frozen=True)
-class _AgentProcess:
+class _AgentProcess(NamedTuple):
     pid: int
     name: str
     checkout: str
@@ -28,7 +22,10 @@ class _AgentProcess:
 
 
 class Drivers:
-    """One look at the machine, for any number of loops. Our own callers never count."""
+    """One look at the machine, for any number of loops. Our own callers never count.
+
+    psutil is imported only once there is a process to ask about, to keep `status` quick.
+    """
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
@@ -92,10 +89,14 @@ class Drivers:
 
     def _is_foreign(self, pid: int) -> bool:
         """Agents that a loopctl driver started are accounted for by its locks."""
+        from loopctl.driver.process_tree import run_mark_of
+
         return pid not in self._callers and not run_mark_of(pid)
 
     @cached_property
     def _callers(self) -> set[int]:
+        from loopctl.driver.process_tree import callers
+
         return callers()
 
     @cached_property
@@ -105,14 +106,17 @@ class Drivers:
 
     @cached_property
     def _processes(self) -> list[_AgentProcess]:
+        if not (agents := conversations_at_work()):
+            return []
+        import psutil
+
         innermost_first = sorted([self._repo.root, *self._repo.linked_worktrees()], key=len, reverse=True)
         found = []
-        for process in psutil.process_iter():
+        for pid, name in agents:
             with suppress(psutil.Error, OSError):
-                argv = process.cmdline()
-                name = next((name for name in _AGENT_NAMES if is_conversation(name, argv)), "") if argv else ""
-                if name and self._is_foreign(process.pid):
-                    cwd = process.cwd().removesuffix(" (deleted)")
-                    if checkout := next((path for path in innermost_first if is_inside(cwd, path)), ""):
-                        found.append(_AgentProcess(process.pid, name, checkout, process.create_time()))
+                process = psutil.Process(pid)
+                cwd = process.cwd().removesuffix(" (deleted)")
+                checkout = next((path for path in innermost_first if is_inside(cwd, path)), "")
+                if checkout and self._is_foreign(pid):
+                    found.append(_AgentProcess(pid, name, checkout, process.create_time()))
         return found

@@ -1,7 +1,7 @@
 """What a resume would do. Nothing here writes, so every refusal leaves all files as they were."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from loopctl.agents.model import Agent
 from loopctl.checkpoints.history import pinned
@@ -50,7 +50,7 @@ def plan_resume(
         raise NotResumableError(f"Loop {entry.id} is no longer interrupted", "See `loopctl status`.")
     notices = _recall_missing_documents(repo, loop) if entry.loop else []
     gone = options.force or bool(entry.loss) or drivers.is_gone(entry)
-    choice = replace(options.choice, driver_is_gone=gone)
+    choice = options.choice._replace(driver_is_gone=gone)
     report = loop.resume(choice)
     if options.approve and not loop.step().gate:
         notices.append("Nothing is waiting for approval, so --approve passes no gate")

@@ -1,7 +1,7 @@
 """Every loop of a repository: those whose files are there, and those known only from loopctl's records."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from loopctl.errors import BadFileError
 from loopctl.loops.formats import FORMATS
@@ -18,8 +18,7 @@ class Loss(StrEnum):
     OVERWRITTEN = "overwritten"
 
 
-@dataclass
-class Entry:
+class Entry(NamedTuple):
     id: str
     """Unique in the repository, unlike a loop's own."""
     record: Record
@@ -65,12 +64,12 @@ def find_loops(repo: Repository) -> list[Entry]:
     for record in newest_first:
         loss = Loss.OVERWRITTEN if record.state in taken else Loss.VANISHED
         entries.append(Entry(record.id, record, repo.absolute(record.worktree), loss=loss))
-    ids = set()
+    by_id: dict[str, Entry] = {}
     for entry in entries:
-        if entry.id in ids:
-            entry.id += f"-{entry.record.key[-6:] or entry.record.format}"
-        ids.add(entry.id)
-    return entries
+        while entry.id in by_id:
+            entry = entry._replace(id=f"{entry.id}-{entry.record.key[-6:] or entry.record.format}")
+        by_id[entry.id] = entry
+    return list(by_id.values())
 
 
 def _present(repo: Repository, loop: Loop, record: Record | None) -> Entry:

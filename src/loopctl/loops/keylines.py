@@ -1,7 +1,6 @@
 """`key: value` lines as plugins write them with sed and read them with grep: often not YAML, so edited line by line."""
 
 import re
-from dataclasses import dataclass, field
 
 from loopctl.errors import UsageError
 
@@ -10,13 +9,13 @@ _PAIR = re.compile(rf"([ \t]*)[\"']?({_KEY}?)[\"']?[ \t]*:(.*)", re.DOTALL)
 _LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-@dataclass
 class _Key:
-    index: int
-    value: str
-    end: int
-    """The index after its last indented line."""
-    children: dict[str, "_Key"] = field(default_factory=dict)
+    def __init__(self, index: int, value: str) -> None:
+        self.index = index
+        self.value = value
+        self.end = index + 1
+        """The index after its last indented line."""
+        self.children: dict[str, _Key] = {}
 
 
 class KeyLines:
@@ -108,7 +107,7 @@ class KeyLines:
             if not line.strip() or line.lstrip().startswith("#"):
                 continue
             pair = _PAIR.match(line)
-            key = _Key(index, pair[3].strip(), index + 1) if pair else None
+            key = _Key(index, pair[3].strip()) if pair else None
             if line.startswith((" ", "\t", "- ")):
                 if parent:
                     parent.end = index + 1

@@ -1,12 +1,12 @@
 """One view of a loop, whatever its format. Methods change it in memory; only `save` writes."""
 
-import hashlib
 import os
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from enum import StrEnum
-from typing import ClassVar
+from types import MappingProxyType
+from typing import ClassVar, NamedTuple
 
 from loopctl.atomic import write_atomic
 from loopctl.errors import BadFileError, UsageError
@@ -15,6 +15,9 @@ from loopctl.loops.places import default_worktree
 from loopctl.loops.values import is_branch_name, slug
 from loopctl.repository import Repository, is_inside
 from loopctl.textfile import TextFile
+
+# Hooks import the loop formats, so these use no dataclasses: that import alone would take a fifth of a hook's time.
+_NOTHING: Mapping[str, str] = MappingProxyType({})
 
 
 class Standing(StrEnum):
@@ -44,8 +47,7 @@ class Stop(StrEnum):
     QUEUED = "queued"
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     name: str
     """What the agent sees in LOOPCTL_STEP."""
     key: str
@@ -53,8 +55,8 @@ class Step:
     title: str
     promise: str
     template: str
-    fields: Mapping[str, str] = field(default_factory=dict)
-    references: Mapping[str, str] = field(default_factory=dict)
+    fields: Mapping[str, str] = _NOTHING
+    references: Mapping[str, str] = _NOTHING
     """Texts that the agent should read, by name."""
     documents: tuple[str, ...] = ()
     """What the agent must hand in."""
@@ -67,15 +69,13 @@ class Step:
     publishes: bool = False
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     reply: str
     files: Mapping[str, bytes]
     """The outbox."""
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """What the user asked of a resume."""
 
     task_number: int | None = None
@@ -84,8 +84,7 @@ class Choice:
     driver_is_gone: bool = False
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     lines: tuple[str, ...]
     facts: Mapping[str, object]
 
@@ -125,7 +124,7 @@ class Loop(ABC):
     @property
     def key(self) -> str:
         """Names the loop's record, locks and refs."""
-        digest = hashlib.sha256(self.identity.encode("utf-8", "backslashreplace")).hexdigest()[:10]
+        digest = f"{zlib.crc32(self.identity.encode('utf-8', 'backslashreplace')):08x}"
         return f"{self.format}-{slug(self.id.encode('ascii', 'ignore').decode(), 24) or 'loop'}-{digest}"
 
     @property
@@ -215,17 +214,17 @@ class Loop(ABC):
                 f"{self.id} is a {self.format} loop and has no tasks", "Leave out --from-task/--from-index."
             )
 
-    def place_worktree(self, stored_path: str, branch: str, branch_line: int | None) -> None:
+    def place_worktree(self, stored_path: str, branch: str, branch_line: Callable[[], int | None]) -> None:
         """Set `worktree` and `branch` from the file's untrusted words."""
         self.branch = branch.removeprefix("refs/heads/")
         if branch and not is_branch_name(self.branch):
-            raise self.bad(f"`{branch}` is not a branch name", branch_line)
-        self.worktree = default_worktree(self.repo.root, self.id)
-        if not stored_path:
-            return
-        if stored_path.isprintable() and self._may_use(path := os.path.realpath(os.path.join(self.home, stored_path))):
+            raise self.bad(f"`{branch}` is not a branch name", branch_line())
+        usable = stored_path and stored_path.isprintable()
+        if usable and self._may_use(path := self.repo.absolute(os.path.join(self.home, stored_path))):
             self.worktree = path
-        else:
+            return
+        self.worktree = default_worktree(self.repo.root, self.id)
+        if stored_path:
             self.warnings.append(
                 f"{stored_path} is no worktree that this clone knows; using {self.repo.shown(self.worktree)}"
             )

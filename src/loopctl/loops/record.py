@@ -1,7 +1,6 @@
 """What a loop's own file cannot hold: who drives it, why it stopped, and what the user allowed."""
 
 import os
-from dataclasses import dataclass, field, fields
 
 from loopctl.locks import HookLock, Lock
 from loopctl.loops.model import Loop
@@ -12,9 +11,8 @@ from loopctl.repository import Repository
 WRITE_WAIT_SECONDS = 30.0
 
 
-@dataclass
 class Record:
-    key: str
+    """Each annotated attribute is stored, and its value here is the default."""
 
     # The loop as last seen, so that it can be listed and restored when its file is lost. Paths are relative.
     id: str = ""
@@ -42,12 +40,12 @@ class Record:
     # Given by the user, never read from a state file.
     agent: str = ""
     agent_command: str = ""
-    agent_arguments: list[str] = field(default_factory=list)
+    agent_arguments: list[str]
     verify: str = ""
-    step_verify: dict[str, str] = field(default_factory=dict)
+    step_verify: dict[str, str]
     setup: str = ""
     may_push: bool = False
-    budget: dict[str, float] = field(default_factory=dict)
+    budget: dict[str, float]
     """The limits: turns, duration, tokens, cost."""
     search_path: str = ""
     """The user's PATH, which cron does not have."""
@@ -56,12 +54,12 @@ class Record:
     step_turns: int = 0
     idle_turns: int = 0
     errors: int = 0
-    spent: dict[str, float] = field(default_factory=dict)
+    spent: dict[str, float]
     approved: str = ""
     asked: str = ""
     """The step whose gate a conversation has put to the person."""
     feedback: str = ""
-    summaries: list[str] = field(default_factory=list)
+    summaries: list[str]
     outbox: str = ""
     last_checkpoint: str = ""
     set_up_for: str = ""
@@ -71,13 +69,16 @@ class Record:
     tokens: int = 0
     cost: float = 0.0
 
+    def __init__(self, key: str, **values: object) -> None:
+        self.key = key
+        self.agent_arguments, self.summaries, self.step_verify, self.budget, self.spent = [], [], {}, {}, {}
+        for name in Record.__annotations__:
+            setattr(self, name, values[name] if name in values else getattr(self, name))
+
     def observe(self, repo: Repository, loop: Loop) -> None:
         self.id, self.format, self.branch = loop.id, loop.format, loop.branch
         self.state, self.home, self.worktree = map(repo.relative, (loop.path, loop.home, loop.worktree))
         self.progress, self.standing, self.finished = loop.progress, str(loop.standing), loop.finished
-
-
-_FIELDS = {entry.name for entry in fields(Record)} - {"key"}
 
 
 def loop_folder(repo: Repository, key: str, *parts: str) -> str:
@@ -85,8 +86,7 @@ def loop_folder(repo: Repository, key: str, *parts: str) -> str:
 
 
 def load_record(repo: Repository, key: str) -> Record:
-    stored = read_record(loop_folder(repo, key, "record.json"))
-    return Record(key, **{name: value for name, value in stored.items() if name in _FIELDS})
+    return Record(**read_record(loop_folder(repo, key, "record.json")) | {"key": key})
 
 
 def store_record(repo: Repository, record: Record) -> None:

@@ -46,7 +46,7 @@ class TasksLoop(Loop):
         self.worktree = home
         path, branch = self._session.text("worktreePath"), self._session.text("worktreeBranch")
         if path or branch:
-            self.place_worktree(path, branch, self._file.line_of(self._session.key("worktreeBranch")))
+            self.place_worktree(path, branch, lambda: self._file.line_of(self._session.key("worktreeBranch")))
 
     @classmethod
     def state_files(cls, checkout: str) -> list[str]:

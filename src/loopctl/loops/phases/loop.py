@@ -28,7 +28,9 @@ class PhasesLoop(Loop):
         self.id = self.identity = state.get("session_name")
         self.documents = Documents(os.path.join(sessions_folder(home), self.id))
         self.warnings += state.oddities()
-        self.place_worktree(state.get("worktree_path"), state.get("worktree_branch"), state.line_of("worktree_branch"))
+        self.place_worktree(
+            state.get("worktree_path"), state.get("worktree_branch"), lambda: state.line_of("worktree_branch")
+        )
 
     @classmethod
     def state_files(cls, checkout: str) -> list[str]:
