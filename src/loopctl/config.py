@@ -3,6 +3,7 @@
 import os
 
 from loopctl.errors import BadFileError
+from loopctl.records import read_record, write_record
 from loopctl.repository import Repository
 from loopctl.textfile import TextFile, read_text
 
@@ -62,11 +63,13 @@ def clone_file(repo: Repository) -> str:
     return repo.data("config.toml")
 
 
-def load_config(repo: Repository | None) -> Config:
+def load_config(repo: Repository | None, *, cache: str = "") -> Config:
+    """Hooks name a `cache` file for the parsed tables, because importing tomllib would add half to their time."""
     config = Config()
     for path in (user_file(), clone_file(repo)) if repo else (user_file(),):
         try:
-            _apply(config, read_text(path))
+            file = read_text(path)
+            _apply(config, file, _parse_cached(file, cache) if cache else parse_toml(file))
         except FileNotFoundError:
             continue
         except BadFileError as problem:
@@ -111,8 +114,19 @@ def convert(key: str, value: object) -> Value:
     raise ValueError(f"`{key}` must be {expected}, not {value!r}")
 
 
-def _apply(config: Config, file: TextFile) -> None:
-    for key, value in parse_toml(file).items():
+def _parse_cached(file: TextFile, cache: str) -> dict[str, object]:
+    known = read_record(cache)
+    if known.get(file.path, [None])[0] != file.text:
+        known[file.path] = [file.text, parse_toml(file)]
+        try:
+            write_record(cache, known, durable=False)
+        except (OSError, TypeError):
+            pass  # A full disk, or a value that JSON lacks and that no setting takes.
+    return dict(known[file.path][1])
+
+
+def _apply(config: Config, file: TextFile, table: dict[str, object]) -> None:
+    for key, value in table.items():
         try:
             setattr(config, key, convert(key, value))
             config.sources[key] = file.path

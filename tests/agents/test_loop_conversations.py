@@ -179,3 +179,21 @@ def test_the_plugin_gets_the_turns_when_asked(box, real_agent, add):
     log = box.loopctl("resume", "--driver", "ralph-loop").stderr
     assert "Not complete" not in log
     assert (status_of(box)["state"], (box.repo / ".claude/ralph-loop.local.md").exists()) == ("done", False)
+
+
+def test_a_blocked_loop_is_free_while_its_conversation_stays_open(box, real_agent):
+    path, claude = three_tasks(box), real_agent("claude")
+
+    def model(prompt):
+        if "Use SQLite" in prompt.latest:
+            return shell("loopctl resume --here")
+        return keep_promises(prompt) if "Use SQLite" in prompt else say("<blocked>which database?</blocked>")
+
+    claude.script(model)
+    with Terminal(box, "resume", "--", "--allowedTools", "Bash(loopctl *)") as terminal:
+        terminal.wait_for(lambda: status_in(path) == "blocked")
+        terminal.type("Use SQLite")
+        terminal.wait_for(lambda: status_in(path) == "completed")
+        terminal.type("/exit")
+        terminal.wait_for(lambda: not terminal.child.isalive())
+        assert terminal.child.exitstatus == 0

@@ -146,3 +146,16 @@ def test_the_table_fits_the_terminal(box, columns, colour):
     assert max(map(len, lines)) <= columns
     assert ("NEXT" in lines[0]) == (columns == 160)
     assert all(text in screen for text in ("needs you", "loopctl resume ralph", "is damaged", "loopctl recover"))
+
+
+def test_a_yes_typed_during_a_turn_approves_nothing(box):
+    add_phases(box, "fresh.yaml", documents={})
+    agent = ScriptedAgent(box, {"challenge": "await go; echo Answers; promise"})
+    terminal = on_terminal(box, "resume", agent.flag)
+    terminal.expect("Challenge the idea\r\n.*Challenge the idea")
+    terminal.sendline("y")
+    agent.signal("go")
+    terminal.expect("Approve the spec")
+    terminal.sendline("n")
+    assert "--approve" in terminal.read()
+    assert agent.steps == ["challenge", "specify"]

@@ -59,6 +59,7 @@ def test_a_failed_setup_stops_before_any_turn(box):
         ("sleep 100", {}, ["--max-duration", "3s"], None, "reached --max-duration 3s"),
         ("sleep 100", {"silence_seconds": 1, "error_retries": 0}, [], None, "silent for 1 s"),
         ("kill -9 $$", {"error_retries": 2, "backoff_seconds": 0.01}, [], 3, "gave up after 3 tries: agent crashed"),
+        (f"{BUSY}; kill -9 $$", {"turns_per_step": 4, "backoff_seconds": 0.01}, [], 4, "gave up after 4 tries"),
     ],
 )
 def test_each_guard_keeps_its_reason_and_can_be_resumed(box, snippet, settings, arguments, turns, why):
@@ -107,3 +108,36 @@ def test_a_background_process_that_holds_the_pipe_does_not_hold_the_turn(box):
     agent.resume()
     assert not (agent.folder / "late").exists()
     agent.signal("go")
+
+
+@pytest.mark.parametrize("edit", ["tasks.2.status=complete", "status=completed", "tasks.2.status=pending"])
+def test_editing_the_state_is_no_way_around_verify_or_the_retry_limit(box, edit):
+    add_session(box)
+    agent = ScriptedAgent(box, {"*": f"loopctl set {edit}"})
+    agent.resume("--verify", "false", expect=5)
+    assert (agent.steps, status_of(box)["progress"]) == (["task:3"] * 4, "2/5 tasks")
+
+
+def test_a_builder_that_ticks_itself_off_is_verified(box):
+    add_phases(box)
+    agent = ScriptedAgent(box, {"build:docs-dev": ["loopctl set agent_status.docs-dev=done", "touch ok; promise"]})
+    agent.resume("--verify", "test -f ok")
+    assert agent.steps == ["build:ui-dev", "build:docs-dev", "build:docs-dev", "review"]
+
+
+def test_a_tasks_own_verify_is_shown_and_gives_way_to_the_flag(box):
+    (box.root / "plan.yaml").write_text("- {name: Do, verify: npm tset, max_retries: 0}")
+    box.loopctl("start", box.root / "plan.yaml", ScriptedAgent(box).flag, expect=5)
+    assert "Verify task:1: npm tset" in box.loopctl("status", "plan").stdout
+    box.loopctl("resume", "--verify", "true")
+
+
+def test_verify_outlasts_a_finished_loop_but_not_a_new_one_under_its_name(box):
+    add_phases(box)
+    agent = ScriptedAgent(box)
+    agent.resume("--verify", "true", "--pr")
+    box.loopctl("set", "status=building", "current_phase=build", "agent_status.ui-dev=pending")
+    assert "Verifying: true" in agent.resume().stderr
+    add_phases(box)
+    assert "Verifying" not in agent.resume().stderr
+    assert "Push nothing" in agent.turns[-2]["prompt"]

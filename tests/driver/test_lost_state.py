@@ -126,3 +126,21 @@ def test_deleting_a_ralph_file_stops_its_driver(box):
     agent = ScriptedAgent(box, {"*": f"rm {path}"})
     agent.resume(expect=5)
     assert (agent.steps, path.exists(), status_of(box)["state"]) == (["iteration"], False, "ended")
+
+
+def test_a_committed_copy_in_another_worktree_does_not_stand_in_for_lost_state(box):
+    path = add_session(box)
+    box.git("add", "-f", ".claude")
+    box.git("commit", "-qm", "By accident")
+    box.add_worktree()
+    box.loopctl("set", "tasks.2.status=complete", "tasks.3.status=complete")
+    path.unlink()
+    agent = ScriptedAgent(box)
+    agent.resume(SESSION_ID)
+    assert [(turn["step"], turn["cwd"]) for turn in agent.turns] == [("task:5", str(box.repo))]
+
+
+def test_loops_of_one_name_in_two_checkouts_are_two(box):
+    state = add_phases(box, status="done").read_text().replace("status: done", "status: building", 1)
+    write_files(box.add_worktree(), {".claude/loop/state.yaml": state})
+    assert [loop["state"] for loop in box.json("status")["loops"]] == ["done", "interrupted"]

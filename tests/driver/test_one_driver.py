@@ -152,3 +152,33 @@ def test_an_agent_in_the_main_checkout_counts_only_if_it_may_have_written_the_st
     box.loopctl("resume", "--no-launch")
     lookalike(box, phases_worktree(box))
     box.loopctl("resume", "--no-launch", expect=4)
+
+
+def test_a_dead_driver_does_not_hide_a_plugin_that_took_over(box):
+    path = add_phases(box)
+    driver = ScriptedAgent(box, {"*": 'touch "$FLAGS/busy"; await go'}).resume_until("busy")
+    driver.kill()
+    driver.wait()
+    later = psutil.Process(lookalike(box, box.repo).pid).create_time() + 5
+    os.utime(path, (later, later))
+    assert (status_of(box)["state"], box.json("resume", "--all")["loops"]) == ("running", [])
+    box.loopctl("cancel")
+
+
+def test_a_conversation_whose_process_is_unknown_is_not_taken_for_dead(box):
+    add_session(box)
+    result = box.loopctl("resume", "--here", env={"CLAUDE_CODE_SESSION_ID": "abc"})
+    assert "install-hooks" in result.stderr
+    assert "AUTH ROUTES DONE" in result.stdout
+    assert box.json("resume", "--all")["loops"] == []
+
+
+@pytest.mark.parametrize("command", [["cancel"], ["clean", "dark-mode", "--yes"]])
+def test_what_a_dead_driver_left_running_ends_with_the_loop(box, command):
+    add_phases(box)
+    agent = ScriptedAgent(box, {"*": TREE})
+    driver = agent.resume_until("tree")
+    driver.kill()
+    driver.wait()
+    box.loopctl(*command)
+    assert [pid for pid in tree_of(agent) if identify(pid)] == []

@@ -14,7 +14,7 @@ def test_it_continues_at_the_stored_iteration_and_ends_as_the_plugin_does(box):
     assert (status_of(box)["state"], status_of(box)["why"]) == ("interrupted", "no driver found")
     agent.resume()
     assert all(turn["prompt"].startswith("Fix $HOME and `id`.\n---\niteration: 99\n") for turn in agent.turns)
-    assert "\niteration: 4\nsession_id: loopctl\n" in (agent.folder / "seen").read_text()
+    assert "\niteration: 4\nsession_id: loopctl-" in (agent.folder / "seen").read_text()
     assert (path.exists(), status_of(box)["state"]) == (False, "done")
     agent.resume("ralph", expect=3)
 
@@ -49,7 +49,7 @@ def test_a_plugin_finds_no_keys_while_loopctl_drives_any_loop_there(box):
 def test_cancel_keeps_the_prompt(box):
     path = add_ralph(box.repo)
     box.loopctl("cancel")
-    assert "active: false\niteration: 3\nsession_id: loopctl\n" in path.read_text()
+    assert "active: false\niteration: 3\nsession_id: loopctl-" in path.read_text()
     ScriptedAgent(box).resume()
 
 
@@ -65,3 +65,22 @@ def test_a_file_that_came_with_the_clone_is_listed_once_and_never_run_unasked(bo
 def test_a_note_is_no_loop(box):
     write_files(box.repo, {".claude/ralph-loop.local.md": "# Remember to try ralph\n"})
     assert "No loop session found" in box.loopctl("resume", expect=1).stderr
+
+
+def test_a_committed_file_stays_out_of_other_loops_commits(box):
+    add_ralph(box.repo, session_id=None)
+    box.git("add", "-f", ".claude")
+    box.git("commit", "-qm", "By accident")
+    agent = ScriptedAgent(box, {"*": "touch work; git add -A; git commit -qm Work; promise"})
+    box.loopctl("start", "Do", "--name", "x", agent.flag)
+    assert box.git("diff", "--name-only", "main", "loop/x") == "work"
+    box.loopctl("cancel", "ralph")
+    assert sorted(loop["id"] for loop in box.json("status")["loops"]) == ["ralph", "x"]
+
+
+def test_rewording_the_prompt_in_mid_run_keeps_it_one_loop(box):
+    path = add_ralph(box.repo)
+    agent = ScriptedAgent(box, {"*": [f"sed 's/^Make/Let/' {path} > new && mv new {path}", "promise"]})
+    agent.resume()
+    assert agent.turns[1]["prompt"].startswith("Let the tests pass.")
+    assert status_of(box)["state"] == "done"

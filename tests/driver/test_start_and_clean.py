@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.loops import ScriptedAgent, add_phases, add_session, phases_worktree, status_of
+from tests.support.loops import ScriptedAgent, add_phases, add_ralph, add_session, phases_worktree, status_of
 from tests.support.sandbox import read_tree, write_files
 from tests.support.tools import LOOPCTL
 
@@ -109,3 +109,19 @@ def test_clean_leaves_the_main_checkout_a_locked_worktree_and_a_corrupt_loops(bo
     box.loopctl("clean", "--yes")
     assert all(path.is_dir() for path in (box.repo / "src", locked, phases_worktree(box)))
     assert status_of(box)["state"] == "corrupt"
+
+
+def test_clean_leaves_the_users_own_worktree_in_which_a_ralph_loop_ran(box):
+    box.git("worktree", "add", "-q", own := box.root / "my-feature")
+    path = add_ralph(own)
+    box.loopctl("checkpoint", cwd=own)
+    path.unlink()
+    box.loopctl("clean", "--yes")
+    assert (own / "README.md").exists()
+    assert box.json("status")["loops"] == []
+
+
+def test_a_file_name_is_never_taken_for_the_prompt(box):
+    write_files(box.repo, {"idea.txt": "Add dark mode"})
+    assert "has no tasks" in box.loopctl("start", "idea.txt", "--no-launch", expect=1).stderr
+    assert "Add dark mode" in box.loopctl("start", "--phases", "idea.txt", "--no-launch").stdout

@@ -160,3 +160,10 @@ def test_files_handed_in_are_kept(box):
     [kept] = (box.repo / ".git/loopctl/loops").glob("*/outbox/task-3/report.md")
     assert kept.read_text() == "findings\n"
     assert not list((box.root / "tmp").iterdir())
+
+
+def test_a_task_that_is_ticked_off_during_its_turn_does_not_run_again(box):
+    path = add_session(box, task_fields={0: {"status": "Done"}})
+    agent = ScriptedAgent(box, {f"task:{n}": f"loopctl set tasks.{n - 1}.status=complete" for n in (3, 5)})
+    agent.resume()
+    assert (agent.steps, read(path)["status"]) == (["task:3", "task:4", "task:5"], "completed")

@@ -57,6 +57,7 @@ def test_yaml_scalars_stay_text(tmp_path):
         ("p.yaml", f"name: &a {'x' * 70_000}\ntasks: [{'*a, ' * 1000}]", "limit of 64 MiB"),
         ("p.toml", "verfy = 'x'\ntasks = ['a']", "did you mean `verify`"),
         ("p.toml", "verify = true\ntasks = ['a']", "must be text"),
+        ("p.yaml", "- {name: a, status: finished}", "must be `pending` or `complete`"),
         ("p.toml", "tasks = [", "not valid TOML"),
     ],
     ids=lambda value: value[:20],

@@ -24,7 +24,9 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )(_global_options)
     for name in names:
         module = import_module(f"loopctl.cli.{name.replace('-', '_')}")
-        app.command(name, epilog=examples(*module.EXAMPLES))(module.command)
+        # A setting's value may be an agent's flags.
+        settings = {"ignore_unknown_options": name == "config"}
+        app.command(name, epilog=examples(*module.EXAMPLES), context_settings=settings)(module.command)
     return app
 
 

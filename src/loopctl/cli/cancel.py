@@ -13,7 +13,7 @@ EXAMPLES = ("loopctl cancel", "loopctl cancel dark-mode")
 
 def command(loop_id: LoopId = None, dry_run: DryRunFlag = False, as_json: JsonFlag = False) -> None:
     """Stop a loop and its driver. Its work stays, and it can be resumed."""
-    repo, config = open_repository()
+    repo, config = open_repository(despite_config=True)
     entry = choose_loop(repo, loop_id)
     stops_driver = has_own_driver(entry.record)
     if entry.problem and not stops_driver:

@@ -47,7 +47,8 @@ def _lines(repo: Repository, plan: CleanPlan) -> list[str]:
     for removal in plan.removals:
         if entry := removal.entry:
             archive = repo.shown(archive_folder(repo, entry.record))
-            why = "state lost" if entry.loss and not entry.finished else entry.record.standing
+            is_lost = entry.loss and not entry.finished
+            why = "its state is lost, and `resume` could restore it" if is_lost else entry.record.standing
             lines.append(f"Remove loop {entry.id} ({why}); its state moves to {archive}")
         if removal.worktree:
             lines.append(f"Checkpoint and remove {repo.shown(removal.worktree)}")

@@ -37,10 +37,10 @@ def working_directory() -> str:
     return _deleted_directory or os.getcwd()
 
 
-def open_repository() -> tuple[Repository, Config]:
+def open_repository(*, despite_config: bool = False) -> tuple[Repository, Config]:
     repo = find_repository(working_directory())
     config = load_config(repo)
-    if config.problems:
+    if config.problems and not despite_config:
         raise config.problems[0]
     return repo, config
 

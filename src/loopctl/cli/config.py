@@ -7,6 +7,8 @@ from typing import Annotated
 import tomlkit
 import typer
 
+from loopctl import printable
+from loopctl.agents.registry import AGENTS
 from loopctl.atomic import write_atomic
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, working_directory
@@ -19,7 +21,7 @@ from loopctl.textfile import TextFile, read_text
 EXAMPLES = (
     "loopctl config",
     "loopctl config --global agent codex",
-    'loopctl config claude_args \'["--model", "opus"]\'',
+    "loopctl config claude_args '--model opus'",
     "loopctl config --unset notify",
 )
 
@@ -86,6 +88,10 @@ def _plain(value: Value) -> object:
 def _typed(key: str, text: str) -> Value:
     """A list is given as in TOML, or as shell words."""
     try:
+        if text != printable.encodable(text):
+            raise ValueError("The value is not UTF-8 text")
+        if key == "agent" and text not in AGENTS:
+            raise ValueError(f"`agent` must be one of {', '.join(AGENTS)}")
         if not isinstance(DEFAULTS[key], tuple):
             return convert(key, text)
         return convert(key, tomlkit.value(text).unwrap() if text.startswith("[") else shlex.split(text))

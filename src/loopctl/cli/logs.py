@@ -26,7 +26,7 @@ def command(
     """Print the log of every attempt at a loop, oldest first."""
     if follow and as_json:
         raise UsageError("--follow and --json can't be used together", "Leave one out.")
-    repo, _ = open_repository()
+    repo, _ = open_repository(despite_config=True)
     entry = choose_loop(repo, loop_id)
     key = entry.record.key
     if as_json:

@@ -1,6 +1,7 @@
 """Results go to stdout and commentary to stderr, always as plain text."""
 
 import json
+import select
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -53,15 +54,18 @@ def width_of(text: str) -> int:
     return cell_len(text)
 
 
-def confirm(question: str) -> bool:
+def confirm(question: str, seconds: float | None = None) -> bool:
     """False without asking, unless stdin is a terminal."""
-    return ask(f"{question} [y/N]").lower() in ("y", "yes")
+    return ask(f"{question} [y/N]", seconds).lower() in ("y", "yes")
 
 
-def ask(question: str) -> str:
+def ask(question: str, seconds: float | None = None) -> str:
     if not sys.stdin.isatty():
         return ""
     print(printable.line(question), end=" ", file=sys.stderr, flush=True)
+    if not select.select([sys.stdin], [], [], seconds)[0]:
+        note("")
+        return ""
     return sys.stdin.readline().strip()
 
 

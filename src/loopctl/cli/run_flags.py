@@ -31,9 +31,11 @@ Verify = Annotated[
 Setup = Annotated[
     str | None, typer.Option(metavar="CMD", help="A shell command that prepares a new or rebuilt worktree. Remembered.")
 ]
-MaxTurns = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N turns.")]
+MaxTurns = Annotated[int | None, typer.Option(min=1, max=10**12, metavar="N", help="Stop after N turns.")]
 MaxDuration = Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this long: 45s, 90m, 1h30m.")]
-MaxTokens = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after the turn that reaches N tokens.")]
+MaxTokens = Annotated[
+    int | None, typer.Option(min=1, max=10**12, metavar="N", help="Stop after the turn that reaches N tokens.")
+]
 MaxCost = Annotated[
     float | None, typer.Option(min=0, metavar="USD", help="Stop at this cost (Claude Code reports one).")
 ]

@@ -1,6 +1,8 @@
 """Taking one loop from its plan to its next stop, and telling the person as it goes."""
 
+import os
 import sys
+import termios
 import time
 from dataclasses import replace
 from typing import Any
@@ -31,8 +33,20 @@ class Terminal(Watcher):
             text = f"Going on in {minutes // 60}:{minutes % 60:02}:{seconds:02}" if until else ""
             print(f"\r{text:30}\r", end="", file=sys.stderr, flush=True)
 
-    def confirm(self, question: str) -> bool:
-        return output.confirm(question)
+    def confirm(self, question: str, seconds: float) -> bool:
+        return _in_foreground() and output.confirm(question, max(seconds, 0))
+
+    def discard_input(self) -> None:
+        if _in_foreground():
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def _in_foreground() -> bool:
+    """A background job that touches its terminal's input is stopped."""
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return sys.stdin.isatty()
 
 
 def preview(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> None:
@@ -51,7 +65,7 @@ def preview(repo: Repository, config: Config, entry: Entry, options: Options, *,
 def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
     show, watcher = output.note if as_json else output.say, Terminal()
     try:
-        with signals_raise(), resuming.holding(repo, entry):
+        with signals_raise(), resuming.holding(repo, entry) as let_go:
             plan = _plan(repo, config, entry, options, needs_agent=True)
             receipts = resuming.restore(repo, config, plan, watcher)
             _warn(plan)
@@ -60,7 +74,7 @@ def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *
             run = resuming.claim(repo, config, plan, receipts, options, watcher)
             if options.launch and not options.here:
                 show("", "Execution started..." if options.starting else "Execution restarted...")
-            outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent))
+            outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
     except Interrupt as interrupt:
         return 128 + interrupt.signal
     following = next_command(repo, entry.record.key) if outcome.stop else ""

@@ -1,5 +1,6 @@
 """`loopctl set`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -7,7 +8,8 @@ import typer
 from loopctl.cli import output
 from loopctl.cli.choosing import choose_loop, complete_id
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
-from loopctl.errors import UsageError
+from loopctl.errors import LoopctlError, UsageError
+from loopctl.loops.checkpointing import save_worktree
 from loopctl.loops.editing import assign, editing, reread
 
 EXAMPLES = (
@@ -29,7 +31,7 @@ def command(
     if malformed := [word for word in assignments if "=" not in word[1:]]:
         raise UsageError(f"`{malformed[0]}` is not KEY=VALUE", "Write it like status=building.")
     values = dict(word.split("=", 1) for word in assignments)
-    repo, _ = open_repository()
+    repo, config = open_repository()
     entry = choose_loop(repo, loop_id)
     if entry.problem:
         raise entry.problem
@@ -38,6 +40,9 @@ def command(
     else:
         with editing(repo, entry.record) as (loop, _):
             assign(loop, values)
+        # The change must survive the loss of the file, as a driver's does.
+        with suppress(LoopctlError):
+            save_worktree(repo, config, loop.worktree, reason="set")
     if as_json:
         output.emit_json({"id": entry.id, "set": values, "dry_run": dry_run})
     else:

@@ -72,6 +72,7 @@ def _described(repo: Repository, entry: Entry, drivers: Drivers, saved: dict[str
         "state_file": os.path.join(repo.root, record.state),
         "pr_url": (loop and loop.pull_request) or None,
         "verify": record.verify or None,
+        "step_verify": record.step_verify,
         "warnings": loop.warnings if loop else [],
     }
 

@@ -71,9 +71,10 @@ def print_details(repo: Repository, loop: dict[str, Any]) -> None:
         "State file": repo.shown(loop["state_file"]),
         "PR": loop["pr_url"],
         "Verify": loop["verify"],
+        **{f"Verify {step}": text for step, text in loop["step_verify"].items()},
         "Next": command,
     }
-    output.say(*(f"{name + ':':12}{value}" for name, value in fields.items() if value))
+    output.say(*(f"{name + ':':11} {value}" for name, value in fields.items() if value))
     output.note(*(f"Warning: {warning}" for warning in loop["warnings"]))
 
 

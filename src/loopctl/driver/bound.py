@@ -13,7 +13,7 @@ from loopctl.driver.conversation import BIND, next_prompt
 from loopctl.driver.decision import Action
 from loopctl.driver.healing import heal, set_up_worktree
 from loopctl.driver.run import Mode, Run, Stopped, Watcher
-from loopctl.driver.settling import settle
+from loopctl.driver.settling import settle, ticked_itself
 from loopctl.driver.situation import interrupted_loops
 from loopctl.loops.editing import editing_record
 from loopctl.loops.model import Stop
@@ -94,7 +94,7 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
         raise Stopped(
             Stop.PAUSED, f"its state file has vanished; `loopctl resume {argument(run.record.id)}` restores it"
         )
-    rebuilt = heal(run)
+    rebuilt, ticked = heal(run), ticked_itself(run)
     loop = run.active_loop()
     step = loop.step()
     prompt = run.prompt(loop, step)
@@ -104,7 +104,7 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
         run.approve()
     elif step.key == run.record.step and not rebuilt:
         turn = Turn(payload.reply, conversation.id, _new_tokens(run, payload, conversation))
-        if settle(run, step, prompt, turn).action is Action.WAIT_FOR_PERSON:
+        if settle(run, step, prompt, turn, ticked=ticked).action is Action.WAIT_FOR_PERSON:
             return Answer()
     set_up_worktree(run)
     step, prompt = next_prompt(run)

@@ -50,8 +50,7 @@ def _signal_driver(repo: Repository, key: str, number: signal.Signals) -> None:
 def _finish(run: Run) -> None:
     with loop_lock(run.repo, run.record.key, run.record.id, wait=_DRIVER_SECONDS):
         record = load_record(run.repo, run.record.key)
-        if record.run and record.driver:
-            end_processes(record.run, record.child)
+        end_processes(record.run, record.child)
         # A resume that was starting just then may have written over the first mark.
         _mark_cancelled(run)
         if record.stop != Stop.CANCELLED or record.mode:

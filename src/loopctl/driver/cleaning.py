@@ -11,8 +11,9 @@ from loopctl.checkpoints.retention import drop_old
 from loopctl.checkpoints.unsaved import unsaved_files
 from loopctl.config import Config
 from loopctl.driver.liveness import Drivers
-from loopctl.driver.orphans import orphaned_worktrees
+from loopctl.driver.orphans import is_loop_worktree, orphaned_worktrees
 from loopctl.driver.outbox import put, remove_outbox
+from loopctl.driver.process_tree import end_processes
 from loopctl.driver.run_locks import busy, loop_lock, worktree_lock
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
@@ -60,7 +61,7 @@ def plan_clean(repo: Repository, config: Config, entries: list[Entry], named: En
 
     removals: list[Removal] = []
     for entry, path in [*((entry, entry.worktree) for entry in going), *((None, path) for path in orphans)]:
-        is_ours = path in repo.linked_worktrees() and path not in needed
+        is_ours = path in repo.linked_worktrees() and path not in needed and _was_made_for(repo, entry, path)
         if is_ours and (why := _why_it_stays(repo, drivers, path)):
             kept.append(f"{repo.shown(path)}: {why}")
         elif is_ours:
@@ -100,6 +101,11 @@ def _is_over(entry: Entry) -> bool:
     return entry.loss in (Loss.VANISHED, Loss.OVERWRITTEN) or (entry.finished and not entry.problem)
 
 
+def _was_made_for(repo: Repository, entry: Entry | None, path: str) -> bool:
+    """A loop may merely have run in a worktree of the user's own, as ralph loops do."""
+    return is_loop_worktree(repo, path) or bool(entry and entry.branch and path != repo.absolute(entry.record.home))
+
+
 def _why_it_stays(repo: Repository, drivers: Drivers, path: str) -> str:
     worktrees = repo.linked_worktrees()
     if os.path.exists(os.path.join(worktrees[path], "locked")):
@@ -137,6 +143,7 @@ def _remove(repo: Repository, config: Config, removal: Removal) -> None:
             now = next((other for other in find_loops(repo) if other.record.key == entry.record.key), None)
             if not now or (vars(now.record), now.loss) != (vars(entry.record), entry.loss):
                 raise BusyError("it changed after the plan was made")
+            end_processes(entry.record.run, entry.record.child)
         if path:
             locks.enter_context(worktree_lock(repo, path))
             _remove_worktree(repo, config, removal)

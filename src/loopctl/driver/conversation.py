@@ -2,9 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from loopctl.agents.command_lines import conversations_at_work
 from loopctl.agents.model import Agent
 from loopctl.conversations import Conversation, all_conversations, load_conversation, update_conversation
 from loopctl.driver import outbox
@@ -41,8 +42,11 @@ def next_prompt(run: Run) -> tuple[Step, str]:
     return step, prompt
 
 
-def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]) -> None:
-    """Raises Stopped when the person leaves the agent. Returns if the agent can't be opened with hooks."""
+def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str], let_go: Callable[[], None]) -> None:
+    """Raises Stopped when the person leaves the agent. Returns if the agent can't be opened with hooks.
+
+    The agent stays open after the hook has stopped the loop; `let_go` then frees the locks for the next driver.
+    """
     pass_gates(run)
     set_up_worktree(run)
     step, prompt = next_prompt(run)
@@ -57,9 +61,12 @@ def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]
         with run.edit_record() as record:
             record.child = identity
         while process.poll() is None:
-            run.checkpoint_if_due()
+            if run.is_still_ours():
+                run.checkpoint_if_due()
+            else:
+                let_go()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(0.5)
+                process.wait(0.2)
     finally:
         end_processes("", identity)
     record = load_record(run.repo, record.key)
@@ -82,7 +89,9 @@ def calling_conversation(repo: Repository) -> Conversation:
             "--here works only inside an agent's conversation, and none was found",
             "Run `loopctl install-hooks` and open a new conversation, or leave out --here.",
         )
-    return load_conversation(repo, named[0])
+    unrecorded = load_conversation(repo, named[0])
+    unrecorded.process = next((identify(pid) for pid, _ in conversations_at_work() if pid in above), "")
+    return unrecorded
 
 
 def bind_here(run: Run, conversation: Conversation) -> str:

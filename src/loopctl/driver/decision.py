@@ -30,9 +30,11 @@ class Facts:
     detail: str = ""
     seconds_to_reset: float | None = None
     step_turns: int = 1
-    """This and the next two include the present turn."""
+    """This and the counts below include the present turn."""
     idle_turns: int = 0
     errors_in_a_row: int = 0
+    """Cut-off turns since the last that changed anything."""
+    cut_offs_in_a_row: int = 0
     person_present: bool = False
 
 
@@ -73,17 +75,17 @@ def _after_interruption(facts: Facts, config: Config) -> Decision:
         wait = config.limit_wait_seconds if facts.seconds_to_reset is None else max(facts.seconds_to_reset, 0)
         # The margin covers clocks that differ, and keeps a reset time in the past from making a busy loop.
         return Decision(Action.RETRY, reason, delay=wait + max(config.backoff_seconds, 1))
-    if facts.errors_in_a_row > config.error_retries:
-        return Decision(Action.STOP, f"gave up after {facts.errors_in_a_row} tries: {reason}", Stop.ERROR)
+    if facts.errors_in_a_row > config.error_retries or 0 < config.turns_per_step <= facts.cut_offs_in_a_row:
+        return Decision(Action.STOP, f"gave up after {facts.cut_offs_in_a_row} tries: {reason}", Stop.ERROR)
     if facts.failure in (Failure.CONTEXT, Failure.LOST_CONVERSATION):
         return Decision(Action.RETRY, reason, fresh_conversation=True)
-    doublings = min(max(facts.errors_in_a_row - 1, 0), 20)
+    doublings = min(max(facts.cut_offs_in_a_row - 1, 0), 20)
     return Decision(
         Action.RETRY,
         reason,
         delay=min(config.backoff_seconds * 2**doublings, _MAX_BACKOFF_SECONDS),
         # The conversation itself may be what makes the agent crash.
-        fresh_conversation=facts.failure is Failure.CRASH and facts.errors_in_a_row > 1,
+        fresh_conversation=facts.failure is Failure.CRASH and facts.cut_offs_in_a_row > 1,
     )
 
 

@@ -1,6 +1,7 @@
 """The headless runner: turn after turn until the loop stops."""
 
 import copy
+import math
 import time
 import uuid
 from dataclasses import replace
@@ -15,13 +16,14 @@ from loopctl.driver.healing import heal, incarnation, set_up_worktree
 from loopctl.driver.launching import launch_for
 from loopctl.driver.logs import MAX_AGENT_BYTES
 from loopctl.driver.run import Mode, Run, Stopped
-from loopctl.driver.settling import count_usage, settle
+from loopctl.driver.settling import count_usage, settle, ticked_itself
 from loopctl.loops import ralph_plugin
 from loopctl.loops.model import Step, Stop
 from loopctl.printable import argument
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
 _POLL_SECONDS = 0.2
+_ANSWER_SECONDS = 600
 
 
 def drive_headless(run: Run, agent: Agent) -> NoReturn:
@@ -38,10 +40,11 @@ def drive_headless(run: Run, agent: Agent) -> NoReturn:
             run.mark_turn_start()
             turn = _healed(run, _take_turn(run, agent, step, prompt))
         _report_denials(run, agent, turn)
-        decision = settle(run, step, prompt, turn)
+        decision = settle(run, step, prompt, turn, ticked=ticked_itself(run))
         if decision.delay:
             _wait(run, decision)
             heal(run)
+        run.watcher.discard_input()
 
 
 def pass_gates(run: Run) -> None:
@@ -49,7 +52,8 @@ def pass_gates(run: Run) -> None:
         with run.edit_record() as record:
             record.stop, record.reason = Stop.APPROVAL, step.gate
         run.checkpoint("approval")
-        if not run.watcher.confirm(step.gate):
+        run.notify(Stop.APPROVAL, step.gate)
+        if not run.watcher.confirm(step.gate, min(_ANSWER_SECONDS, budget.left(run.record, "duration") or math.inf)):
             raise Stopped(Stop.APPROVAL, step.gate)
         run.approve()
 

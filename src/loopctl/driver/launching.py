@@ -55,7 +55,7 @@ def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
         scratch=loop_folder(repo, record.key, "launch"),
         git_dirs=(repo.common_dir, *([admin] if admin else [])),
         conversation=record.conversation,
-        may_push=record.may_push or bool(run.active_loop().pull_request),
+        may_push=record.allows_push(run.active_loop()),
         max_cost=budget.left(record, "cost"),
         arguments=(*getattr(run.config, f"{agent.name}_args", ()), *record.agent_arguments, *extra_arguments),
     )

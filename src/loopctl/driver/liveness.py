@@ -76,7 +76,7 @@ class Drivers:
         # buidl drives from the checkout that holds the state. People work there too, so this counts only an
         # agent that was already there when something other than loopctl last wrote an active state.
         loop = entry.loop
-        if not loop or checkout != loop.home or loop.standing is not Standing.ACTIVE or entry.record.driver:
+        if not loop or checkout != loop.home or loop.standing is not Standing.ACTIVE:
             return False
         written = self._state_written(entry)
         return began <= written and abs(written - entry.record.written / 1e9) > 1e-3

@@ -13,7 +13,7 @@ from loopctl.driver.liveness import Drivers
 from loopctl.driver.options import Options
 from loopctl.driver.run_locks import busy
 from loopctl.driver.situation import situation_of
-from loopctl.errors import BusyError, LoopctlError, NotResumableError, UsageError
+from loopctl.errors import BusyError, NotResumableError, UsageError
 from loopctl.loops import ralph_plugin
 from loopctl.loops.discovery import Entry
 from loopctl.loops.editing import reread
@@ -23,7 +23,7 @@ from loopctl.printable import argument
 from loopctl.processes import is_alive, pid_of
 from loopctl.repository import Repository
 from loopctl.worktrees.damage import Diagnosis
-from loopctl.worktrees.diagnose import diagnose
+from loopctl.worktrees.diagnose import as_error, diagnose
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def plan_resume(
     if options.unattended and not situation_of(repo, entry, drivers).driver_died:
         raise NotResumableError(f"Loop {entry.id} is no longer interrupted", "See `loopctl status`.")
     notices = _recall_missing_documents(repo, loop) if entry.loop else []
+    if entry.problem:
+        notices.append(f"{entry.problem.message}. Changes made to it since the last checkpoint are set aside")
     gone = options.force or bool(entry.loss) or drivers.is_gone(entry)
     choice = options.choice._replace(driver_is_gone=gone)
     report = loop.resume(choice)
@@ -127,5 +129,5 @@ def _repairs(repo: Repository, loop: Loop) -> tuple[Diagnosis, ...]:
     damaged = tuple(found for found in (*lost_home, diagnose(repo, loop.worktree, loop.branch)) if not found.healthy)
     for found in damaged:
         if not found.repairable:
-            raise LoopctlError(found.summary, found.remedy)
+            raise as_error(repo, found)
     return damaged

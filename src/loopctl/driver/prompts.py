@@ -19,7 +19,6 @@ _CHECKPOINTS_SEARCHED = 10
 
 
 def step_prompt(repo: Repository, loop: Loop, step: Step, record: Record, *, person_present: bool) -> str:
-    may_push = record.may_push or bool(loop.pull_request)
     values = {
         "loop": loop.id,
         "title": step.title,
@@ -29,7 +28,9 @@ def step_prompt(repo: Repository, loop: Loop, step: Step, record: Record, *, per
         "documents": ", ".join(map(os.path.basename, step.documents)),
         "audience": _fill("with_person" if person_present else "without_person", {}),
         "committing": f"Commit your work on the branch {loop.branch}." if loop.branch else "",
-        "pushing": _pushing(loop, step, record) if may_push else "Push nothing, and open no pull request.",
+        "pushing": _pushing(loop, step, record)
+        if record.allows_push(loop)
+        else "Push nothing, and open no pull request.",
     }
     history = {
         "What earlier steps did": "\n".join(record.summaries),

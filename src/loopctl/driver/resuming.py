@@ -42,7 +42,8 @@ class Outcome:
 
 
 @contextmanager
-def holding(repo: Repository, entry: Entry) -> Iterator[None]:
+def holding(repo: Repository, entry: Entry) -> Iterator[Callable[[], None]]:
+    """Gives a function that frees the locks early."""
     with ExitStack() as locks:
         if entry.record.key:
             try:
@@ -50,7 +51,7 @@ def holding(repo: Repository, entry: Entry) -> Iterator[None]:
             except BusyError:
                 raise busy(entry.id, "another loopctl", forceable=False) from None
             locks.enter_context(worktree_lock(repo, entry.worktree))
-        yield
+        yield locks.close
 
 
 def restore(repo: Repository, config: Config, plan: Plan, watcher: Watcher) -> list[Receipt]:
@@ -83,7 +84,7 @@ def claim(
     worktree = rebuilt[0] if rebuilt else plan.entry.worktree
     verify_worktree(repo, worktree, plan.entry.branch)
     with editing(repo, plan.entry.record) as (loop, record):
-        if record.stop == Stop.DONE and not plan.choice.reopen:
+        if record.stop in (Stop.DONE, Stop.CANCELLED, Stop.FAILED) and record.began != loop.began:
             vars(record).update(vars(Record(record.key)))  # A new loop under an old name inherits nothing.
         if loop.documents and not os.path.isdir(loop.documents.folder):
             recall_documents(repo, loop)
@@ -94,9 +95,9 @@ def claim(
         _remember(record, plan, options)
         if rebuilt and not record.set_up_for:
             record.set_up_for = NEW_WORKTREE
-        record.driver, record.run, record.mode = identify(os.getpid()), os.urandom(8).hex(), _mode(options)
-        record.stop = record.reason = record.approved = record.child = ""
-        record.step_turns = record.idle_turns = record.errors = 0
+        record.driver, record.run, record.mode = identify(os.getpid()), os.urandom(8).hex(), _mode(plan, options)
+        record.stop = record.reason = record.approved = record.child = record.verified_step = ""
+        record.step_turns = record.idle_turns = record.errors = record.cut_offs = 0
     begin_attempt(repo, record.key)
     run = Run(repo, config, record, watcher)
     for line in (*(line for receipt in receipts for line in receipt.lines()), *plan.report.lines):
@@ -104,7 +105,13 @@ def claim(
     return run
 
 
-def drive(run: Run, plan: Plan, options: Options, hook_commands: Callable[[str], Mapping[str, str]]) -> Outcome:
+def drive(
+    run: Run,
+    plan: Plan,
+    options: Options,
+    hook_commands: Callable[[str], Mapping[str, str]],
+    let_go: Callable[[], None],
+) -> Outcome:
     """However it ends, the loop is left checkpointed, with the reason on record."""
     try:
         if options.approve and run.active_loop().step().gate:
@@ -114,26 +121,29 @@ def drive(run: Run, plan: Plan, options: Options, hook_commands: Callable[[str],
         if not options.launch:
             return _prepare(run, options)
         if run.record.mode == Mode.CONVERSATION:
-            drive_interactively(run, plan.agent, hook_commands(plan.agent.name))
+            drive_interactively(run, plan.agent, hook_commands(plan.agent.name), let_go)
             run.say(f"{plan.agent.title} can't be opened with loopctl's hooks here, so it runs headless")
             with run.edit_record() as record:
                 record.mode = Mode.HEADLESS
         drive_headless(run, plan.agent)
     except Stopped as stopped:
         hold_signals()
-        ending = run.release(stopped.why, stopped.reason)
+        ending = run.release(stopped.why, stopped.reason) if run.is_still_ours() else stopped
         return Outcome(0 if ending.why is Stop.DONE else EXIT_UNFINISHED, ending.why, ending.reason)
     except Interrupt as interrupt:
         end_processes(run.record.run, run.record.child)
         by_person = interrupt.signal.name == "SIGINT"
         why = Stop.PAUSED if by_person else Stop.INTERRUPTED
-        ending = run.release(why, "stopped with Ctrl-C" if by_person else f"stopped by {interrupt.signal.name}")
+        ending = Stopped(why, "stopped with Ctrl-C" if by_person else f"stopped by {interrupt.signal.name}")
+        if run.is_still_ours():
+            ending = run.release(ending.why, ending.reason)
         exit_code = 128 + interrupt.signal if ending.why is why else 0 if ending.why is Stop.DONE else EXIT_UNFINISHED
         return Outcome(exit_code, ending.why, ending.reason)
     except (LoopctlError, OSError) as error:
         hold_signals()
         with suppress(LoopctlError, OSError):
-            run.release(Stop.ERROR, str(error))
+            if run.is_still_ours():
+                run.release(Stop.ERROR, str(error))
         raise
 
 
@@ -145,15 +155,18 @@ def _prepare(run: Run, options: Options) -> Outcome:
     return Outcome(0, ending.why, ending.reason, prompt)
 
 
-def _mode(options: Options) -> Mode:
+def _mode(plan: Plan, options: Options) -> Mode:
     if options.plugin:
         return Mode.PLUGIN
-    return Mode.CONVERSATION if options.here or (options.interactive and options.launch) else Mode.HEADLESS
+    opens_interface = options.interactive and options.launch and plan.agent.hook_events
+    return Mode.CONVERSATION if options.here or opens_interface else Mode.HEADLESS
 
 
 def _remember(record: Record, plan: Plan, options: Options) -> None:
     record.may_push |= options.may_push
     record.verify = record.verify if options.verify is None else options.verify
+    if options.verify is not None and not options.starting:
+        record.step_verify = {}
     record.setup = record.setup if options.setup is None else options.setup
     if not options.unattended:
         record.search_path = os.environ.get("PATH", "")

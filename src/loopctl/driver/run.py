@@ -13,12 +13,14 @@ from loopctl.driver.logs import Log
 from loopctl.driver.process_tree import RUN_MARK
 from loopctl.driver.user_commands import run_user_command
 from loopctl.errors import LoopctlError
+from loopctl.git.program import try_git
 from loopctl.loops import ralph_plugin
 from loopctl.loops.checkpointing import save_with
 from loopctl.loops.discovery import present_loops
-from loopctl.loops.editing import LostStateError, editing, editing_record, reread
+from loopctl.loops.editing import LostStateError, editing, editing_record, reread, state_path
 from loopctl.loops.model import Loop, Standing, Step, Stop
-from loopctl.loops.record import Record
+from loopctl.loops.places import RALPH_FILE
+from loopctl.loops.record import Record, load_record
 from loopctl.repository import Repository
 
 _NOTIFY_SECONDS = 30
@@ -40,8 +42,11 @@ class Watcher:
     def countdown(self, until: float | None) -> None:
         """Called several times a second during a wait, and with None after it."""
 
-    def confirm(self, question: str) -> bool:
+    def confirm(self, question: str, seconds: float) -> bool:
         return False
+
+    def discard_input(self) -> None:
+        """What was typed during a turn answers no later question."""
 
 
 @dataclass
@@ -59,6 +64,7 @@ class Run:
         self.log = Log(repo, record.key)
         self._saved_at = time.monotonic()
         self._said: set[str] = set()
+        self._notified: tuple[Stop, str] | None = None
 
     @property
     def worktree(self) -> str:
@@ -84,6 +90,10 @@ class Run:
         with editing_record(self.repo, self.record.key) as record:
             yield record
         self.record = record
+
+    def is_still_ours(self) -> bool:
+        stored = load_record(self.repo, self.record.key)
+        return bool(stored.mode) and stored.run == self.record.run
 
     def active_loop(self) -> Loop:
         loop = reread(self.repo, self.record)
@@ -116,7 +126,9 @@ class Run:
                 record.step, record.step_turns, record.idle_turns, record.feedback = step.key, 0, 0, ""
                 if record.mode != Mode.CONVERSATION:
                     record.conversation = ""
+            record.verified_step = step.name if record.verify_commands(step) else ""
             record.stop, record.reason, record.waiting_until = "", "", 0.0
+        stop_unless_active(loop)
         references = prompts.long_references(step).items()
         outbox.put(record.outbox, {name: text.encode("utf-8", "backslashreplace") for name, text in references})
         return step, self.prompt(loop, step)
@@ -156,10 +168,19 @@ class Run:
     def mark_turn_start(self) -> None:
         """Save the state as the turn finds it, to tell afterwards whether the turn changed anything."""
         if self.record.mode != Mode.PLUGIN:
-            ralph_plugin.silence_plugin(self.worktree, watched=self.record.mode == Mode.CONVERSATION)
+            self._silence_plugin()
         checkpoint = self.checkpoint("before turn")
         with self.edit_record() as record:
             record.last_checkpoint = checkpoint
+
+    def _silence_plugin(self) -> None:
+        record, path = self.record, os.path.join(self.worktree, RALPH_FILE)
+        if not os.path.exists(path) or record.agent in ("codex", "gemini"):
+            return
+        # The agent would commit our change to a committed file, so that is left alone unless it must be made.
+        is_committed = path != state_path(self.repo, record) and try_git(self.worktree, "ls-files", "--", path)
+        if not is_committed or ralph_plugin.may_be_installed([*self.config.claude_args, *record.agent_arguments]):
+            ralph_plugin.silence_plugin(self.worktree, watched=record.mode == Mode.CONVERSATION)
 
     def release(self, why: Stop, reason: str, *, notify: bool = True) -> Stopped:
         """Let go of the loop, leaving it checkpointed. Returns the ending that was recorded."""
@@ -190,7 +211,8 @@ class Run:
         return Stopped(why, reason)
 
     def notify(self, why: Stop, reason: str) -> None:
-        if self.config.notify:
+        if self.config.notify and self._notified != (why, reason):
+            self._notified = (why, reason)
             env = {"LOOPCTL_LOOP": self.record.id, "LOOPCTL_OUTCOME": str(why), "LOOPCTL_REASON": reason}
             if failure := run_user_command(self.config.notify, self.repo.root, env, _NOTIFY_SECONDS):
                 self.say(f"Warning: the notify command failed: {failure[:300]}")

@@ -17,25 +17,24 @@ _SUMMARIES_KEPT = 10
 _SUMMARY_CHARACTERS = 400
 
 
-def settle(run: Run, step: Step, prompt: str, turn: Turn) -> Decision:
+def settle(run: Run, step: Step, prompt: str, turn: Turn, *, ticked: bool) -> Decision:
     """Raises Stopped when the loop goes no further."""
     # The work is saved before any state says that it is done.
     checkpoint = run.checkpoint("turn")
     changed = not checkpoint or checkpoint != run.record.last_checkpoint
     result = Result(turn.reply, outbox.read_outbox(run.record.outbox))
     blocked = completion.blocked_reason(turn.reply, prompt)
-    promised = not turn.failure and completion.holds_promise(turn.reply, step.promise, prompt)
+    claimed = ticked or completion.holds_promise(turn.reply, step.promise, prompt)
+    promised = claimed and not turn.failure
     objection = _objection(run, step, result) if promised and not blocked else ""
     with run.edit() as (loop, record):
         count_usage(loop, record, turn)
         # `set` or `cancel` may have moved the loop during the turn; its file is the truth.
         if not _stands_at(loop, step):
             decision = Decision(Action.AGAIN, "the state was changed during the turn")
+            budget.spend(record, turns=1)
         else:
-            cut_off = turn.failure not in (None, Failure.FAILED_TURN)
-            record.errors = (
-                (0 if changed else record.errors) + (turn.failure is not Failure.USAGE_LIMIT) if cut_off else 0
-            )
+            _count_cut_offs(record, turn.failure, changed)
             facts = Facts(
                 promised=promised,
                 blocked=blocked,
@@ -46,6 +45,7 @@ def settle(run: Run, step: Step, prompt: str, turn: Turn) -> Decision:
                 step_turns=record.step_turns + 1,
                 idle_turns=0 if changed else record.idle_turns + 1,
                 errors_in_a_row=record.errors,
+                cut_offs_in_a_row=record.cut_offs,
                 person_present=record.mode == Mode.CONVERSATION,
             )
             decision = decide(step, facts, run.config)
@@ -53,7 +53,7 @@ def settle(run: Run, step: Step, prompt: str, turn: Turn) -> Decision:
     if decision.action is Action.COMPLETE:
         with run.edit_record() as record:
             outbox.empty_outbox(run.repo, record, filed=loop.documents is not None)
-            record.step = record.approved = ""
+            record.step = record.verified_step = ""
         run.say(f"Complete: {step.title}")
     elif not decision.stop:
         run.say(f"Not complete: {decision.reason}")
@@ -77,6 +77,21 @@ def count_usage(loop: Loop, record: Record, turn: Turn) -> None:
     loop.add_tokens(turn.tokens)
 
 
+def _count_cut_offs(record: Record, failure: Failure | None, changed: bool) -> None:
+    if failure in (None, Failure.FAILED_TURN):
+        record.errors = record.cut_offs = 0
+    elif failure is not Failure.USAGE_LIMIT:
+        record.errors, record.cut_offs = 1 if changed else record.errors + 1, record.cut_offs + 1
+
+
+def ticked_itself(run: Run) -> bool:
+    """Editing the state file is no way around a verify command: the edit is undone, and counts as a promise."""
+    if not run.record.verified_step:
+        return False
+    with run.edit() as (loop, record):
+        return loop.take_back_tick(record.verified_step)
+
+
 def _stands_at(loop: Loop, step: Step) -> bool:
     return loop.standing is Standing.ACTIVE and loop.step().key == step.key
 
@@ -87,8 +102,7 @@ def _objection(run: Run, step: Step, result: Result) -> str:
         return ""
     if objection := loop.objection(result):
         return objection
-    commands = (run.record.step_verify.get(step.name), run.record.verify if step.is_verified else "")
-    for command in filter(None, commands):
+    for command in run.record.verify_commands(step):
         run.say(f"Verifying: {command}")
         env, seconds = run.environment(step), run.config.command_seconds
         if failure := run_user_command(command, run.worktree, env, seconds, run.checkpoint_if_due):
@@ -99,9 +113,9 @@ def _objection(run: Run, step: Step, result: Result) -> str:
 
 
 def _apply(decision: Decision, facts: Facts, step: Step, result: Result, loop: Loop, record: Record) -> None:
+    # An approval is for one turn: a deployment may have happened, however the turn ended.
+    record.approved = ""
     if decision.action is Action.RETRY:
-        # A deployment that was cut off may have happened.
-        record.approved = ""
         record.conversation = "" if decision.fresh_conversation else record.conversation
         return
     if decision.action is Action.WAIT_FOR_PERSON:
@@ -109,13 +123,15 @@ def _apply(decision: Decision, facts: Facts, step: Step, result: Result, loop: L
         return
     budget.spend(record, turns=1)
     if decision.action is Action.COMPLETE:
+        could_push = record.allows_push(loop)
         loop.complete_step(result)
+        record.reported_pr = "" if could_push else loop.pull_request
         summary = fold(completion.without_signals(result.reply[-20 * _SUMMARY_CHARACTERS :]))[-_SUMMARY_CHARACTERS:]
         record.summaries = [*record.summaries, f"- {step.title}: {summary or 'done'}"][-_SUMMARIES_KEPT:]
         return
     record.step_turns, record.idle_turns = facts.step_turns, facts.idle_turns
     record.feedback = facts.objection or (f"You said you were blocked: {facts.blocked}" if facts.blocked else "")
     if facts.failure:
-        record.feedback, record.approved = decision.reason, ""
+        record.feedback = decision.reason
     if decision.action is Action.AGAIN:
         loop.miss_turn()

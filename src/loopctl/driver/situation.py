@@ -74,8 +74,10 @@ def situation_of(repo: Repository, entry: Entry, drivers: Drivers) -> Situation:
         approve = " --approve" if stop is Stop.APPROVAL and loop.step().gate else ""
         died = stop in (Stop.INTERRUPTED, Stop.QUEUED)
         return Situation(_STATE_AFTER[stop], record.reason, resume + approve, driver_died=died)
-    if record.driver or record.mode:
+    if record.driver:
         return Situation(State.INTERRUPTED, "its driver died", resume, driver_died=True)
+    if record.mode:
+        return Situation(State.RUNNING, "handed to a conversation whose process is unknown", resume)
     if (last := drivers.last_conversation(entry)) and not came_with_clone(repo, entry):
         why = f"its conversation ended: {last.ended or 'the agent died'}"
         return Situation(State.INTERRUPTED, why, resume, driver_died=last.ended not in _CLOSED_BY_PERSON)

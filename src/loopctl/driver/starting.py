@@ -16,7 +16,7 @@ from loopctl.loops.creation import check_name, new_phases_loop, new_tasks_loop
 from loopctl.loops.discovery import find_loops
 from loopctl.loops.model import Loop, Stop
 from loopctl.loops.phases.state import sessions_folder
-from loopctl.loops.plan_files import SUFFIXES, TaskPlan, read_plan
+from loopctl.loops.plan_files import SUFFIXES, TaskPlan, read_named_file, read_plan
 from loopctl.loops.record import Record, store_record
 from loopctl.loops.values import slug
 from loopctl.repository import Repository
@@ -40,19 +40,18 @@ def read_request(repo: Repository, what: str, *, phases: bool, name: str, base: 
         raise UsageError("The prompt is empty", 'Say what to do, as in `loopctl start "Add dark mode"`.')
     if name:
         check_name(name)
-    is_file = what.lower().endswith(SUFFIXES) and (os.path.isfile(what) or len(what.split()) == 1)
+    is_file = os.path.isfile(what) or (what.lower().endswith(SUFFIXES) and len(what.split()) == 1)
     where = repo.checkout if repo.checkout and os.path.isdir(repo.checkout) else repo.root
     commit = try_git(where, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base or 'HEAD'}^{{commit}}")
     if not commit:
         problem = f"`{base}` names no commit" if base else "The repository has no commit to branch from"
         raise LoopctlError(problem, "Give --base a branch or commit." if base else "Make a first commit.")
+    stem = os.path.splitext(os.path.basename(what))[0]
     if phases:
-        return Request(what, name, commit, None, what)
+        return Request(read_named_file(what).text if is_file else what, name, commit, None, stem if is_file else what)
     if is_file:
         plan = read_plan(what)
-        return Request(
-            what, name, commit, plan, plan.session.get("name") or os.path.splitext(os.path.basename(what))[0]
-        )
+        return Request(what, name, commit, plan, plan.session.get("name") or stem)
     task = {"name": what.strip().partition("\n")[0][:80], "objective": what.strip(), "status": "pending"}
     return Request(what, name, commit, TaskPlan({}, [task]), what)
 
@@ -93,15 +92,17 @@ def _free_name(repo: Repository, request: Request) -> str:
 
     def obstacle(name: str) -> str:
         worktree, branch = places.default_worktree(repo.root, name), places.default_branch(name)
-        if name in ids or os.path.lexists(os.path.join(sessions_folder(repo.root), name)):
+        if name in ids:
             return f"A loop called {name} exists"
+        if os.path.lexists(documents := os.path.join(sessions_folder(repo.root), name)):
+            return f"{repo.shown(documents)} holds an earlier loop's documents"
         if os.path.lexists(worktree) or worktree in repo.linked_worktrees():
             return f"{repo.shown(worktree)} exists"
         return f"The branch {branch} exists" if try_git(repo.root, "for-each-ref", f"refs/heads/{branch}") else ""
 
     if request.name:
         if problem := obstacle(request.name):
-            raise LoopctlError(problem, "Choose another --name, or see `loopctl resume` and `loopctl clean`.")
+            raise LoopctlError(problem, "Choose another --name. `loopctl status` lists the loops.")
         return request.name
     stem = slug(request.suggested_name) or "loop"
     names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))

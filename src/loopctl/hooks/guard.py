@@ -35,7 +35,7 @@ class Guard:
         """Defaults stand in for whatever is broken."""
         config = Config()
         with self:
-            config = load_config(repo)
+            config = load_config(repo, cache=repo.data("config-cache.json"))
         for problem in config.problems:
             self.log(problem)
         return config

@@ -1,13 +1,15 @@
 """Every loop of a repository: those whose files are there, and those known only from loopctl's records."""
 
+import os
 from enum import StrEnum
 from typing import NamedTuple
 
 from loopctl.errors import BadFileError
+from loopctl.git.program import try_git
 from loopctl.loops.formats import FORMATS
 from loopctl.loops.model import Loop
 from loopctl.loops.places import may_hold_loops
-from loopctl.loops.record import Record, all_records, last_changed
+from loopctl.loops.record import Record, all_records, last_changed, loop_folder
 from loopctl.repository import Repository
 from loopctl.textfile import read_text
 
@@ -81,19 +83,13 @@ def _present(repo: Repository, loop: Loop, record: Record | None) -> Entry:
 def _scan(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[tuple[Record, BadFileError]]]:
     loops: dict[str, Loop] = {}
     unreadable = []
-    in_main = set()
     for home in filter(may_hold_loops, checkouts):
         for kind in FORMATS.values():
             for path in kind.state_files(home):
                 try:
-                    file = read_text(path)
-                    # A committed state file shows up in every worktree; the main checkout's is the loop.
-                    if (content := (path[len(home) :], file.raw)) in in_main:
-                        continue
-                    if home == repo.root:
-                        in_main.add(content)
-                    loop = kind(repo, home, file)
-                    loops.setdefault(loop.key, loop)
+                    loop = read_loop(repo, kind, home, path)
+                    if not _is_committed_copy(repo, loop):
+                        loops.setdefault(loop.key, loop)
                 except FileNotFoundError:
                     continue
                 except BadFileError as problem:
@@ -101,3 +97,14 @@ def _scan(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[tupl
                     guess.state, guess.home, guess.worktree = map(repo.relative, (path, home, home))
                     unreadable.append((guess, problem))
     return list(loops.values()), unreadable
+
+
+def _is_committed_copy(repo: Repository, loop: Loop) -> bool:
+    """A committed state file shows up in every worktree, and only the main checkout's is the loop."""
+    if loop.home == repo.root or os.path.exists(loop_folder(repo, loop.key)):
+        return False
+    name = os.path.relpath(loop.path, loop.home)
+    # Spaces are ignored, because silencing the ralph plugin adds one.
+    unchanged = ("diff", "--quiet", "--ignore-space-at-eol", "HEAD", "--", name)
+    is_committed = all(try_git(checkout, "ls-files", "--", name) for checkout in (repo.root, loop.home))
+    return is_committed and try_git(loop.home, *unchanged) is not None

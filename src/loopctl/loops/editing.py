@@ -49,6 +49,7 @@ def editing(repo: Repository, known: Record) -> Iterator[tuple[Loop, Record]]:
         loop, record = reread(repo, known), load_record(repo, known.key)
         yield loop, record
         record.observe(repo, loop)
+        record.began = loop.began
         # The record goes first: a state that says `running` must never lack the record of its driver.
         store_record(repo, record)
         loop.save()

@@ -102,6 +102,8 @@ class Loop(ABC):
     worktree: str
     branch = ""
     documents: Documents | None = None
+    began = ""
+    """Differs for a later loop that reuses this one's name."""
     conversation = ""
     """The conversation that the state file names as its driver."""
 
@@ -124,8 +126,13 @@ class Loop(ABC):
     @property
     def key(self) -> str:
         """Names the loop's record, locks and refs."""
-        digest = f"{zlib.crc32(self.identity.encode('utf-8', 'backslashreplace')):08x}"
-        return f"{self.format}-{slug(self.id.encode('ascii', 'ignore').decode(), 24) or 'loop'}-{digest}"
+        name = slug(self.id.encode("ascii", "ignore").decode(), 24) or "loop"
+        return f"{self.format}-{name}-{self.digest}"
+
+    @property
+    def digest(self) -> str:
+        text = f"{self.repo.relative(self.home)}\n{self.identity}"
+        return f"{zlib.crc32(text.encode('utf-8', 'backslashreplace')):08x}"
 
     @property
     @abstractmethod
@@ -187,6 +194,10 @@ class Loop(ABC):
     def objection(self, result: Result) -> str:
         """Why a promised step is still incomplete, addressed to the agent."""
         return ""
+
+    def take_back_tick(self, step_name: str) -> bool:
+        """If the state was changed to show this step complete, put it back under way and return True."""
+        return False
 
     def approve(self) -> None:
         """The person passed the step's gate."""

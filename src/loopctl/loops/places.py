@@ -12,6 +12,10 @@ def may_hold_loops(checkout: str) -> bool:
     return any(os.path.exists(os.path.join(checkout, place)) for place in (TASK_SESSIONS, PHASES_FOLDER, RALPH_FILE))
 
 
+def claude_folder() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+
 def list_folder(folder: str) -> list[str]:
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))

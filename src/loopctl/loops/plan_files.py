@@ -9,11 +9,12 @@ from typing import Any
 
 from loopctl.config import parse_toml
 from loopctl.errors import BadFileError
-from loopctl.loops.values import whole_number, word
+from loopctl.loops.values import COMPLETE, whole_number, word
 from loopctl.textfile import MAX_BYTES, TextFile, read_text
 
 SUFFIXES = (".toml", ".yaml", ".yml", ".md", ".markdown")
 _HINT = "Correct the plan, then run `loopctl start` again."
+_AS_PROMPT = 'To run the whole file as one task: `loopctl start "$(cat FILE)"`.'
 _SHARED_KEYS = {
     **dict.fromkeys(("name", "title"), "name"),
     **dict.fromkeys(("objective", "description", "prompt", "goal"), "objective"),
@@ -44,13 +45,15 @@ class TaskPlan:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_plan(path: str) -> TaskPlan:
+def read_named_file(path: str) -> TextFile:
     try:
-        file = read_text(path)
+        return read_text(path)
     except FileNotFoundError:
-        raise BadFileError(
-            path, "there is no such plan file", hint="Check the name, or give a prompt instead."
-        ) from None
+        raise BadFileError(path, "there is no such plan file", hint="Check the name, or give a prompt.") from None
+
+
+def read_plan(path: str) -> TaskPlan:
+    file = read_named_file(path)
     suffix = os.path.splitext(path)[1].lower()
     if suffix == ".toml":
         return _Reader(path).plan(parse_toml(file))
@@ -68,7 +71,9 @@ class _Reader:
             {"tasks": document} if isinstance(document, list) else document or {}, _PLAN_KEYS, "the plan"
         )
         if not isinstance(items := session.pop("tasks", None), list) or not items:
-            raise self._bad("has no tasks: it needs a list called `tasks`, or in Markdown lines like `- [ ] Do this`")
+            raise self._bad(
+                "has no tasks: it needs a list called `tasks`, or in Markdown lines like `- [ ] Do this`", _AS_PROMPT
+            )
         tasks = [self._task(item, f"task {number}") for number, item in enumerate(items, 1)]
         if all(task["status"] == "complete" for task in tasks):
             raise self._bad("has only tasks that are ticked off already")
@@ -80,7 +85,9 @@ class _Reader:
         task = self._fields({"objective": item} if isinstance(item, str) else item, _TASK_KEYS, owner)
         if not (text := task.get("objective") or task.get("name")):
             raise self._bad(f"{owner} has no name or objective; text that holds a colon needs quotes")
-        status = "complete" if word(task.pop("status", "")) in ("complete", "completed", "done") else "pending"
+        if (given := word(task.pop("status", "pending"))) not in (*COMPLETE, "pending", "todo", "open", "in_progress"):
+            raise self._bad(f"the status of {owner} must be `pending` or `complete`, not `{given}`")
+        status = "complete" if given in COMPLETE else "pending"
         return {"name": text.partition("\n")[0][:80], "objective": text, **task, "status": status}
 
     def _fields(self, table: object, known: dict[str, str], owner: str) -> dict[str, Any]:
@@ -117,8 +124,8 @@ class _Reader:
             raise self._bad(f"expands to more than the limit of {MAX_BYTES >> 20} MiB")
         return value.strip()
 
-    def _bad(self, problem: str) -> BadFileError:
-        return BadFileError(self._path, problem, hint=_HINT)
+    def _bad(self, problem: str, otherwise: str = "") -> BadFileError:
+        return BadFileError(self._path, problem, hint=f"{_HINT} {otherwise}".strip())
 
 
 def _parse_yaml(path: str, text: str) -> object:

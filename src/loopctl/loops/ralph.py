@@ -15,8 +15,8 @@ from loopctl.textfile import TextFile, read_text
 
 HANDED_OVER = "loopctl_step"
 """Marks a file that carries another loop's step to the plugin, and so is no loop itself."""
-OUR_SESSION = "loopctl"
-"""No conversation has this id, so the plugin stands aside."""
+OUR_SESSION = "loopctl-"
+"""No conversation's id starts so, and the plugin stands aside. The rest keeps the loop's identity through edits."""
 _FRONT_MATTER = re.compile(r"(\s*---[ \t]*(?:\r\n?|\n))(.*?(?<=[\r\n]))(---[ \t]*(?:\r\n?|\n|\Z))", re.DOTALL)
 
 
@@ -41,7 +41,7 @@ class RalphLoop(Loop):
         self.id = self.guess_id(repo, home, file.path)
         # People add to a running loop's prompt, so only its beginning tells two loops apart.
         beginning = fold(self._prompt.partition("\n")[0])[:80]
-        self.identity = f"{repo.relative(home)}\n{self._keys.get('started_at')}\n{beginning}"
+        self.identity = f"{self._keys.get('started_at')}\n{beginning}"
         self.worktree = home
         self.conversation = self._keys.get("session_id")
 
@@ -60,6 +60,11 @@ class RalphLoop(Loop):
     @classmethod
     def guess_id(cls, repo: Repository, home: str, path: str) -> str:
         return "ralph" if home == repo.root else f"ralph-{os.path.basename(home)}"
+
+    @property
+    def digest(self) -> str:
+        ours = re.fullmatch(f"{OUR_SESSION}([0-9a-f]{{8}})", self.conversation)
+        return ours[1] if ours else super().digest
 
     @property
     def status(self) -> str:
@@ -129,7 +134,7 @@ class RalphLoop(Loop):
 
     def begin_step(self) -> None:
         if "session_id" in self._keys:
-            self.set("session_id", OUR_SESSION)
+            self.set("session_id", OUR_SESSION + self.digest)
 
     def miss_turn(self) -> None:
         self.set("iteration", str(self._iteration + 1))

@@ -6,7 +6,7 @@ from loopctl.atomic import write_atomic
 from loopctl.errors import BadFileError, LoopctlError, UsageError
 from loopctl.loops.keylines import KeyLines
 from loopctl.loops.model import Loop, Step
-from loopctl.loops.places import RALPH_FILE
+from loopctl.loops.places import RALPH_FILE, claude_folder, list_folder
 from loopctl.loops.ralph import HANDED_OVER, OUR_SESSION, RalphLoop
 from loopctl.loops.values import timestamp, word
 from loopctl.textfile import read_text
@@ -15,6 +15,12 @@ from loopctl.textfile import read_text
 # dashes, and give up without touching the file when they find no keys behind one.
 _FENCE = "---\n"
 _SILENT_FENCE = "--- \n"
+
+
+def may_be_installed(agent_arguments: list[str]) -> bool:
+    plugins = os.path.join(claude_folder(), "plugins", "cache")
+    names = (name for marketplace in list_folder(plugins) for name in list_folder(os.path.join(plugins, marketplace)))
+    return any("ralph" in text for text in (*names, *agent_arguments))
 
 
 def silence_plugin(worktree: str, *, watched: bool) -> None:
@@ -28,7 +34,7 @@ def wake_plugin(worktree: str) -> None:
     """For a cancelled loop it stays silent, or falls silent, because it ignores `active`."""
     text, keys = _read(worktree)
     if word(keys.get("active")) == "false":
-        silence_plugin(worktree, watched=keys.get("session_id") == OUR_SESSION)
+        silence_plugin(worktree, watched=keys.get("session_id").startswith(OUR_SESSION))
     elif text.startswith(_SILENT_FENCE):
         _swap_fence(worktree, text, _FENCE)
 

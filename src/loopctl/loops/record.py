@@ -3,7 +3,7 @@
 import os
 
 from loopctl.locks import HookLock, Lock
-from loopctl.loops.model import Loop
+from loopctl.loops.model import Loop, Step
 from loopctl.loops.places import list_folder
 from loopctl.records import read_record, write_record
 from loopctl.repository import Repository
@@ -24,6 +24,8 @@ class Record:
     progress: str = ""
     standing: str = ""
     finished: bool = False
+    began: str = ""
+    """`Loop.began` when loopctl last wrote the state."""
     written: int = 0
     """The state file's mtime when loopctl last wrote it; any other shows that something else did."""
 
@@ -51,9 +53,14 @@ class Record:
     """The user's PATH, which cron does not have."""
 
     step: str = ""
+    verified_step: str = ""
+    """The name of the step under way, if a verify command must pass for it."""
     step_turns: int = 0
     idle_turns: int = 0
     errors: int = 0
+    cut_offs: int = 0
+    reported_pr: str = ""
+    """A pull request that an agent reported without leave to push, and that so gives none."""
     spent: dict[str, float]
     approved: str = ""
     asked: str = ""
@@ -74,6 +81,13 @@ class Record:
         self.agent_arguments, self.summaries, self.step_verify, self.budget, self.spent = [], [], {}, {}, {}
         for name in Record.__annotations__:
             setattr(self, name, values[name] if name in values else getattr(self, name))
+
+    def verify_commands(self, step: Step) -> list[str]:
+        return list(filter(None, (self.step_verify.get(step.name), self.verify if step.is_verified else "")))
+
+    def allows_push(self, loop: Loop) -> bool:
+        url = loop.pull_request
+        return self.may_push or (url != self.reported_pr and url.startswith(("https://", "http://")))
 
     def observe(self, repo: Repository, loop: Loop) -> None:
         self.id, self.format, self.branch = loop.id, loop.format, loop.branch

@@ -9,14 +9,14 @@ from loopctl.loops.jsonfile import JsonFile
 from loopctl.loops.model import Choice, Loop, Report, Result, Standing, Step, Stop
 from loopctl.loops.places import TASK_SESSIONS, list_folder
 from loopctl.loops.task_fields import Fields
-from loopctl.loops.values import fold, timestamp, whole_number, word
+from loopctl.loops.values import COMPLETE, fold, timestamp, whole_number, word
 from loopctl.printable import argument
 from loopctl.repository import Repository
 from loopctl.textfile import TextFile
 
-_COMPLETE = ("complete", "completed")
+_OPEN = ("pending", "in_progress", "failed", "blocked", "cancelled", "running", "skipped")
 _STANDINGS = {
-    **dict.fromkeys(_COMPLETE, Standing.DONE),
+    **dict.fromkeys(COMPLETE, Standing.DONE),
     **dict.fromkeys(("cancelled", "canceled"), Standing.CANCELLED),
     "failed": Standing.FAILED,
     "blocked": Standing.BLOCKED,
@@ -84,11 +84,12 @@ class TasksLoop(Loop):
             )
         if self._is_complete(index):
             self.warnings.append(f"Task {index + 1} was previously completed, re-running")
+        elif word(status := self._tasks[index].get("status")) not in _OPEN:
+            self.warnings.append(f"Task {index + 1} has the unknown status `{status}`, which is not complete")
         report = self._report(index, override=chosen is not None)
-        self._session.set("status", "running")
-        self._session.delete("completedAt")
-        self._session.delete("finalMessage")
-        self._enter(index)
+        self._run_at(index)
+        if self._retries(index):
+            self._tasks[index].set("retries", 0)
         return report
 
     def step(self) -> Step:
@@ -115,7 +116,9 @@ class TasksLoop(Loop):
         )
 
     def begin_step(self) -> None:
-        if word(self._tasks[index := self._current()].get("status")) != "in_progress":
+        if self._is_complete(index := self._current()):
+            self._finish()
+        else:
             self._enter(index)
 
     def miss_turn(self) -> None:
@@ -124,14 +127,16 @@ class TasksLoop(Loop):
         self.changed = True
 
     def complete_step(self, result: Result) -> None:
-        index = self._current()
-        self._tasks[index].set("status", "complete")
-        if (following := self._first_open(index + 1)) is not None:
-            self._enter(following)
-        elif skipped := len(self._tasks) - self._completed():
-            self._end("completed", f"{self.progress} completed, {skipped} skipped")
-        else:
-            self._end("completed", f"All {len(self._tasks)} tasks completed" if index else "The task is complete")
+        self._tasks[self._current()].set("status", "complete")
+        self.begin_step()
+
+    def take_back_tick(self, step_name: str) -> bool:
+        index = int(step_name.removeprefix("task:")) - 1
+        if index >= len(self._tasks):
+            return False
+        if ticked := self.finished or (self.standing is Standing.ACTIVE and self._is_complete(index)):
+            self._run_at(index)
+        return ticked
 
     def stop(self, why: Stop, reason: str) -> None:
         if why is Stop.FAILED:
@@ -190,7 +195,10 @@ class TasksLoop(Loop):
     def _check_resumable(self, choice: Choice) -> None:
         name = argument(self.id)
         if self.finished and not choice.reopen:
-            raise NotResumableError(f"Session {self.id} is already completed", "Begin a new one with `loopctl start`.")
+            again = f"To run a task of this one: `loopctl resume {name} --reopen --from-task N`."
+            raise NotResumableError(
+                f"Session {self.id} is already completed", f"Begin a new one with `loopctl start`. {again}"
+            )
         if self.status == "running" and not choice.driver_is_gone:
             raise NotResumableError(
                 f"Session {self.id} says it is running, and loopctl has no record of what drives it",
@@ -239,10 +247,20 @@ class TasksLoop(Loop):
             if word(task.get("status")) == "in_progress":
                 task.set("status", "pending")
         self._tasks[index].set("status", "in_progress")
-        if self._retries(index):
-            self._tasks[index].set("retries", 0)
         self._session.set("currentTaskIndex", index)
         self.changed = True
+
+    def _run_at(self, index: int) -> None:
+        self._session.set("status", "running")
+        self._session.delete("completedAt")
+        self._session.delete("finalMessage")
+        self._enter(index)
+
+    def _finish(self) -> None:
+        if skipped := len(self._tasks) - self._completed():
+            self._end("completed", f"{self.progress} completed, {skipped} skipped")
+        else:
+            self._end("completed", f"All {len(self._tasks)} tasks completed" if self._tasks[1:] else "Task completed")
 
     def _end(self, status: str, message: str) -> None:
         self._session.set("status", status)
@@ -251,17 +269,16 @@ class TasksLoop(Loop):
         self.changed = True
 
     def _current(self) -> int:
-        stored = whole_number(self._session.get("currentTaskIndex"))
-        if stored is not None and stored < len(self._tasks):
-            # An agent may tick its own task off; it is still current until its promise counts.
-            return stored
-        return self._first_open() or 0
+        """The first open task from the stored one on. Tasks before it were skipped on purpose."""
+        stored = whole_number(self._session.get("currentTaskIndex")) or 0
+        stored = stored if stored < len(self._tasks) else 0
+        return stored if (index := self._first_open(stored)) is None else index
 
     def _first_open(self, start: int = 0) -> int | None:
         return next((i for i in range(start, len(self._tasks)) if not self._is_complete(i)), None)
 
     def _is_complete(self, index: int) -> bool:
-        return self._tasks[index].data["status"].strip().lower() in _COMPLETE
+        return word(self._tasks[index].data["status"]) in COMPLETE
 
     def _completed(self) -> int:
         return sum(map(self._is_complete, range(len(self._tasks))))

@@ -2,6 +2,10 @@
 
 import re
 import time
+import unicodedata
+from functools import lru_cache
+
+COMPLETE = ("complete", "completed", "done")
 
 _BAD_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^HEAD$")
 
@@ -21,9 +25,11 @@ def whole_number(value: object) -> int | None:
     return int(match[1]) if match else None
 
 
+@lru_cache(maxsize=256)
 def word(value: str) -> str:
-    """A status as the formats spell it: `In Progress` is `in_progress`."""
-    return re.sub(r"[\s-]+", "_", value.strip().lower())
+    """A status as the formats spell it: `In Progress.` and `in-progress # again` are `in_progress`."""
+    plain = unicodedata.normalize("NFKC", value).partition(" #")[0]
+    return re.sub(r"[\s-]+", "_", plain.strip().rstrip(".").lower())
 
 
 def fold(text: str) -> str:

@@ -27,6 +27,7 @@ class PhasesLoop(Loop):
         self._state = state = State(file)
         self.id = self.identity = state.get("session_name")
         self.documents = Documents(os.path.join(sessions_folder(home), self.id))
+        self.began = state.get("started_at")
         self.warnings += state.oddities()
         self.place_worktree(
             state.get("worktree_path"), state.get("worktree_branch"), lambda: state.line_of("worktree_branch")
@@ -149,7 +150,8 @@ class PhasesLoop(Loop):
         handed = Handed(step, result, self.documents)
         handed.file_documents()
         for key, value in handed.values().items():
-            self.set(key, value)
+            if key != "audit_verdict" or self._plan().may_give_verdict(step.fields.get("role", "")):
+                self.set(key, value)
         if phase == "build":
             self.set(f"agent_status.{step.fields['role']}", "done")
         elif phase == "review":
@@ -157,6 +159,13 @@ class PhasesLoop(Loop):
         elif phase != "specify":
             self._enter(notes.PHASES[notes.PHASES.index(phase) + 1])
         self._note(step, handed.added_notes())
+
+    def take_back_tick(self, step_name: str) -> bool:
+        role = step_name.removeprefix("build:")
+        if ticked := self.standing is Standing.DONE or (not self.finished and role not in self._plan().remaining()):
+            self._enter("build")
+            self.set(f"agent_status.{role}", "in_progress")
+        return ticked
 
     def approve(self) -> None:
         if (step := self.step()).key == steps.APPROVAL:
@@ -180,6 +189,7 @@ class PhasesLoop(Loop):
 
     def set(self, key: str, value: str) -> None:
         self._state.set(key, value)
+        self.began = self._state.get("started_at")
         self.changed = self._state.raw() != self._file.raw
 
     def encode(self) -> bytes:

@@ -26,9 +26,10 @@ def challenge_is_complete(documents: Documents) -> bool:
 
 
 def verdict_of(review: str) -> str:
-    """PASS, FAIL, or empty. The last one counts, since a review may quote an earlier one."""
-    verdicts = _VERDICT.findall(review)
-    return str(verdicts[-1]).upper() if verdicts else ""
+    """PASS or FAIL; empty if there is none, or both. A quoted one counts only where there is no other."""
+    own_words = re.sub(r"(?ms)^[ \t]*>[^\n]*|^```.*?(?:^```|\Z)", "", review)
+    verdicts = {str(found).upper() for found in _VERDICT.findall(own_words) or _VERDICT.findall(review)}
+    return verdicts.pop() if len(verdicts) == 1 else ""
 
 
 def review_name(cycle: int) -> str:

@@ -4,7 +4,7 @@ import re
 
 from loopctl.loops.documents import Documents
 from loopctl.loops.keylines import KeyLines, unquote
-from loopctl.loops.values import whole_number, word
+from loopctl.loops.values import COMPLETE, whole_number, word
 
 REVIEWER = "loop-reviewer"
 DEPLOYER = "opnet-deployer"
@@ -27,7 +27,7 @@ PLACES = {
     "testing": _UI_TESTER,
 }
 """Statuses inside build, and the agent that each stands at."""
-_SETTLED = ("done", "complete", "completed", "skipped")
+_SETTLED = (*COMPLETE, "skipped")
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 _LABEL = re.compile(r"^(?:step\s*\d+\w?\s*[:.)]?|\d+[:.)]|-\s|agents?\s*:|name\s*:|[\s\[\]{}])+", re.IGNORECASE)
 
@@ -76,6 +76,12 @@ class BuildPlan:
         if DEPLOYER not in unsettled or verdict.startswith("pass") or (reached and not verdict):
             return []
         return [name for name in unsettled if name in _ON_CHAIN]
+
+    def may_give_verdict(self, agent: str) -> bool:
+        """Where a deployment hangs on it, only auditors may, and a later one can't overrule a failed audit."""
+        auditors = [name for name in self.agents if name.endswith("auditor")]
+        has_failed = word(self._keys.get("audit_verdict")).startswith("fail")
+        return DEPLOYER not in self.agents or agent in (auditors[:1] if has_failed else auditors)
 
     def builders_and_auditors(self) -> list[str]:
         return [name for name in self.agents if name not in _AFTER_AUDIT]

@@ -28,7 +28,7 @@ class Handed:
         if missing := [name for name, data in self._written.items() if not data and name not in kept]:
             return f"The outbox lacks {', '.join(map(os.path.basename, missing))}."
         if self._step.name == "review" and not self.verdict():
-            return "The review has no verdict. It needs a line of its own that reads VERDICT: and then PASS or FAIL."
+            return "The review has no clear verdict. It needs just one line that reads VERDICT: and PASS or FAIL."
         return ""
 
     def verdict(self) -> str:
@@ -38,6 +38,8 @@ class Handed:
         values = {key: "".join(filter(str.isprintable, fold(_text(data)))) for key, data in self._values.items()}
         if self._step.name.endswith("auditor"):
             values["audit_verdict"] = values["audit_verdict"] or notes.verdict_of(self._reply)
+        if not values["pr_url"].startswith(("https://", "http://")):
+            values["pr_url"] = ""
         return {key: value[:_MAX_VALUE] for key, value in values.items() if value}
 
     def added_notes(self) -> str:

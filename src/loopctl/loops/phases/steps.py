@@ -6,6 +6,7 @@ from loopctl.loops.documents import Documents
 from loopctl.loops.model import Step
 from loopctl.loops.phases import notes
 from loopctl.loops.phases.plan import DEPLOYER, REVIEWER, BuildPlan
+from loopctl.loops.places import claude_folder
 
 APPROVAL = "spec-approval"
 IDEA = "idea.md"
@@ -103,7 +104,7 @@ def _definition(documents: Documents, home: str, agent: str) -> str:
 
     if own := documents.read(f"agents/{agent}.md"):
         return own
-    user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    user = claude_folder()
     plugins = sorted(glob(f"{escape(user)}/plugins/cache/*/*/*/agents"), key=os.path.getmtime, reverse=True)
     folders = (os.path.join(home, ".claude", "agents"), os.path.join(user, "agents"), *plugins)
     paths = (os.path.join(folder, f"{agent}.md") for folder in folders)
