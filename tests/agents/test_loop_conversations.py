@@ -3,6 +3,8 @@
 import contextlib
 import json
 import re
+import shlex
+import sys
 import time
 
 import pexpect
@@ -156,15 +158,18 @@ def test_a_conversation_that_died_on_a_plugins_loop_counts_as_a_dead_driver(box,
 
 
 # Stands in for the plugin, which can't be shipped: it repeats the file's prompt in the conversation that it names.
-PLUGIN = """
-file=.claude/ralph-loop.local.md; input=$(cat)
-value() { sed -n "s/^$1: //p" $file | head -1; }
-[ "$(head -1 $file)" = --- ] && [ "$(value session_id)" = "$(printf %s "$input" | jq -r .session_id)" ] || exit 0
-case $(printf %s "$input" | jq -r .last_assistant_message) in *"<promise>"*) exec rm $file ;; esac
-count=$(value iteration)
-[ "$count" -lt "$(value max_iterations)" ] || exec rm $file
-sed "s/^iteration: .*/iteration: $((count + 1))/" $file > $file.new && mv $file.new $file
-jq -Rs '{decision: "block", reason: .}' $file
+PLUGIN = r"""
+import json, os, re, sys
+path, stop = ".claude/ralph-loop.local.md", json.load(sys.stdin)
+text = open(path).read()
+keys = dict(re.findall(r"(?m)^(\w+): (.*)", text))
+if text.startswith("---\n") and keys["session_id"] == stop["session_id"]:
+    count = int(keys["iteration"])
+    if "<promise>" in stop["last_assistant_message"] or count >= int(keys["max_iterations"]):
+        os.unlink(path)
+    else:
+        open(path, "w").write(text.replace(f"\niteration: {count}", f"\niteration: {count + 1}"))
+        print(json.dumps({"decision": "block", "reason": text}))
 """
 
 
@@ -174,7 +179,9 @@ def test_the_plugin_gets_the_turns_when_asked(box, real_agent, add):
     claude = real_agent("claude")
     claude.script(lambda prompt: keep_promises(prompt) if "max_iterations" in prompt else say("Not yet"))
     assert "did not take over" in box.loopctl("resume", "--driver", "ralph-loop", expect=5).stderr
-    settings = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": PLUGIN}]}]}}
+    settings = {
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": shlex.join([sys.executable, "-c", PLUGIN])}]}]}
+    }
     write_files(box.home, {".claude/settings.json": json.dumps(settings)})
     log = box.loopctl("resume", "--driver", "ralph-loop").stderr
     assert "Not complete" not in log

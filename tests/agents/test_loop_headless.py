@@ -46,6 +46,14 @@ def test_a_cancelled_session_is_completed(box, real_agent, name):
     assert (len(agent.prompts), status_of(box)["tokens"]) == (3, 3 * TOKENS_PER_REPLY)
 
 
+def test_an_agent_may_run_a_headless_loop_from_its_own_shell(box, real_agent):
+    path, claude = add_session(box), real_agent("claude")
+    outer = [shell("loopctl resume"), say("It finished")]
+    claude.script(lambda prompt: outer.pop(0) if "Run the loop" in prompt else keep_promises(prompt))
+    box.run(claude.program, "-p", "Run the loop", "--allowedTools", "Bash")
+    assert json.loads(path.read_text())["status"] == "completed", claude.prompts[-1].latest
+
+
 def test_default_permissions_take_a_phases_loop_from_specify_to_done(box, real_agent):
     path = add_phases(box, "fresh.yaml", documents={"challenge.md": "Answers"}, current_phase="specify")
     asked = Counter()
@@ -73,7 +81,7 @@ def test_default_permissions_take_a_phases_loop_from_specify_to_done(box, real_a
 
 def test_a_denied_tool_is_named_with_a_command_that_allows_it(box, real_agent):
     add_ralph(box.repo)
-    replies = [shell('python3 -c \'open("ran", "w")\''), say("<blocked>no python</blocked>")]
+    replies = [shell("""node -e 'fs.writeFileSync("ran", "")'"""), say("<blocked>no node</blocked>")]
     real_agent("claude").script([*replies, replies[0], say("<promise>ALL GREEN</promise>")])
     [command] = re.findall("To allow that: (.*)", box.loopctl("resume", expect=5).stderr)
     assert not (box.repo / "ran").exists()

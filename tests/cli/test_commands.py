@@ -159,3 +159,8 @@ def test_a_yes_typed_during_a_turn_approves_nothing(box):
     terminal.sendline("n")
     assert "--approve" in terminal.read()
     assert agent.steps == ["challenge", "specify"]
+
+
+def test_output_that_the_locale_cannot_spell_is_escaped(box):
+    add_phases(box)
+    assert "\\u2500" in box.loopctl("resume", "--dry-run", env={"PYTHONIOENCODING": "latin-1"}).stdout

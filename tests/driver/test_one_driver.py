@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -22,10 +23,10 @@ from tests.support.loops import (
 from tests.support.sandbox import wait_for
 from tests.support.tools import LOOPCTL
 
-# One child leaves the session and its parent, and one drops its environment and ignores SIGTERM's default.
-TREE = """
+# One child leaves the session and its parent, and one drops its environment.
+TREE = f"""
 echo draft > draft.txt
-(python3 -c 'import os, time; os.setsid(); time.sleep(100)' & echo $! > "$FLAGS/daemon")
+('{sys.executable}' -c 'import os, time; os.setsid(); time.sleep(100)' & echo $! > "$FLAGS/daemon")
 env -i sleep 100 & echo $! > "$FLAGS/bare"
 hang tree
 """

@@ -63,7 +63,7 @@ def test_from_challenge_the_spec_waits_for_approval(box):
     assert "--approve" in agent.resume("--approve", expect=5).stderr
     assert agent.steps == ["challenge", "specify"]
     assert (status_of(box)["state"], status_of(box)["next"]) == ("needs you", "loopctl resume dark-mode --approve")
-    agent.resume(expect=5)
+    assert "Execution restarted" not in agent.resume(expect=5).stdout
     agent.resume("--approve")
     assert agent.steps == ["challenge", "specify", "explore", "build:loop-builder", "review"]
     documents = {name: data for name, (data, _) in read_tree(session_folder(box)).items()}

@@ -125,3 +125,15 @@ def test_a_file_name_is_never_taken_for_the_prompt(box):
     write_files(box.repo, {"idea.txt": "Add dark mode"})
     assert "has no tasks" in box.loopctl("start", "idea.txt", "--no-launch", expect=1).stderr
     assert "Add dark mode" in box.loopctl("start", "--phases", "idea.txt", "--no-launch").stdout
+
+
+def test_a_loops_whole_life_in_a_bare_repository(box):
+    box.git("clone", "-q", "--bare", box.repo, bare := box.root / "the répo.git")
+    box.git("worktree", "add", "-q", checkout := box.root / "main", "main", cwd=bare)
+    agent = ScriptedAgent(box, {"*": COMMIT})
+    box.loopctl("start", "Do", "--name", "x", "--no-launch", cwd=checkout)
+    shutil.rmtree(bare / ".claude/worktrees")
+    agent.resume(cwd=bare)
+    box.loopctl("clean", "--yes", cwd=checkout)
+    assert box.git("show", "loop/x:x.txt", cwd=bare) == "task:1"
+    assert box.json("status", cwd=checkout)["loops"] == []

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loopctl.errors import LoopctlError, UsageError
-from loopctl.loops.formats import FORMATS
+from loopctl.loops.formats import FORMATS, loop_class
 from loopctl.loops.keylines import KeyLines
 from loopctl.loops.model import Choice, Result, Standing
 from loopctl.loops.plan_files import read_plan
@@ -35,7 +35,7 @@ def test_a_mangled_state_is_refused_or_stays_readable_through_a_step(box, kind):
     repo, samples = find_repository(str(box.repo)), sorted((FIXTURES / "loops" / kind).iterdir())
 
     def read(data):
-        return FORMATS[kind](repo, repo.root, TextFile(f"{repo.root}/state.json", data))
+        return loop_class(kind)(repo, repo.root, TextFile(f"{repo.root}/state.json", data))
 
     @settings(max_examples=400)
     @given(st.sampled_from(samples), EDITS)

@@ -26,7 +26,8 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         module = import_module(f"loopctl.cli.{name.replace('-', '_')}")
         # A setting's value may be an agent's flags.
         settings = {"ignore_unknown_options": name == "config"}
-        app.command(name, epilog=examples(*module.EXAMPLES), context_settings=settings)(module.command)
+        summary, epilog = module.command.__doc__.partition("\n")[0], examples(*module.EXAMPLES)
+        app.command(name, short_help=summary, epilog=epilog, context_settings=settings)(module.command)
     return app
 
 

@@ -1,6 +1,7 @@
 """The entry point: run one command, and turn every expected failure into a message and an exit code."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -13,6 +14,8 @@ from loopctl.errors import BadFileError, LoopctlError, UsageError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A locale that is not UTF-8 can't spell every name.
     sys.exit(run(sys.argv[1:]))
 
 

@@ -8,6 +8,8 @@ import typer
 from loopctl.driver.budget import parse_duration
 from loopctl.errors import UsageError
 
+_NO_LIMIT = 1e14
+
 Agent = Annotated[
     str,
     typer.Option(
@@ -31,11 +33,9 @@ Verify = Annotated[
 Setup = Annotated[
     str | None, typer.Option(metavar="CMD", help="A shell command that prepares a new or rebuilt worktree. Remembered.")
 ]
-MaxTurns = Annotated[int | None, typer.Option(min=1, max=10**12, metavar="N", help="Stop after N turns.")]
+MaxTurns = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N turns.")]
 MaxDuration = Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this long: 45s, 90m, 1h30m.")]
-MaxTokens = Annotated[
-    int | None, typer.Option(min=1, max=10**12, metavar="N", help="Stop after the turn that reaches N tokens.")
-]
+MaxTokens = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after the turn that reaches N tokens.")]
 MaxCost = Annotated[
     float | None, typer.Option(min=0, metavar="USD", help="Stop at this cost (Claude Code reports one).")
 ]
@@ -43,7 +43,7 @@ MaxCost = Annotated[
 
 def limits(turns: int | None, duration: str | None, tokens: int | None, cost: float | None) -> dict[str, float]:
     given = {"turns": turns, "duration": duration and parse_duration(duration), "tokens": tokens, "cost": cost}
-    return {name: float(value) for name, value in given.items() if value is not None and value != ""}
+    return {name: min(value, _NO_LIMIT) for name, value in given.items() if isinstance(value, int | float)}
 
 
 def on_a_terminal() -> bool:

@@ -4,6 +4,7 @@ import os
 import sys
 import termios
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +25,13 @@ from loopctl.repository import Repository
 
 
 class Terminal(Watcher):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announcements = [announce]
+
+    def launching(self) -> None:
+        while self._announcements:
+            self._announcements.pop()()
+
     def line(self, text: str) -> None:
         output.note(text)
 
@@ -63,7 +71,8 @@ def preview(repo: Repository, config: Config, entry: Entry, options: Options, *,
 
 
 def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
-    show, watcher = output.note if as_json else output.say, Terminal()
+    show = output.note if as_json else output.say
+    watcher = Terminal(lambda: show("", "Execution started..." if options.starting else "Execution restarted..."))
     try:
         with signals_raise(), resuming.holding(repo, entry) as let_go:
             plan = _plan(repo, config, entry, options, needs_agent=True)
@@ -72,8 +81,6 @@ def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *
             if not options.starting:
                 show(*plan.report.lines)
             run = resuming.claim(repo, config, plan, receipts, options, watcher)
-            if options.launch and not options.here:
-                show("", "Execution started..." if options.starting else "Execution restarted...")
             outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
     except Interrupt as interrupt:
         return 128 + interrupt.signal

@@ -55,6 +55,7 @@ def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]
     with run.edit_record() as record:
         record.conversation = ""
     env = {**command.env, **run.environment(step), BIND: f"{record.key} {record.run}"}
+    run.watcher.launching()
     process = start(command.argv, run.worktree, env)
     identity = identify(process.pid)
     try:

@@ -33,6 +33,7 @@ def drive_headless(run: Run, agent: Agent) -> NoReturn:
         run.check_budget()
         set_up_worktree(run)
         step, prompt = run.begin_turn()
+        run.watcher.launching()
         run.say(step.title + (f" (turn {run.record.step_turns + 1})" if run.record.step_turns else ""))
         if run.record.mode == Mode.PLUGIN:
             step, turn = _plugin_turn(run, agent, step, prompt)
@@ -146,7 +147,7 @@ def _wait(run: Run, decision: Decision) -> None:
     with run.edit_record() as record:
         record.waiting_until, record.reason = until, decision.reason
     run.checkpoint("waiting")
-    run.say(f"Waiting until {time.strftime('%H:%M:%S', time.localtime(until))}")
+    run.say(f"Waiting until {time.strftime('%a %H:%M:%S', time.localtime(until))}")
     try:
         while (remaining := until - time.time()) > 0:
             run.check_budget()

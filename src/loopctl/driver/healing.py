@@ -6,7 +6,7 @@ from loopctl.driver.run import Run, Stopped
 from loopctl.driver.user_commands import run_user_command
 from loopctl.loops.discovery import Loss
 from loopctl.loops.editing import LostStateError, reread
-from loopctl.loops.formats import FORMATS
+from loopctl.loops.formats import loop_class
 from loopctl.loops.model import Stop
 from loopctl.loops.revival import recall_documents, revive_state
 from loopctl.worktrees.diagnose import diagnose, verify_worktree
@@ -29,7 +29,7 @@ def heal(run: Run, *, plugin_drove: bool = False) -> bool:
     try:
         loop = reread(run.repo, run.record)
     except LostStateError as lost:
-        on_purpose = FORMATS[run.record.format].deleting_cancels and diagnosis.healthy and not plugin_drove
+        on_purpose = loop_class(run.record.format).deleting_cancels and diagnosis.healthy and not plugin_drove
         if lost.loss is Loss.OVERWRITTEN or (lost.loss is Loss.VANISHED and on_purpose):
             raise Stopped(Stop.PAUSED, lost.message) from None
         notice = revive_state(run.repo, run.record)

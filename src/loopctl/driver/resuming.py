@@ -100,7 +100,8 @@ def claim(
         record.step_turns = record.idle_turns = record.errors = record.cut_offs = 0
     begin_attempt(repo, record.key)
     run = Run(repo, config, record, watcher)
-    for line in (*(line for receipt in receipts for line in receipt.lines()), *plan.report.lines):
+    report = () if options.starting else plan.report.lines
+    for line in (*(line for receipt in receipts for line in receipt.lines()), *report):
         run.log.write(line)
     return run
 

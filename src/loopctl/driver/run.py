@@ -39,6 +39,9 @@ class Watcher:
     def line(self, text: str) -> None:
         pass
 
+    def launching(self) -> None:
+        """An agent is about to be started."""
+
     def countdown(self, until: float | None) -> None:
         """Called several times a second during a wait, and with None after it."""
 

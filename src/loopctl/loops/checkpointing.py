@@ -7,7 +7,7 @@ import os
 from loopctl.checkpoints.save import Saved, save
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
-from loopctl.loops.places import may_hold_loops
+from loopctl.loops.formats import formats_in
 from loopctl.processes import is_alive
 from loopctl.repository import Repository
 
@@ -56,7 +56,7 @@ def save_with(
 
 def _loops_near(repo: Repository, worktree: str) -> tuple[list[Loop], list[BadFileError]]:
     checkouts = list(dict.fromkeys((repo.root, worktree)))
-    if not any(map(may_hold_loops, checkouts)):
+    if not any(map(formats_in, checkouts)):
         return [], []
     from loopctl.loops.discovery import present_loops
 

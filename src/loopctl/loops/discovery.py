@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from loopctl.errors import BadFileError
 from loopctl.git.program import try_git
-from loopctl.loops.formats import FORMATS
+from loopctl.loops.formats import formats_in, loop_class
 from loopctl.loops.model import Loop
-from loopctl.loops.places import may_hold_loops
 from loopctl.loops.record import Record, all_records, last_changed, loop_folder
 from loopctl.repository import Repository
 from loopctl.textfile import read_text
@@ -83,8 +82,8 @@ def _present(repo: Repository, loop: Loop, record: Record | None) -> Entry:
 def _scan(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[tuple[Record, BadFileError]]]:
     loops: dict[str, Loop] = {}
     unreadable = []
-    for home in filter(may_hold_loops, checkouts):
-        for kind in FORMATS.values():
+    for home in checkouts:
+        for kind in map(loop_class, formats_in(home)):
             for path in kind.state_files(home):
                 try:
                     loop = read_loop(repo, kind, home, path)

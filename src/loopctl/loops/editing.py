@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.discovery import Loss, read_loop
-from loopctl.loops.formats import FORMATS
+from loopctl.loops.formats import loop_class
 from loopctl.loops.model import Loop
 from loopctl.loops.record import Record, load_record, store_record, write_lock
 from loopctl.printable import argument
@@ -28,7 +28,7 @@ class LostStateError(LoopctlError):
 
 def reread(repo: Repository, record: Record) -> Loop:
     try:
-        loop = read_loop(repo, FORMATS[record.format], repo.absolute(record.home), state_path(repo, record))
+        loop = read_loop(repo, loop_class(record.format), repo.absolute(record.home), state_path(repo, record))
     except FileNotFoundError:
         raise LostStateError(record, Loss.VANISHED) from None
     except BadFileError as problem:

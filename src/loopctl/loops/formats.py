@@ -1,8 +1,28 @@
-"""The loop formats."""
+"""The loop formats. Hooks come through here, so each is imported only where its files are."""
 
-from loopctl.loops.model import Loop
-from loopctl.loops.phases.loop import PhasesLoop
-from loopctl.loops.ralph import RalphLoop
-from loopctl.loops.tasks import TasksLoop
+from __future__ import annotations
 
-FORMATS: dict[str, type[Loop]] = {kind.format: kind for kind in (TasksLoop, PhasesLoop, RalphLoop)}
+import os
+
+from loopctl.loops import places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from loopctl.loops.model import Loop
+
+FORMATS = {
+    "tasks": (places.TASK_SESSIONS, "loopctl.loops.tasks", "TasksLoop"),
+    "phases": (places.PHASES_FOLDER, "loopctl.loops.phases.loop", "PhasesLoop"),
+    "ralph": (places.RALPH_FILE, "loopctl.loops.ralph", "RalphLoop"),
+}
+"""By name: the place of its files in a checkout, its module, and its class."""
+
+
+def formats_in(checkout: str) -> list[str]:
+    return [name for name, (place, _, _) in FORMATS.items() if os.path.exists(os.path.join(checkout, place))]
+
+
+def loop_class(format_name: str) -> type[Loop]:
+    _, module, name = FORMATS[format_name]
+    found: type[Loop] = getattr(__import__(module, fromlist=[name]), name)
+    return found

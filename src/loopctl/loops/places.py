@@ -1,4 +1,4 @@
-"""Where each format keeps its state in a checkout. Hooks look here before they pay for importing the formats."""
+"""Where each format keeps its state in a checkout, and where a loop's worktree goes."""
 
 import os
 
@@ -6,10 +6,6 @@ TASK_SESSIONS = ".claude/task-harness/sessions"
 PHASES_FOLDER = ".claude/loop"
 RALPH_FILE = ".claude/ralph-loop.local.md"
 WORKTREES = ".claude/worktrees"
-
-
-def may_hold_loops(checkout: str) -> bool:
-    return any(os.path.exists(os.path.join(checkout, place)) for place in (TASK_SESSIONS, PHASES_FOLDER, RALPH_FILE))
 
 
 def claude_folder() -> str:

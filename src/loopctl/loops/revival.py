@@ -8,7 +8,7 @@ from loopctl.errors import LoopctlError
 from loopctl.loops.checkpointing import DOCUMENTS, STATE
 from loopctl.loops.documents import Documents
 from loopctl.loops.editing import state_path
-from loopctl.loops.formats import FORMATS
+from loopctl.loops.formats import loop_class
 from loopctl.loops.model import Loop
 from loopctl.loops.record import Record, write_lock
 from loopctl.repository import Repository
@@ -31,7 +31,7 @@ def saved_loop(repo: Repository, record: Record) -> Loop:
             f"The state of {record.id} is lost, and no checkpoint holds it",
             "Begin again with `loopctl start`; `loopctl clean` forgets this loop.",
         )
-    loop = FORMATS[record.format](repo, repo.absolute(record.home), TextFile(state_path(repo, record), data))
+    loop = loop_class(record.format)(repo, repo.absolute(record.home), TextFile(state_path(repo, record), data))
     recall_documents(repo, loop)
     return loop
 
