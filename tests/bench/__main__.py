@@ -89,6 +89,10 @@ def recover(make):
     recovery, addition = medians(11, ours, git)
     assert read_tree(lost) == before
     ratio("`recover` of a deleted 10k worktree", recovery, "`git worktree add`", addition, 2.2)
+    ours.before = lambda: (box.git("worktree", "remove", "--force", lost), os.sync())
+    recovery, addition = medians(11, ours, git)
+    assert read_tree(lost) == before
+    ratio("The same, with git's entry for it gone too", recovery, "`git worktree add`", addition, 2.2)
 
 
 def status(make):
