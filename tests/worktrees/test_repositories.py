@@ -41,9 +41,14 @@ def become_a_clone(box, *options):
     box.repo = box.root / "clone"
 
 
-@pytest.mark.parametrize(("attributes", "with_libgit2"), [("* text=auto\n", True), ("*.x filter=any\n", False)])
-def test_pygit2_creates_the_worktree_unless_it_would_be_wrong(box, monkeypatch, attributes, with_libgit2):
-    box.commit({"src/.gitattributes": attributes})
+@pytest.mark.parametrize(
+    ("attributes", "files", "with_libgit2"),
+    [("* text=auto\n", 0, True), ("*.x filter=any\n", 0, False), ("", 2000, False)],
+)
+def test_pygit2_creates_the_worktree_unless_it_would_be_wrong_or_slow(
+    box, monkeypatch, attributes, files, with_libgit2
+):
+    box.commit({"src/.gitattributes": attributes} | {f"many/{number}": "" for number in range(files)})
     results, add = [], checkout.add_with_libgit2
     monkeypatch.setattr(checkout, "add_with_libgit2", lambda *args: results.append(add(*args)) or results[-1])
     round_trip(box, with_work(box))

@@ -1,4 +1,4 @@
-"""Create a worktree from a branch: with pygit2, or with the git program where libgit2 would get it wrong."""
+"""Create a worktree from a branch: with pygit2, or with the git program where libgit2 would be wrong or slow."""
 
 import os
 import shutil
@@ -13,13 +13,17 @@ _BEYOND_LIBGIT2 = (
     r"^(extensions\.(refstorage|objectformat|partialclone)|remote\..*\.promisor"
     r"|core\.(sparsecheckout|splitindex|attributesfile)|index\.sparse|includeif\..*|attr\.tree)$"
 )
+_MOST_FILES = 2000
+"""libgit2 checks out on one core, and at 10,000 files takes more than twice as long as git."""
 _CONVERSIONS = ("filter", "working-tree-encoding", "ident")
 _CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
 
 
-def libgit2_is_right(git: Git, commit: str) -> bool:
+def libgit2_suits(git: Git, commit: str) -> bool:
     """The one place that chooses. Its silent faults matter most: it runs no filter and knows no sparse checkout."""
     if any(name in os.environ for name in _CONFIG_VARIABLES):
+        return False
+    if git.run("ls-tree", "-r", "-z", "--name-only", commit).count(b"\0") > _MOST_FILES:
         return False
     settings = (git.ask("config", "--local", "--get-regexp", _BEYOND_LIBGIT2) or "").splitlines()
     settings += (git.ask("config", "--get-regexp", r"^core\.(attributesfile|sparsecheckout)$") or "").splitlines()

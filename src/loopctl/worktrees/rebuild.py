@@ -82,7 +82,7 @@ class Rebuild:
         plain = on_branch and not unborn and not (self.extras and self.extras.sparse)
         if (
             plain
-            and checkout.libgit2_is_right(git, commit)
+            and checkout.libgit2_suits(git, commit)
             and checkout.add_with_libgit2(repo, self.staging.path, self.branch)
         ):
             os.rename(os.path.join(self.admin, "index"), os.path.join(self.admin, DRAFT))
