@@ -170,3 +170,41 @@ def test_a_message_stays_text(box):
     cli(box, "checkpoint", "-m", message)
     assert cli_json(box, "checkpoints")["checkpoints"][0]["message"] == message
     assert "manual: [bold]\\x1b[2J" in cli(box, "checkpoints").stdout
+
+
+def test_an_undo_keeps_the_files_that_were_ignored_before_the_restore(box):
+    checkpoint(box, box.repo)
+    write_files(box.repo, {"src/.gitignore": "data/\n", "src/data/db": "precious"})
+    before = state_of(box, box.repo)
+    cli(box, "restore", cli_json(box, "restore")["undo"])
+    assert state_of(box, box.repo) == before
+
+
+def test_the_undo_of_some_paths_leaves_later_work_in_others(box, saved):
+    here = box.repo / "src"
+    undo = cli(box, "restore", "--", "../both", "../new", cwd=here).stdout.partition("To undo: loopctl ")[2]
+    write_files(box.repo, {"later": "more work\n"})
+    cli(box, *undo.split(), cwd=here)
+    assert (box.git("status", "--short"), (box.repo / "later").read_text()) == ("?? later", "more work\n")
+
+
+def test_a_plain_restore_takes_the_checkpoint_that_the_user_saved_last(box, saved):
+    cli(box, "restore", "--", "both")
+    mine, state = cli_json(box, "checkpoint")["id"], state_of(box, box.repo)
+    write_files(box.repo, {"later": "a mistake\n"})
+    assert cli_json(box, "restore")["checkpoint"]["id"] == mine
+    assert state_of(box, box.repo) == state
+
+
+def test_a_note_is_kept_although_a_hook_has_just_saved(box):
+    checkpoint(box, box.repo)
+    assert [cli_json(box, "checkpoint", "-m", "mine")["created"] for _ in range(2)] == [True, False]
+    assert "manual: mine" in cli(box, "checkpoints").stdout
+
+
+def test_git_applies_the_work_that_diff_prints(box):
+    write_files(box.repo, {"binary": b"\0\1"})
+    checkpoint(box, box.repo)
+    (box.repo / "binary").unlink()
+    box.git("apply", input=cli(box, "diff", "--work").stdout)
+    assert (box.repo / "binary").read_bytes() == b"\0\1"

@@ -264,3 +264,12 @@ def test_history_summaries_and_a_scratch_restore(box):
     assert history.newest_times(repo) == {str(box.repo): history.find_checkpoint(repo, saved.id[:4]).time}
     assert history.storage_bytes(repo) > 1000
     assert (box.repo / ".git/loopctl/worktrees/main/path").read_text() == f"{box.repo}\n"
+
+
+def test_intent_to_add_lets_no_secret_in(box):
+    write_files(box.repo, {".env": "KEY=1", "test.pem": "harmless", "new": "x"})
+    box.git("add", "-N", ".")
+    saved = checkpoint(box, box.repo, always_save=("test.pem",))
+    assert saved.left_out == [(".env", "looks like a secret")]
+    assert {".env", "test.pem", "new"} & saved_files(box, saved) == {"test.pem", "new"}
+    box.git("cat-file", "-e", box.git("hash-object", ".env"), expect=1)

@@ -1,14 +1,16 @@
 """What restoring a checkpoint would change in a worktree, and what it must leave alone. Reads only."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from loopctl.checkpoints.carry import Carried, verbatim_entry
+from loopctl.checkpoints.files import write_files
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.rules import prefixes
 from loopctl.git.objects import diff_trees, list_tree
-from loopctl.git.plumbing import Git
+from loopctl.git.plumbing import Git, join_fields, split_fields
 from loopctl.git.status import GITLINK
 
 UNSAVED_IN_THE_WAY = "a file that no checkpoint holds is in the way"
@@ -29,6 +31,8 @@ def changes_between(git: Git, now: Checkpoint, target: Checkpoint, paths: Sequen
     files = {path: new for path, (old, new) in differing if GITLINK not in (old[:6], new[:6])}
     if other_bytes := {path for path, _ in present.exact.items() ^ wanted.exact.items()} - files.keys():
         files |= {path: entry for path, entry in list_tree(git, target.files).items() if path in other_bytes}
+    for path in _ignored_then(git, now, target, files):
+        del files[path]
     for path, entry in files.items():
         # The checkpoint has no word on a file that it left out.
         left_out = path in wanted.left_out or any(f"{folder}/" in wanted.left_out for folder in prefixes(path))
@@ -84,6 +88,26 @@ def leave_unsaved_alone(git: Git, now: Checkpoint, changes: Carried, since_ns: i
 
 def is_selected(path: str, paths: Sequence[str]) -> bool:
     return not paths or any(chosen in (".", path) or path.startswith(f"{chosen}/") for chosen in paths)
+
+
+def _ignored_then(git: Git, now: Checkpoint, target: Checkpoint, files: dict[str, str]) -> list[str]:
+    """The untracked files that `target` lacks and ignores. They may well have been there, so they stay."""
+    absent = [path for path, entry in files.items() if not entry]
+    if not absent or not any(map(_is_ignore_file, files)):
+        return []
+    tracked = list_tree(git, now.index)
+    untracked = join_fields([f"./{path}" for path in absent if path not in tracked])
+    rules = {path: entry for path, entry in list_tree(git, target.files).items() if _is_ignore_file(path)}
+    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
+        then = git.using(GIT_WORK_TREE=folder)
+        then.work_tree = folder
+        write_files(then, rules, {})
+        ignored = then.start("check-ignore", "--no-index", "-z", "--stdin").finish(untracked, check=False)
+    return [path[2:] for path in split_fields(ignored)]
+
+
+def _is_ignore_file(path: str) -> bool:
+    return os.path.basename(path) == ".gitignore"
 
 
 def _files_below(top: str, folder: str) -> list[str]:

@@ -13,7 +13,7 @@ from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
 from loopctl.checkpoints.place import Place
 from loopctl.checkpoints.preview import as_checkpoint, preview
 from loopctl.checkpoints.private_index import copy_index
-from loopctl.checkpoints.save import save_locked
+from loopctl.checkpoints.save import AFTER, BEFORE, PARTLY, save_locked
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.index import DRAFT, check_unlocked, index_bytes, set_entries, swap_index
@@ -22,7 +22,6 @@ from loopctl.git.plumbing import Git
 from loopctl.records import read_record, write_record
 from loopctl.repository import Repository
 
-BEFORE, PARTLY, AFTER = "before restore", "partly restored", "restored"
 _JOURNAL = "restoring.json"
 
 

@@ -6,11 +6,12 @@ import stat
 from loopctl.config import Config
 
 MIB = 2**20
+SECRET = "looks like a secret"
 
 
 def why_left_out(config: Config, path: str, state: os.stat_result) -> str:
     if looks_secret(config, path):
-        return "looks like a secret"
+        return SECRET
     if state.st_size > config.max_file_mib * MIB:
         return f"larger than {config.max_file_mib:g} MiB"
     return ""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Loops = dict[str, dict[str, str]]
 
 ID_LENGTH = 10
+MANUAL, BEFORE, PARTLY, AFTER = "manual", "before restore", "partly restored", "restored"
 _ATTEMPTS = 4
 _SAVES_BETWEEN_THINNING = 20
 _MASS_DELETION = 25
@@ -96,7 +97,7 @@ def _save_once(place: Place, config: Config, summary: dict[str, object], sources
 
     newest = _newest(place)
     loops, changed_loops = _merge_loops(place, present, cache.get("loops", {}))
-    created = bool(changed_loops) or newest.get("digest") != digest
+    created = bool(changed_loops) or newest.get("digest") != digest or _needs_its_own(place, summary)
     tally = _tally(snapshot)
     if created:
         if newest and _is_mass_deletion(place, cache.get("tally"), tally):
@@ -142,6 +143,16 @@ def _newest(place: Place) -> dict[str, Any]:
     if newest := describe_newest(place):
         write_record(place.file("newest.json"), newest, durable=False)
     return newest
+
+
+def _needs_its_own(place: Place, summary: dict[str, object]) -> bool:
+    """A person's checkpoint must keep its note, and be the one that a plain `restore` takes."""
+    if summary["reason"] != MANUAL:
+        return False
+    from loopctl.checkpoints.history import newest
+
+    last = newest(place)
+    return not last or last.reason in (BEFORE, PARTLY) or summary["message"] not in ("", last.message)
 
 
 def _merge_loops(place: Place, present: Loops, cached: dict[str, list[dict[str, str]]]) -> tuple[Loops, list[str]]:

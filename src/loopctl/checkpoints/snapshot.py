@@ -72,13 +72,22 @@ class Snapshot:
                 files[path] = state
             elif path not in self.left_out:
                 self._note_deletion(path)
+        for path in self._intended_secrets():
+            if files.pop(path, None):
+                self.left_out[path] = rules.SECRET
         return files
 
+    def _intended_secrets(self) -> set[str]:
+        """`git add -N .` marks secrets along with the rest, and git has none of their content."""
+        secrets = {path for path in self.status.intent_to_add if rules.looks_secret(self._config, path)}
+        return secrets and secrets - self._always_saved("--cached")
+
+    def _always_saved(self, among: str) -> set[str]:
+        patterns = [f"--exclude={pattern}" for pattern in self._config.always_save]
+        return set(self.index.git.fields("ls-files", among, "--ignored", "-z", *patterns) if patterns else ())
+
     def _new_files(self) -> dict[str, os.stat_result]:
-        config, wanted = self._config, set()
-        if config.always_save:
-            patterns = (f"--exclude={pattern}" for pattern in config.always_save)
-            wanted = set(self.index.git.fields("ls-files", "--others", "--ignored", "-z", *patterns))
+        config, wanted = self._config, self._always_saved("--others")
         files = {}
         for path in sorted(wanted.union(self.status.untracked)):
             if path.endswith("/"):

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from loopctl.checkpoints.preview import preview
+from loopctl.checkpoints.save import MANUAL
 from loopctl.cli import output
 from loopctl.cli.checkpoint_common import current_place, note_each, with_reasons
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
@@ -28,7 +29,7 @@ def command(
         result = {"files": files}
         lines = [f"Would save {path}" for path in files] or ["Would save a worktree with no uncommitted work"]
     else:
-        saved = save_worktree(repo, config, place.path, reason="manual", message=message)
+        saved = save_worktree(repo, config, place.path, reason=MANUAL, message=message)
         result, left_out = {"id": saved.id, "created": saved.created}, saved.left_out
         lines = [f"Saved checkpoint {saved.id}" if saved.created else f"Nothing changed since checkpoint {saved.id}"]
     if as_json:

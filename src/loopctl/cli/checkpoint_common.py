@@ -36,9 +36,14 @@ def split_arguments(context: typer.Context, words: list[str] | None) -> tuple[st
     return next(iter(before), ""), paths
 
 
+def start_of_paths(place: Place) -> str:
+    """The top of the worktree, unless the user stands inside it."""
+    return os.path.realpath(working_directory()) if place.repo.checkout == place.path else place.path
+
+
 def paths_within(place: Place, paths: list[str]) -> list[str]:
-    """From the top of the worktree. Relative paths start there too, unless the user stands inside it."""
-    start = os.path.realpath(working_directory()) if place.repo.checkout == place.path else place.path
+    """From the top of the worktree."""
+    start = start_of_paths(place)
     relative = []
     for path in paths:
         folder, name = os.path.split(os.path.normpath(os.path.join(start, path)))

@@ -65,7 +65,8 @@ def _compare(git: Git, old: str, new: str, paths: list[str], stat: bool) -> tupl
     fields = os.fsdecode(run_diff("--name-status", "-z")).split("\0")
     pairs = zip(fields[:-1:2], fields[1::2], strict=True)
     files = [{"path": path, "change": _CHANGES.get(letter, "modified")} for letter, path in pairs]
-    return files, run_diff("-M", "--stat" if stat else "--patch")
+    # `git apply` finds a binary file's content by its full id.
+    return files, run_diff("-M", "--stat" if stat else "--patch", *([] if sys.stdout.isatty() else ["--full-index"]))
 
 
 def _show_in_colour(text: str) -> None:

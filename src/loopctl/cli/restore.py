@@ -1,5 +1,6 @@
 """`loopctl restore`."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -17,11 +18,13 @@ from loopctl.cli.checkpoint_common import (
     note_each,
     paths_within,
     split_arguments,
+    start_of_paths,
     with_reasons,
 )
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
+from loopctl.printable import argument
 from loopctl.worktrees.diagnose import as_error, diagnose
 from loopctl.worktrees.repair import repair
 
@@ -73,7 +76,7 @@ def _run(place: Place, config: Config, steps: list[tuple[Checkpoint, list[str]]]
     for checkpoint, paths in steps:
         done = (plan_restore if dry_run else restore)(place, config, checkpoint, paths)
         if not as_json:
-            _report(place, done, dry_run)
+            _report(place, done, paths, dry_run)
     if as_json:
         files = done.changes.files
         output.emit_json(
@@ -90,17 +93,19 @@ def _run(place: Place, config: Config, steps: list[tuple[Checkpoint, list[str]]]
         )
 
 
-def _report(place: Place, done: Restored, dry_run: bool) -> None:
+def _report(place: Place, done: Restored, paths: list[str], dry_run: bool) -> None:
     changes, name = done.changes, f"checkpoint {done.checkpoint.id}"
     deleted = sum(not entry for entry in changes.files.values())
     if not (changes.files or changes.index or changes.conflicts or changes.skipped):
         output.say(f"Nothing differs from {name}")
+        output.note("`loopctl checkpoints` lists the others.")
     elif dry_run:
         output.say(*(f"Would {'write' if entry else 'delete'} {path}" for path, entry in sorted(changes.files.items())))
         output.say(f"Would restore {name} in {place.path}")
     else:
         output.say(f"Restored {name} in {place.path}: {len(changes.files) - deleted} written, {deleted} deleted")
-        output.say(f"To undo: loopctl restore {done.undo[:ID_LENGTH]}")
+        typed = [argument(os.path.relpath(os.path.join(place.path, path), start_of_paths(place))) for path in paths]
+        output.say(" ".join(["To undo: loopctl restore", done.undo[:ID_LENGTH], *(["--", *typed] if paths else [])]))
     note_each("Not restored", sorted(changes.skipped.items()))
     if changes.head_moved:
         output.note("HEAD has moved since then. The branch and the index stay, so the files show as uncommitted.")
