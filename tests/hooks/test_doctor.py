@@ -75,3 +75,11 @@ def test_a_settings_file_that_its_agent_cant_read_is_reported(box, capsys):
     assert "Gemini CLI can't read the encoding" in capsys.readouterr().out
     (found,) = findings(box, capsys)
     assert found.endswith("Save it as UTF-8 without a byte order mark.")
+
+
+@pytest.mark.parametrize("file", ["HEAD", "index"])
+def test_a_damaged_main_checkout_points_only_at_recover(box, capsys, file):
+    loopctl(box, "checkpoint")
+    (box.repo / ".git" / file).write_bytes(b"")
+    assert {"loopctl recover" in finding for finding in findings(box, capsys)} == {True}
+    assert "loopctl recover" in box.loopctl("diff", expect=1).stderr

@@ -159,3 +159,37 @@ def test_work_comes_back_after_the_users_own_worktree_add(box, worktree, same_pa
     assert bring_back_work(repo_of(box), Config(), str(path), wait=0) is None
     assert pinned(box, path) == []
     assert "No worktree is damaged" in cli(box, "recover").stdout
+
+
+def test_what_the_leftover_index_gave_survives_a_second_loss(box, worktree):
+    checkpoint(box, worktree)
+    write_files(worktree, {"staged-later": "x"})
+    box.git("add", "staged-later", cwd=worktree)
+    delete(worktree)
+    recover(box, damage=["deleted"])
+    destroy(box, worktree, branch=None)
+    recover(box, worktree, damage=["gone"])
+    assert status(box, worktree) == ["A  staged-later"]
+
+
+def run_the_stash_line(box, text):
+    box.run("sh", "-c", next(part for part in text.split("`") if "stash apply" in part))
+
+
+def test_the_receipts_stash_line_reaches_the_worktree_from_anywhere(box, worktree):
+    write_files(worktree, {"new": "mine\n"})
+    box.commit({"committed": "x"}, cwd=worktree)
+    checkpoint(box, worktree)
+    box.git("commit", "-q", "--amend", "-m", "reworded", cwd=worktree)
+    delete(worktree)
+    run_the_stash_line(box, cli(box, "recover").stdout)
+    assert (status(box, worktree), status(box, box.repo)) == (["?? new"], [])
+
+
+def test_lost_work_can_be_taken_to_the_worktree_that_has_its_branch(box, worktree):
+    write_files(worktree, {"new": "mine\n"})
+    checkpoint(box, worktree)
+    destroy(box, worktree, branch=None)
+    box.git("switch", "-q", "loop/work")
+    run_the_stash_line(box, cli(box, "recover", expect=1).stderr)
+    assert status(box, box.repo) == ["?? new"]

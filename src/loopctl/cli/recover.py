@@ -11,6 +11,7 @@ from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository, working_directory
 from loopctl.config import Config
 from loopctl.errors import LoopctlError, UsageError
+from loopctl.printable import argument
 from loopctl.repository import Repository
 from loopctl.worktrees import branches
 from loopctl.worktrees.damage import Diagnosis
@@ -58,6 +59,9 @@ def command(
         output.emit_json({"worktrees": results, "dry_run": dry_run}, ok=not failures)
     elif not chosen:
         output.say("No worktree is damaged")
+        output.note("For lost files in a sound one, see `loopctl checkpoints` and `loopctl restore`.")
+    if working_directory() != os.getcwd() and os.path.isdir(working_directory()):
+        output.note(f"Your shell is still in the deleted folder: `cd {argument(working_directory())}`")
     return 1 if failures else 0
 
 
@@ -78,23 +82,31 @@ def _recover(repo: Repository, config: Config, found: Diagnosis, dry_run: bool, 
 def _find(repo: Repository, target: str, *, any_path: bool) -> tuple[str, str]:
     """The worktree's path, and its branch if the target says which."""
     path = os.path.realpath(os.path.join(working_directory(), target))
-    if is_known(repo, path) or any_path:
+    if is_known(repo, path):
         return path, ""
+    # Messages give paths from the main checkout, wherever the user stands.
+    as_shown = path if target.split(os.sep)[0] in (os.curdir, os.pardir) else repo.absolute(target)
     from loopctl.loops.discovery import find_loops
     from loopctl.loops.selection import select
 
     entries = [entry for entry in find_loops(repo) if entry.worktree]
     for entry in entries:
-        if target == entry.id or entry.worktree in (path, repo.absolute(target)):
+        if target == entry.id or entry.worktree in (path, as_shown):
             return entry.worktree, entry.branch
-    if is_known(repo, repo.absolute(target)):
-        return repo.absolute(target), ""
+    if is_known(repo, as_shown):
+        return as_shown, ""
+    if any_path:
+        return path, ""
     if found := _place_of_branch(repo, target.removeprefix("refs/heads/"), {e.branch: e.worktree for e in entries}):
         return found
     if any(entry.id.startswith(target) for entry in entries):
         entry = select(repo, entries, target, lambda candidates: None)
         return entry.worktree, entry.branch
-    if os.path.lexists(os.path.join(path, ".git")) or branches.branch_named_like(repo, path):
+    if linked := [folder for folder in (path, as_shown) if os.path.lexists(os.path.join(folder, ".git"))]:
+        return linked[0], ""
+    if repo.checkout and os.path.normpath(target) == os.curdir:
+        return repo.checkout, ""
+    if branches.branch_named_like(repo, path):
         return path, ""
     hint = "`loopctl status` lists them. To make a worktree at a path: `loopctl recover --branch NAME PATH`."
     raise LoopctlError(f"No loop, worktree or branch is called {target}", hint)

@@ -27,6 +27,8 @@ class GitError(LoopctlError):
     def __init__(self, command: str, stderr: str) -> None:
         self.disk_full = any(sign in stderr for sign in ("No space left", "quota exceeded", "Out of diskspace"))
         hint = f"{'Free some disk space' if self.disk_full else 'Mend that'}, then run the command again."
+        if any(sign in stderr for sign in ("not a git repository", "index file smaller", "index file corrupt")):
+            hint = "If git's own files are damaged, run `loopctl recover`."
         super().__init__(f"`git {command}` failed: {stderr}", hint)
         self.stderr = stderr
 

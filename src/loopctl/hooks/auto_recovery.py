@@ -2,7 +2,6 @@
 
 import glob
 import os
-import shlex
 from collections.abc import Callable
 
 from loopctl.checkpoints.place import known_places
@@ -12,6 +11,7 @@ from loopctl.git.links import read_small
 from loopctl.git.program import try_git
 from loopctl.hooks.guard import Guard
 from loopctl.loops.discovery import unfinished_loops
+from loopctl.printable import argument
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose import diagnose
 from loopctl.worktrees.receipt import Receipt
@@ -71,9 +71,9 @@ class AutoRecovery:
         diagnosis = diagnose(self._repo, path, loop.branch if loop else "")
         volume_is_gone = not is_inside(path, self._repo.root) and not os.path.isdir(os.path.dirname(path))
         if moved_to := diagnosis.found_at:
-            mend = f"Run `loopctl recover {shlex.quote(self._repo.shown(moved_to))}`."
+            mend = f"Run `loopctl recover {argument(self._repo.shown(moved_to))}`."
             return f"worktree {shown} has moved, and git has lost track of it. {mend}"
-        remedy = f"Run `loopctl recover {shlex.quote(shown)}` if you still want it."
+        remedy = f"Run `loopctl recover {argument(shown)}` if you still want it."
         hint = f"worktree {shown}: {diagnosis.summary}. {remedy if diagnosis.repairable else diagnosis.remedy}"
         if loop is None or volume_is_gone or not diagnosis.vanished:
             return hint

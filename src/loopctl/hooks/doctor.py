@@ -1,7 +1,6 @@
 """Prove the set-up by using it. Each check that fails says how to mend it."""
 
 import os
-import shlex
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from loopctl.hooks.log import recent_failures
 from loopctl.hooks.plan import Plan
 from loopctl.hooks.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.checkpointing import save_worktree
+from loopctl.printable import argument
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose import damaged_worktrees, diagnose
 
@@ -43,7 +43,8 @@ def examine(repo: Repository, config: Config) -> Iterator[Check]:
     candidates = [*filter(None, [repo.checkout]), *(repo.checkouts()[1:] if repo.bare else [repo.root])]
     checkout = next((path for path in candidates if diagnose(repo, path).healthy), None)
     if checkout is None:
-        yield Check("hooks", "there is no worktree to fire them in", "Run `git worktree add PATH BRANCH`.")
+        remedy = "loopctl recover --all" if candidates else "git worktree add PATH BRANCH"
+        yield Check("hooks", "there is no sound worktree to fire them in", f"Run `{remedy}`.")
     else:
         yield _git_hook(repo, config, checkout)
         for agent in installed_agents(repo) or choose_agents(repo, []):
@@ -51,7 +52,10 @@ def examine(repo: Repository, config: Config) -> Iterator[Check]:
         yield _round_trip(repo, config, checkout)
     yield from _failures(repo)
     yield from _worktrees(repo)
-    yield Check("storage", f"checkpoints use {storage_bytes(repo) / 2**20:.1f} MiB")
+    try:
+        yield Check("storage", f"checkpoints use {storage_bytes(repo) / 2**20:.1f} MiB")
+    except LoopctlError as error:
+        yield Check("storage", error.message, error.hint)
 
 
 def _git_hook(repo: Repository, config: Config, checkout: str) -> Check:
@@ -116,5 +120,5 @@ def _worktrees(repo: Repository) -> Iterator[Check]:
         yield Check("worktrees", "none is damaged")
     for diagnosis in damaged:
         shown = repo.shown(diagnosis.path)
-        remedy = f"Run `loopctl recover {shlex.quote(shown)}`." if diagnosis.repairable else diagnosis.remedy
+        remedy = f"Run `loopctl recover {argument(shown)}`." if diagnosis.repairable else diagnosis.remedy
         yield Check("worktrees", f"{shown}: {diagnosis.summary}", remedy)

@@ -200,6 +200,9 @@ def _obstacle(place: Place, branch: str, tip: Tip | None) -> Diagnosis | None:
     if branch and (holder := branches.holder_of(place.repo, branch)):
         if os.path.isdir(holder):
             remedy = "Switch that worktree to another branch, or carry on there."
+            if (saved := branches.work_for(place, branch)) and saved.changes:
+                merge = f"git -C {argument(holder)} stash apply {saved.id}~0"
+                remedy += f" `{merge}` takes this one's uncommitted work there."
         else:
             remedy = f"That worktree is missing too: `loopctl recover {argument(holder)}`."
         return Diagnosis(place.path, branch, Damage.BRANCH_BUSY, f"{branch} is checked out at {holder}", remedy)
@@ -208,7 +211,7 @@ def _obstacle(place: Place, branch: str, tip: Tip | None) -> Diagnosis | None:
 
 def _lost(place: Place, branch: str) -> Diagnosis:
     if os.path.isdir(place.path) and has_files(place.path):
-        remedy = "Its files are still there. Name a branch for it: `loopctl recover --branch BRANCH PATH`."
+        remedy = f"Its files are still there. Name a branch: `loopctl recover --branch BRANCH {argument(place.path)}`."
         return Diagnosis(place.path, branch, Damage.LOST, f"nothing knows its branch {branch}".strip(), remedy)
     summary = f"Worktree and branch are gone: no checkpoint, reflog or remote knows {branch or 'its branch'}"
     return Diagnosis(place.path, branch, Damage.LOST, summary, "Begin again with `loopctl start`.")

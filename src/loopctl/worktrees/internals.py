@@ -6,6 +6,7 @@ from functools import lru_cache
 from loopctl.checkpoints import history
 from loopctl.checkpoints.place import Place
 from loopctl.git import links
+from loopctl.printable import argument
 from loopctl.repository import Repository
 from loopctl.worktrees import branches
 from loopctl.worktrees.damage import Damage, Diagnosis, Tip
@@ -17,7 +18,7 @@ def head_damage(place: Place, git_dir: str, asked_branch: str) -> Diagnosis | No
     if not _head_is_readable(repo, git_dir):
         branch, tip = _guess_head(place, git_dir, asked_branch)
         if not branch and not tip:
-            hint = "Name the branch: `loopctl recover --branch BRANCH PATH`."
+            hint = f"Name the branch: `loopctl recover --branch BRANCH {argument(path)}`."
             return Diagnosis(path, "", Damage.LOST, "its HEAD is damaged, and nothing knows what it held", hint)
         remedy = f"point HEAD at {branch or (tip.commit[:10] if tip else '')}"
         return Diagnosis(path, branch, Damage.BROKEN_HEAD, "its HEAD is damaged", remedy, git_dir=git_dir, tip=tip)

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from loopctl.checkpoints.model import Checkpoint
+from loopctl.printable import argument
 
 _NAMES_SHOWN = 20
 
@@ -32,7 +33,8 @@ class Receipt:
         self.not_restored.append((f"the work in checkpoint {checkpoint.id}", why))
         self.notes.append(
             f"It is pinned. See it with `loopctl diff --work {checkpoint.id}`, merge it with"
-            f" `git stash apply {checkpoint.id}~0`, or take its files with `loopctl restore {checkpoint.id}`"
+            f" `git -C {argument(self.path)} stash apply {checkpoint.id}~0`,"
+            f" or take its files with `loopctl restore {checkpoint.id}`"
         )
 
     def lines(self) -> list[str]:

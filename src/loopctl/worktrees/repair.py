@@ -12,6 +12,7 @@ from loopctl.checkpoints.save import save_locked
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import links
+from loopctl.git.objects import diff_index
 from loopctl.repository import Repository
 from loopctl.worktrees import branches, mend
 from loopctl.worktrees.damage import Damage, Diagnosis
@@ -92,7 +93,7 @@ def _repair_here(
         branch = "" if links.git_dir_of(repo, place.path) or last.detached else last.branch
     while not (found := diagnose(repo, place.path, branch, claim=first.claim)).healthy:
         if found.damage is Damage.WRONG_BRANCH and receipt.changed:
-            receipt.notes.append(f"{found.summary.capitalize()}. {found.remedy}")
+            receipt.notes.append(f"{found.summary[0].upper()}{found.summary[1:]}. {found.remedy}")
             return found
         if not found.repairable:
             raise as_error(repo, found)
@@ -124,4 +125,7 @@ def _follow_move(old: Place, new: Place, git_dir: str) -> None:
 def _matches_newest(place: Place, receipt: Receipt) -> bool:
     """Then a second loss can be mended in the same way, and no save is needed."""
     back = receipt.checkpoint
-    return bool(back and back == history.newest(place) and back.head == place.worktree_git().commit_of("HEAD"))
+    if not back or back != history.newest(place):
+        return False
+    git = place.worktree_git()
+    return back.head == git.commit_of("HEAD") and not diff_index(git, back.index)
