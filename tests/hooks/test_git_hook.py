@@ -159,3 +159,12 @@ def test_uninstalling_finds_our_hook_after_pre_commit_has_renamed_it(box):
     assert "first" in box.run("git", "switch", "--detach").stderr
     loopctl(box, "uninstall-hooks")
     assert (box.repo / ".git/hooks/post-checkout.legacy").read_text() == "#!/bin/sh\necho first\n"
+
+
+@pytest.mark.parametrize("command", ["install-hooks", "uninstall-hooks"])
+def test_lines_added_to_our_hook_are_not_lost(box, command):
+    loopctl(box, "install-hooks")
+    hook = box.repo / ".git/hooks/post-checkout"
+    hook.write_text(edited := hook.read_text() + "make tags\n")
+    loopctl(box, command)
+    assert [copy.read_text() for copy in (box.repo / ".git/hooks.before-loopctl").iterdir()] == [edited]

@@ -4,6 +4,7 @@ import filecmp
 import glob
 import itertools
 import os
+import zlib
 from functools import partial
 
 from loopctl.atomic import sync_folder, write_atomic
@@ -31,6 +32,7 @@ def plan_hook_file(plan: Plan, place: str) -> None:
         summary = f"move {repo.shown(place)} to {repo.shown(_earlier_hook(repo))}, where it still runs"
         plan.add(summary, partial(_copy_aside, repo, place))
     if not (is_ours(place) and read_bytes(place) == shipped("git-hook") and os.access(place, os.X_OK)):
+        _plan_keeping_edits(plan, place)
         plan.add(f"write {repo.shown(place)}", partial(_write_ours, place))
 
 
@@ -40,6 +42,8 @@ def plan_removing_hook_file(plan: Plan) -> None:
     # Hook managers rename ours to .legacy or .old, as they would have renamed the earlier one.
     places = sorted(glob.glob(glob.escape(usual) + "*"))
     ours = [place for place in places if is_ours(place)]
+    for place in ours:
+        _plan_keeping_edits(plan, place)
     if os.path.lexists(earlier):
         if ours or not os.path.lexists(usual):
             place = ours.pop(0) if ours else usual
@@ -52,6 +56,13 @@ def plan_removing_hook_file(plan: Plan) -> None:
         plan.add(f"remove {repo.shown(place)}", partial(os.unlink, place))
     _sweep(plan)
     plan.add("", partial(_tidy, repo))
+
+
+def _plan_keeping_edits(plan: Plan, place: str) -> None:
+    """People and tools append to whatever hook they find."""
+    if is_ours(place) and (content := read_bytes(place) or b"") != shipped("git-hook"):
+        copy = f"{_earlier_hook(plan.repo)}.edited-{zlib.crc32(content):08x}"
+        plan.write(f"keep the edited {plan.repo.shown(place)} as {plan.repo.shown(copy)}", copy, content)
 
 
 def _sweep(plan: Plan) -> None:
