@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shlex
+import shutil
 import sys
 import time
 
@@ -89,8 +90,26 @@ def test_it_works_with_no_hooks_installed(box, real_agent, name):
     assert not (box.repo / ".claude/settings.local.json").exists()
 
 
-def test_questions_and_approval_wait_for_the_person(box, real_agent):
-    path, claude = add_phases(box, "fresh.yaml", documents={}), real_agent("claude")
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_the_agent_is_opened_again_in_a_recovered_worktree(box, real_agent, name):
+    box.loopctl("start", "Do", "--name", "x", "--no-launch")
+    agent, worktree = real_agent(name), box.repo / ".claude/worktrees/loop-x"
+    (worktree / "draft.txt").write_text("draft")
+
+    def model(prompt):
+        if len(agent.prompts) == 1:
+            shutil.rmtree(worktree.rename(box.root / "tmp/trash"))
+        return keep_promises(prompt)
+
+    agent.script(model)
+    with Terminal(box, "resume") as terminal:
+        terminal.wait_for(lambda: status_of(box)["state"] == "done")
+    assert (len(agent.prompts) > 1, (worktree / "draft.txt").read_text()) == (True, "draft")
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_questions_and_approval_wait_for_the_person(box, real_agent, name):
+    path, agent = add_phases(box, "fresh.yaml", documents={}), real_agent(name)
 
     def model(prompt):
         if "CHALLENGE" in promise_of(prompt) and "For everyone" not in prompt:
@@ -100,10 +119,10 @@ def test_questions_and_approval_wait_for_the_person(box, real_agent):
             write_files(outbox, {f"{name}.md": name for name in ("requirements", "design", "tasks")})
         return say(f"VERDICT: PASS\n{promise_of(prompt)}")
 
-    claude.script(model)
+    agent.script(model)
     with Terminal(box, "resume") as terminal:
         terminal.wait_for(lambda: "questions" in status_of(box)["why"])
-        assert len(claude.prompts) == 1
+        assert len(agent.prompts) == 1
         terminal.type("For everyone")
         terminal.wait_for(lambda: "waits" in terminal.screen)
         assert (status_of(box)["state"], path.read_text().split()[1]) == ("needs you", "specifying")

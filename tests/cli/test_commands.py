@@ -75,6 +75,8 @@ def test_arguments_after_the_dashes_go_to_the_agent(box):
     add_ralph(box.repo, iteration=10)
     result = box.loopctl("resume", "--agent-cmd", "printf '[%s]'", "--", "--json", "$(x) y", expect=5)
     assert "[--json][$(x) y]" in result.stderr
+    assert "[--json]" in box.loopctl("resume", "--reopen", "--max-turns=1", expect=5).stderr
+    assert "[--json]" not in box.loopctl("resume", "--max-turns=1", "--", expect=5).stderr
 
 
 def test_completion_offers_loop_ids(box):

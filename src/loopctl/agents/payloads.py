@@ -28,6 +28,8 @@ class Payload:
         """At `end`, why: a `Failure` where the transcript shows one, else "cleared" or "exited"."""
         self.busy = False
         """At `stop`: background tasks still run, and the agent will stop again when they are done."""
+        self.prolonged = False
+        """At `stop`: a hook began this turn, so the person has not spoken since the last one."""
 
 
 def read_payload(agent_name: str, event: str, payload: object) -> Payload:
@@ -40,10 +42,11 @@ def read_payload(agent_name: str, event: str, payload: object) -> Payload:
     read.pid = _agent_pid(agent_name, read.conversation)
     if event == "stop":
         read.busy = bool(items(payload, "background_tasks"))
+        read.prolonged = bool(value(payload, "stop_hook_active"))
         read.reply = text(payload, "last_assistant_message")
         if agent_name == "gemini":
             # Its payload holds every reply since the person last spoke, earlier steps' promises included.
-            first_reply = "" if value(payload, "stop_hook_active") else text(payload, "prompt_response")
+            first_reply = "" if read.prolonged else text(payload, "prompt_response")
             recorded = last_gemini_reply(read.transcript)
             read.reply = first_reply if recorded is None else recorded
     elif event == "end":

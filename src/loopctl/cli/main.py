@@ -24,9 +24,10 @@ def run(arguments: list[str]) -> int:
     needed = _commands_needed(own)
     # The parser would take the first of an agent's arguments for a loop's ID.
     parsed = own if needed in (("resume",), ("start",)) else arguments
+    for_agent = arguments[len(own) + 1 :] if "--" in arguments else None
     try:
         app = build_app(needed)
-        exit_code = app(parsed, prog_name="loopctl", standalone_mode=False, obj=arguments[len(own) + 1 :])
+        exit_code = app(parsed, prog_name="loopctl", standalone_mode=False, obj=for_agent)
     except LoopctlError as error:
         return _report(error, as_json="--json" in own)
     except typer.TyperException as error:

@@ -89,7 +89,7 @@ def command(
         limits=limits,
         agent=agent,
         agent_command=agent_command,
-        arguments=tuple(context.obj),
+        arguments=context.obj,
         launch=not no_launch,
         interactive=flags.on_a_terminal() and not (headless or as_json),
         here=here,
@@ -100,7 +100,8 @@ def command(
         return resume_all(repo, config, options, jobs, dry_run=dry_run, as_json=as_json)
     entry = choose_loop(repo, unattended or loop_id)
     if unattended:
-        os.environ["PATH"] = os.pathsep.join(filter(None, (os.environ.get("PATH"), entry.record.search_path)))
+        # The user's goes first, or cron's /usr/bin would hide the project's own python or node.
+        os.environ["PATH"] = os.pathsep.join(filter(None, (entry.record.search_path, os.environ.get("PATH"))))
     if dry_run:
         preview(repo, config, entry, options, as_json=as_json)
         return None

@@ -5,7 +5,7 @@ from loopctl.config import Config
 from loopctl.driver.fleet import Fleet, loops_to_resume
 from loopctl.driver.launching import pinned_command
 from loopctl.driver.options import Options
-from loopctl.driver.signals import Interrupt, signals_raise
+from loopctl.driver.signals import signals_raise
 from loopctl.errors import EXIT_UNFINISHED, BusyError, NotResumableError
 from loopctl.repository import Repository
 
@@ -14,6 +14,7 @@ _OUTCOMES = {
     NotResumableError.exit_code: "skipped",
     BusyError.exit_code: "skipped",
     EXIT_UNFINISHED: "unfinished",
+    129: "unfinished",
     130: "unfinished",
     143: "unfinished",
 }
@@ -24,16 +25,13 @@ def resume_all(repo: Repository, config: Config, options: Options, jobs: int, *,
     if dry_run:
         outcomes = dict.fromkeys((entry.id for entry in entries), "would resume")
     else:
-        try:
-            with signals_raise():
-                codes = Fleet(repo, config, _arguments(options), output.note).run(entries, jobs)
-        except Interrupt as interrupt:
-            return 128 + interrupt.signal
+        with signals_raise():
+            codes = Fleet(repo, config, _arguments(options), output.note).run(entries, jobs)
         outcomes = {loop_id: _OUTCOMES.get(code, "error") for loop_id, code in codes.items()}
     exit_code = 1 if "error" in outcomes.values() else EXIT_UNFINISHED if "unfinished" in outcomes.values() else 0
     if as_json:
         loops = [{"id": loop_id, "outcome": outcome} for loop_id, outcome in outcomes.items()]
-        output.emit_json({"loops": loops, "exit_code": exit_code}, ok=not exit_code)
+        output.emit_json({"loops": loops, "exit_code": exit_code, "dry_run": dry_run}, ok=not exit_code)
     else:
         output.say(*(f"{loop_id}: {outcome}" for loop_id, outcome in outcomes.items()))
         if not outcomes:
@@ -54,6 +52,5 @@ def _arguments(options: Options) -> list[str]:
     return [
         *(f"--{name}={value}" for name, value in values.items() if value is not None),
         *switches,
-        "--",
-        *options.arguments,
+        *(() if options.arguments is None else ("--", *options.arguments)),
     ]

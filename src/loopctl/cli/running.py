@@ -5,6 +5,7 @@ import sys
 import termios
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from loopctl.driver import resuming
 from loopctl.driver.options import Options
 from loopctl.driver.planning import Plan, plan_resume
 from loopctl.driver.run import Stopped, Watcher
-from loopctl.driver.signals import Interrupt, signals_raise
+from loopctl.driver.signals import signals_raise
 from loopctl.driver.situation import next_command
 from loopctl.git.program import try_git
 from loopctl.hooks.shims import session_hook_commands
@@ -30,7 +31,8 @@ class Terminal(Watcher):
 
     def launching(self) -> None:
         while self._announcements:
-            self._announcements.pop()()
+            with suppress(OSError):  # As with progress, a reader that went away stops nothing.
+                self._announcements.pop()()
 
     def line(self, text: str) -> None:
         output.note(text)
@@ -73,17 +75,14 @@ def preview(repo: Repository, config: Config, entry: Entry, options: Options, *,
 def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
     show = output.note if as_json else output.say
     watcher = Terminal(lambda: show("", "Execution started..." if options.starting else "Execution restarted..."))
-    try:
-        with signals_raise(), resuming.holding(repo, entry) as let_go:
-            plan = _plan(repo, config, entry, options, needs_agent=True)
-            receipts = resuming.restore(repo, config, plan, watcher)
-            _warn(plan)
-            if not options.starting:
-                show(*plan.report.lines)
-            run = resuming.claim(repo, config, plan, receipts, options, watcher)
-            outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
-    except Interrupt as interrupt:
-        return 128 + interrupt.signal
+    with signals_raise(), resuming.holding(repo, entry) as let_go:
+        plan = _plan(repo, config, entry, options, needs_agent=True)
+        receipts = resuming.restore(repo, config, plan, watcher)
+        _warn(plan)
+        if not options.starting:
+            show(*plan.report.lines)
+        run = resuming.claim(repo, config, plan, receipts, options, watcher)
+        outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
     following = next_command(repo, entry.record.key) if outcome.stop else ""
     if as_json:
         result = {"outcome": outcome.stop, "reason": outcome.reason, "exit_code": outcome.exit_code}

@@ -53,7 +53,7 @@ def command(
         limits=flags.limits(max_turns, max_duration, max_tokens, max_cost),
         agent=agent,
         agent_command=agent_command,
-        arguments=tuple(context.obj),
+        arguments=context.obj,
         launch=not no_launch,
         interactive=flags.on_a_terminal() and not (headless or as_json),
     )

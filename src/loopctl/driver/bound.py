@@ -11,10 +11,11 @@ from loopctl.conversations import Conversation, update_conversation
 from loopctl.driver import completion, outbox, prompts
 from loopctl.driver.conversation import BIND, next_prompt
 from loopctl.driver.decision import Action
-from loopctl.driver.healing import heal, set_up_worktree
-from loopctl.driver.run import Mode, Run, Stopped, Watcher
+from loopctl.driver.healing import heal, set_up_worktree, was_rebuilt
+from loopctl.driver.run import Mode, Run, Stopped, SupersededError, Watcher
 from loopctl.driver.settling import settle, ticked_itself
 from loopctl.driver.situation import interrupted_loops
+from loopctl.errors import LoopctlError
 from loopctl.loops.editing import editing_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record import Record, load_record
@@ -44,7 +45,14 @@ def on_hook(repo: Repository, config: Config, event: str, payload: Payload, conv
         return _on_stop(run, payload, conversation) if event == "stop" and not payload.busy else Answer()
     except Stopped as stopped:
         ending = run.release(stopped.why, stopped.reason)
-        return Answer(message=line(f"loopctl: {record.id} has stopped, {ending}"))
+    except SupersededError as error:
+        return Answer(message=line(f"loopctl: {error}"))
+    except (LoopctlError, OSError) as error:
+        if event != "stop":
+            raise
+        # No next turn starts, so the loop must not go on showing as running.
+        ending = run.release(Stop.ERROR, str(error))
+    return Answer(message=line(f"loopctl: {record.id} has stopped, {ending}"))
 
 
 def _bound_record(repo: Repository, conversation: Conversation) -> Record | None:
@@ -94,15 +102,17 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
         raise Stopped(
             Stop.PAUSED, f"its state file has vanished; `loopctl resume {argument(run.record.id)}` restores it"
         )
-    rebuilt, ticked = heal(run), ticked_itself(run)
+    rebuilt, ticked = heal(run) or was_rebuilt(run), ticked_itself(run)
     loop = run.active_loop()
     step = loop.step()
     prompt = run.prompt(loop, step)
     if run.needs_approval(step):
-        if not _person_approved(run, step.key, payload.reply, prompt):
+        if not _person_approved(run, step.key, payload, prompt):
             return Answer(message=line(f"loopctl waits for you: {step.gate}"))
         run.approve()
-    elif step.key == run.record.step and not rebuilt:
+    elif rebuilt:
+        run.withdraw_approval()
+    elif step.key == run.record.step:
         turn = Turn(payload.reply, conversation.id, _new_tokens(run, payload, conversation))
         if settle(run, step, prompt, turn, ticked=ticked).action is Action.WAIT_FOR_PERSON:
             return Answer()
@@ -111,16 +121,16 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
     return Answer(carry_on=_deliverable(run, prompt), message=line(f"loopctl: {step.title}"))
 
 
-def _person_approved(run: Run, step_key: str, reply: str, prompt: str) -> bool:
+def _person_approved(run: Run, step_key: str, payload: Payload, prompt: str) -> bool:
     """The turn that asks can't also answer: the agent must have stopped, so that the person could speak."""
     if run.record.asked != step_key:
         with run.edit_record() as record:
             record.asked = step_key
         run.notify(Stop.APPROVAL, record.reason)
         return False
-    if refusal := completion.blocked_reason(reply, prompt):
+    if refusal := completion.blocked_reason(payload.reply, prompt):
         raise Stopped(Stop.APPROVAL, refusal)
-    return completion.holds_promise(reply, prompts.APPROVED, prompt)
+    return not payload.prolonged and completion.holds_promise(payload.reply, prompts.APPROVED, prompt)
 
 
 def _new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:

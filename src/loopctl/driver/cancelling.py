@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import suppress
 
 from loopctl.config import Config
@@ -9,7 +10,7 @@ from loopctl.driver.process_tree import end_processes
 from loopctl.driver.run import Run, Watcher
 from loopctl.driver.run_locks import loop_lock
 from loopctl.errors import BusyError
-from loopctl.loops.editing import LostStateError
+from loopctl.loops.editing import LostStateError, editing
 from loopctl.loops.model import Stop
 from loopctl.loops.record import Record, load_record
 from loopctl.processes import is_alive, pid_of
@@ -17,6 +18,7 @@ from loopctl.repository import Repository
 
 _REASON = "cancelled by the user"
 _DRIVER_SECONDS = 30
+_RETRY_SECONDS = 0.5
 
 
 def has_own_driver(record: Record) -> bool:
@@ -25,18 +27,19 @@ def has_own_driver(record: Record) -> bool:
 
 
 def cancel(repo: Repository, config: Config, known: Record) -> None:
-    run = Run(repo, config, known, Watcher())
-    _mark_cancelled(run)
-    _signal_driver(repo, known.key, signal.SIGTERM)
-    try:
-        _finish(run)
-    except BusyError:
-        _signal_driver(repo, known.key, signal.SIGKILL)
-        _finish(run)
+    # Again and again, because a resume that is only starting is on no record yet, and will write over the mark.
+    deadline = time.monotonic() + _DRIVER_SECONDS
+    while time.monotonic() < deadline:
+        _mark_cancelled(repo, known)
+        _signal_driver(repo, known.key, signal.SIGTERM)
+        with suppress(BusyError):
+            return _finish(repo, config, known, wait=_RETRY_SECONDS)
+    _signal_driver(repo, known.key, signal.SIGKILL)
+    return _finish(repo, config, known, wait=_DRIVER_SECONDS)
 
 
-def _mark_cancelled(run: Run) -> None:
-    with suppress(LostStateError), run.edit() as (loop, _):
+def _mark_cancelled(repo: Repository, known: Record) -> None:
+    with suppress(LostStateError), editing(repo, known) as (loop, _):
         if not loop.finished:
             loop.stop(Stop.CANCELLED, _REASON)
 
@@ -47,11 +50,10 @@ def _signal_driver(repo: Repository, key: str, number: signal.Signals) -> None:
             os.kill(pid_of(record.driver), number)
 
 
-def _finish(run: Run) -> None:
-    with loop_lock(run.repo, run.record.key, run.record.id, wait=_DRIVER_SECONDS):
-        record = load_record(run.repo, run.record.key)
+def _finish(repo: Repository, config: Config, known: Record, *, wait: float) -> None:
+    with loop_lock(repo, known.key, known.id, wait=wait):
+        record = load_record(repo, known.key)
         end_processes(record.run, record.child)
-        # A resume that was starting just then may have written over the first mark.
-        _mark_cancelled(run)
+        _mark_cancelled(repo, known)
         if record.stop != Stop.CANCELLED or record.mode:
-            run.release(Stop.CANCELLED, _REASON, notify=False)
+            Run(repo, config, record if record.id else known, Watcher()).release(Stop.CANCELLED, _REASON, notify=False)

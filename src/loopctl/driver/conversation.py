@@ -11,10 +11,11 @@ from loopctl.conversations import Conversation, all_conversations, load_conversa
 from loopctl.driver import outbox
 from loopctl.driver.child import start
 from loopctl.driver.headless import pass_gates
-from loopctl.driver.healing import set_up_worktree
+from loopctl.driver.healing import heal, set_up_worktree, was_rebuilt
 from loopctl.driver.launching import launch_for
 from loopctl.driver.process_tree import callers, end_processes
 from loopctl.driver.run import Mode, Run, Stopped
+from loopctl.driver.settling import ticked_itself
 from loopctl.errors import UsageError
 from loopctl.loops import ralph_plugin
 from loopctl.loops.model import Step, Stop
@@ -47,35 +48,54 @@ def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]
 
     The agent stays open after the hook has stopped the loop; `let_go` then frees the locks for the next driver.
     """
-    pass_gates(run)
-    set_up_worktree(run)
-    step, prompt = next_prompt(run)
-    if not (command := agent.interactive(launch_for(run, agent), prompt, hook_commands)):
-        return
-    with run.edit_record() as record:
-        record.conversation = ""
-    env = {**command.env, **run.environment(step), BIND: f"{record.key} {record.run}"}
-    run.watcher.launching()
-    process = start(command.argv, run.worktree, env)
+    for _ in range(run.config.error_retries + 1):
+        pass_gates(run)
+        set_up_worktree(run)
+        step, prompt = next_prompt(run)
+        if not (command := agent.interactive(launch_for(run, agent), prompt, hook_commands)):
+            return
+        with run.edit_record() as record:
+            record.conversation = ""
+        env = {**command.env, **run.environment(step), BIND: f"{record.key} {record.run}"}
+        run.watcher.launching()
+        if (code := _attend(run, start(command.argv, run.worktree, env), let_go)) is not None:
+            raise _ending(run, agent, code)
+        run.watcher.discard_input()
+        heal(run)
+        ticked_itself(run)
+        run.withdraw_approval()
+        with run.edit_record() as record:
+            record.conversation = ""
+    raise Stopped(Stop.ERROR, "the worktree was deleted again and again")
+
+
+def _attend(run: Run, process: subprocess.Popen[bytes], let_go: Callable[[], None]) -> int | None:
+    """The agent's exit code. None if it was ended because its worktree went: Codex can start no hook there."""
     identity = identify(process.pid)
     try:
         with run.edit_record() as record:
             record.child = identity
         while process.poll() is None:
-            if run.is_still_ours():
-                run.checkpoint_if_due()
-            else:
+            if not run.is_still_ours():
                 let_go()
+            elif was_rebuilt(run):
+                return None
+            else:
+                run.checkpoint_if_due()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
     finally:
         end_processes("", identity)
-    record = load_record(run.repo, record.key)
-    if record.stop:
-        raise Stopped(Stop(record.stop), record.reason)
-    if process.returncode:
-        raise Stopped(Stop.INTERRUPTED, f"{agent.title} ended with code {process.returncode}")
-    raise Stopped(Stop.PAUSED, "the conversation was closed")
+        process.poll()
+    return process.returncode
+
+
+def _ending(run: Run, agent: Agent, exit_code: int) -> Stopped:
+    if (record := load_record(run.repo, run.record.key)).stop:
+        return Stopped(Stop(record.stop), record.reason)
+    if exit_code:
+        return Stopped(Stop.INTERRUPTED, f"{agent.title} ended with code {exit_code}")
+    return Stopped(Stop.PAUSED, "the conversation was closed")
 
 
 def calling_conversation(repo: Repository) -> Conversation:

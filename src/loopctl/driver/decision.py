@@ -8,6 +8,7 @@ from loopctl.config import Config
 from loopctl.loops.model import Step, Stop
 
 _MAX_BACKOFF_SECONDS = 300.0
+_CLOCK_SKEW_SECONDS = 60
 
 
 class Action(Enum):
@@ -72,8 +73,9 @@ def _after_interruption(facts: Facts, config: Config) -> Decision:
     if facts.failure in (Failure.ACCOUNT, Failure.REFUSED):
         return Decision(Action.STOP, reason, Stop.ERROR)
     if facts.failure is Failure.USAGE_LIMIT:
-        wait = config.limit_wait_seconds if facts.seconds_to_reset is None else max(facts.seconds_to_reset, 0)
-        # The margin covers clocks that differ, and keeps a reset time in the past from making a busy loop.
+        reset = facts.seconds_to_reset
+        # A reset time that is long past is wrong, and would have us ask again without pause.
+        wait = config.limit_wait_seconds if reset is None or reset < -_CLOCK_SKEW_SECONDS else max(reset, 0)
         return Decision(Action.RETRY, reason, delay=wait + max(config.backoff_seconds, 1))
     if facts.errors_in_a_row > config.error_retries or 0 < config.turns_per_step <= facts.cut_offs_in_a_row:
         return Decision(Action.STOP, f"gave up after {facts.cut_offs_in_a_row} tries: {reason}", Stop.ERROR)

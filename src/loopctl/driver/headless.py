@@ -29,6 +29,7 @@ _ANSWER_SECONDS = 600
 def drive_headless(run: Run, agent: Agent) -> NoReturn:
     """Ends by raising Stopped."""
     while True:
+        heal(run)
         pass_gates(run)
         run.check_budget()
         set_up_worktree(run)
@@ -44,7 +45,6 @@ def drive_headless(run: Run, agent: Agent) -> NoReturn:
         decision = settle(run, step, prompt, turn, ticked=ticked_itself(run))
         if decision.delay:
             _wait(run, decision)
-            heal(run)
         run.watcher.discard_input()
 
 
@@ -56,6 +56,7 @@ def pass_gates(run: Run) -> None:
         run.notify(Stop.APPROVAL, step.gate)
         if not run.watcher.confirm(step.gate, min(_ANSWER_SECONDS, budget.left(run.record, "duration") or math.inf)):
             raise Stopped(Stop.APPROVAL, step.gate)
+        heal(run)
         run.approve()
 
 

@@ -59,6 +59,11 @@ def set_up_worktree(run: Run) -> None:
         record.set_up_for = current
 
 
+def was_rebuilt(run: Run) -> bool:
+    """Whether the worktree is another than the one in which the turn began."""
+    return incarnation(run.worktree) != run.record.set_up_for
+
+
 def incarnation(worktree: str) -> str:
     """Changes when a linked worktree is made anew, and is empty while it is gone."""
     link = os.path.join(worktree, ".git")

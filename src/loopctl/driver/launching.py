@@ -43,7 +43,8 @@ def remember_agent(record: Record, agent: Agent, options: Options) -> None:
     command = shlex.join(agent.words) if isinstance(agent, CustomAgent) else ""
     if (agent.name, command) != (record.agent, record.agent_command):
         record.agent, record.agent_command, record.agent_arguments, record.conversation = agent.name, command, [], ""
-    record.agent_arguments = list(options.arguments) or record.agent_arguments
+    if options.arguments is not None:
+        record.agent_arguments = list(options.arguments)
 
 
 def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:

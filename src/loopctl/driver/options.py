@@ -20,7 +20,8 @@ class Options:
 
     agent: str = ""
     agent_command: str = ""
-    arguments: tuple[str, ...] = ()
+    arguments: list[str] | None = None
+    """None keeps the remembered ones."""
 
     starting: bool = False
     launch: bool = True

@@ -19,11 +19,12 @@ from loopctl.driver.run import Mode, Run, Stopped, Watcher
 from loopctl.driver.run_locks import busy, loop_lock, worktree_lock
 from loopctl.driver.signals import Interrupt, hold_signals
 from loopctl.errors import EXIT_UNFINISHED, BusyError, LoopctlError
+from loopctl.loops import ralph_plugin
 from loopctl.loops.checkpointing import save_worktree
 from loopctl.loops.discovery import Entry, Loss
 from loopctl.loops.editing import editing
 from loopctl.loops.model import Stop
-from loopctl.loops.record import Record
+from loopctl.loops.record import Record, load_record
 from loopctl.loops.revival import recall_documents, revive_state
 from loopctl.processes import identify, is_alive
 from loopctl.repository import Repository
@@ -83,6 +84,7 @@ def claim(
     ]
     worktree = rebuilt[0] if rebuilt else plan.entry.worktree
     verify_worktree(repo, worktree, plan.entry.branch)
+    ralph_plugin.take_back(worktree)
     with editing(repo, plan.entry.record) as (loop, record):
         if record.stop in (Stop.DONE, Stop.CANCELLED, Stop.FAILED) and record.began != loop.began:
             vars(record).update(vars(Record(record.key)))  # A new loop under an old name inherits nothing.
@@ -132,20 +134,26 @@ def drive(
         ending = run.release(stopped.why, stopped.reason) if run.is_still_ours() else stopped
         return Outcome(0 if ending.why is Stop.DONE else EXIT_UNFINISHED, ending.why, ending.reason)
     except Interrupt as interrupt:
-        end_processes(run.record.run, run.record.child)
-        by_person = interrupt.signal.name == "SIGINT"
-        why = Stop.PAUSED if by_person else Stop.INTERRUPTED
-        ending = Stopped(why, "stopped with Ctrl-C" if by_person else f"stopped by {interrupt.signal.name}")
-        if run.is_still_ours():
-            ending = run.release(ending.why, ending.reason)
-        exit_code = 128 + interrupt.signal if ending.why is why else 0 if ending.why is Stop.DONE else EXIT_UNFINISHED
-        return Outcome(exit_code, ending.why, ending.reason)
+        return _after_signal(run, interrupt)
     except (LoopctlError, OSError) as error:
         hold_signals()
         with suppress(LoopctlError, OSError):
             if run.is_still_ours():
                 run.release(Stop.ERROR, str(error))
         raise
+
+
+def _after_signal(run: Run, interrupt: Interrupt) -> Outcome:
+    end_processes(run.record.run, run.record.child)
+    if (stored := load_record(run.repo, run.record.key)).stop == Stop.APPROVAL:
+        why, reason = Stop.APPROVAL, stored.reason  # It still waits for the person, so `resume --all` leaves it.
+    elif interrupt.signal.name == "SIGINT":
+        why, reason = Stop.PAUSED, "stopped with Ctrl-C"
+    else:
+        why, reason = Stop.INTERRUPTED, f"stopped by {interrupt.signal.name}"
+    ending = run.release(why, reason, notify=why is not Stop.APPROVAL) if run.is_still_ours() else Stopped(why, reason)
+    exit_code = 128 + interrupt.signal if ending.why is why else 0 if ending.why is Stop.DONE else EXIT_UNFINISHED
+    return Outcome(exit_code, ending.why, ending.reason)
 
 
 def _prepare(run: Run, options: Options) -> Outcome:
@@ -172,7 +180,7 @@ def _remember(record: Record, plan: Plan, options: Options) -> None:
     if not options.unattended:
         record.search_path = os.environ.get("PATH", "")
     budget.start_budget(record, options.limits, restart_clock=not options.unattended or record.stop == Stop.QUEUED)
-    if (options.launch and not options.here) or options.agent or options.agent_command or options.arguments:
+    if (options.launch and not options.here) or options.agent or options.agent_command or options.arguments is not None:
         remember_agent(record, plan.agent, options)
     if options.fresh or (record.mode and not record.run):
         record.conversation = ""

@@ -12,7 +12,7 @@ from loopctl.driver import budget, outbox, prompts
 from loopctl.driver.logs import Log
 from loopctl.driver.process_tree import RUN_MARK
 from loopctl.driver.user_commands import run_user_command
-from loopctl.errors import LoopctlError
+from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
 from loopctl.loops import ralph_plugin
 from loopctl.loops.checkpointing import save_with
@@ -25,6 +25,7 @@ from loopctl.repository import Repository
 
 _NOTIFY_SECONDS = 30
 _QUIET_STOPS = (Stop.INTERRUPTED, Stop.PAUSED, Stop.QUEUED)
+_CUT_OFFS = (Stop.INTERRUPTED, Stop.PAUSED, Stop.BUDGET, Stop.ERROR)
 
 
 class Mode(StrEnum):
@@ -61,6 +62,10 @@ class Stopped(Exception):
         return self.reason if self.reason.startswith(self.why) else ": ".join(filter(None, (self.why, self.reason)))
 
 
+class SupersededError(BusyError):
+    """A hook holds no lock, so its loop may be cancelled or taken over while it works."""
+
+
 class Run:
     def __init__(self, repo: Repository, config: Config, record: Record, watcher: Watcher) -> None:
         self.repo, self.config, self.record, self.watcher = repo, config, record, watcher
@@ -85,18 +90,24 @@ class Run:
     @contextmanager
     def edit(self) -> Iterator[tuple[Loop, Record]]:
         with editing(self.repo, self.record) as (loop, record):
+            self._insist_on_ours(record)
             yield loop, record
         self.record = record
 
     @contextmanager
     def edit_record(self) -> Iterator[Record]:
         with editing_record(self.repo, self.record.key) as record:
+            self._insist_on_ours(record)
             yield record
         self.record = record
 
     def is_still_ours(self) -> bool:
         stored = load_record(self.repo, self.record.key)
-        return bool(stored.mode) and stored.run == self.record.run
+        return bool(stored.mode) and _holder(stored) == _holder(self.record)
+
+    def _insist_on_ours(self, stored: Record) -> None:
+        if _holder(stored) != _holder(self.record):
+            raise SupersededError(f"{self.record.id} was stopped or taken over meanwhile", "See `loopctl status`.")
 
     def active_loop(self) -> Loop:
         loop = reread(self.repo, self.record)
@@ -109,9 +120,14 @@ class Run:
     def approve(self) -> None:
         with self.edit() as (loop, record):
             stop_unless_active(loop)
-            record.approved = loop.step().key
+            record.approved, record.stop, record.reason = loop.step().key, "", ""
             loop.approve()
         self.say("Approved")
+
+    def withdraw_approval(self) -> None:
+        """For a turn that is not settled. It may have deployed all the same."""
+        with self.edit_record() as record:
+            record.approved = ""
 
     def check_budget(self) -> None:
         if reason := budget.limit_reached(self.record):
@@ -187,9 +203,10 @@ class Run:
 
     def release(self, why: Stop, reason: str, *, notify: bool = True) -> Stopped:
         """Let go of the loop, leaving it checkpointed. Returns the ending that was recorded."""
-        ralph_plugin.take_back(self.worktree)
         try:
             with self.edit() as (loop, record):
+                if record.verified_step and why in _CUT_OFFS:
+                    loop.take_back_tick(record.verified_step)
                 if loop.standing is Standing.ACTIVE:
                     loop.stop(why, reason)
                 else:
@@ -198,13 +215,16 @@ class Run:
         except LostStateError:
             pass
         with self.edit_record() as record:
+            ralph_plugin.take_back(self.worktree)
+            if not record.run:
+                record.conversation = ""  # The user's own, which no later driver may write into.
             if why is Stop.DONE:
                 outbox.remove_outbox(self.repo, record)
                 record.outbox = ""
             if why is Stop.BUDGET:
                 record.budget = {}
             record.stop, record.reason, record.waiting_until = why, reason, 0.0
-            record.driver = record.child = record.mode = record.approved = record.asked = ""
+            record.driver = record.child = record.mode = record.approved = record.asked = record.verified_step = ""
         if os.path.isdir(self.worktree):
             ralph_plugin.wake_plugin(self.worktree)
             self.checkpoint(str(why))
@@ -219,6 +239,10 @@ class Run:
             env = {"LOOPCTL_LOOP": self.record.id, "LOOPCTL_OUTCOME": str(why), "LOOPCTL_REASON": reason}
             if failure := run_user_command(self.config.notify, self.repo.root, env, _NOTIFY_SECONDS):
                 self.say(f"Warning: the notify command failed: {failure[:300]}")
+
+
+def _holder(record: Record) -> tuple[bool, str]:
+    return bool(record.mode), record.run or record.conversation
 
 
 def ending_of(loop: Loop) -> Stopped:

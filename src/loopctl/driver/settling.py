@@ -1,11 +1,13 @@
 """After a turn: gather the facts, ask the decision function, and write down what it decided."""
 
 import time
+from dataclasses import replace
 
 from loopctl.agents.failure import Failure
 from loopctl.agents.model import Turn
 from loopctl.driver import budget, completion, outbox
 from loopctl.driver.decision import Action, Decision, Facts, decide
+from loopctl.driver.healing import heal, was_rebuilt
 from loopctl.driver.run import Mode, Run, Stopped, stop_unless_active
 from loopctl.driver.user_commands import run_user_command
 from loopctl.loops.editing import reread
@@ -27,7 +29,10 @@ def settle(run: Run, step: Step, prompt: str, turn: Turn, *, ticked: bool) -> De
     claimed = ticked or completion.holds_promise(turn.reply, step.promise, prompt)
     promised = claimed and not turn.failure
     objection = _objection(run, step, result) if promised and not blocked else ""
+    if objection and was_rebuilt(run):
+        turn = replace(turn, failure=Failure.CRASH, detail="the worktree was deleted during the verify command")
     with run.edit() as (loop, record):
+        record.verified_step = ""
         count_usage(loop, record, turn)
         # `set` or `cancel` may have moved the loop during the turn; its file is the truth.
         if not _stands_at(loop, step):
@@ -53,7 +58,7 @@ def settle(run: Run, step: Step, prompt: str, turn: Turn, *, ticked: bool) -> De
     if decision.action is Action.COMPLETE:
         with run.edit_record() as record:
             outbox.empty_outbox(run.repo, record, filed=loop.documents is not None)
-            record.step = record.verified_step = ""
+            record.step = ""
         run.say(f"Complete: {step.title}")
     elif not decision.stop:
         run.say(f"Not complete: {decision.reason}")
@@ -105,7 +110,9 @@ def _objection(run: Run, step: Step, result: Result) -> str:
     for command in run.record.verify_commands(step):
         run.say(f"Verifying: {command}")
         env, seconds = run.environment(step), run.config.command_seconds
-        if failure := run_user_command(command, run.worktree, env, seconds, run.checkpoint_if_due):
+        failure = run_user_command(command, run.worktree, env, seconds, run.checkpoint_if_due)
+        heal(run)
+        if failure:
             for line in failure.split("\n")[1:][-10:]:
                 run.say(f"  {line}")
             return f"`{fold(command)}` must pass, and failed with {failure}"

@@ -4,12 +4,24 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from loopctl.errors import LoopctlError
+
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interrupt(BaseException):
     def __init__(self, number: int) -> None:
         self.signal = signal.Signals(number)
+
+
+class SignalError(LoopctlError):
+    """An `Interrupt` that no running loop took for its ending."""
+
+    kind = "interrupted"
+
+    def __init__(self, number: signal.Signals) -> None:
+        super().__init__(f"Stopped by {number.name}", "`loopctl status` shows what is left to do.")
+        self.exit_code = 128 + number
 
 
 @contextmanager
@@ -21,6 +33,8 @@ def signals_raise() -> Iterator[None]:
             signal.signal(number, _raise_once)
     try:
         yield
+    except Interrupt as interrupt:
+        raise SignalError(interrupt.signal) from None
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
