@@ -34,6 +34,7 @@ class Config:
     max_new_mib: float = 500.0
     secret_patterns: tuple[str, ...] = (
         *(".env*", "!.env.example", "!.env.sample", "!.env.template"),
+        *("*.env", "!example.env", "!sample.env", ".dev.vars", "*.tfstate", "*.tfstate.backup", "client_secret*.json"),
         *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk"),
         *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
         *("credentials", "credentials.json", ".credentials.json", ".git-credentials", "service-account*.json"),

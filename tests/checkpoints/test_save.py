@@ -93,6 +93,13 @@ def test_secrets_and_huge_files_are_named_and_never_stored(box):
     assert stored == [".env.example", "tracked.pem"]
 
 
+def test_other_usual_homes_of_secrets_are_left_out(box):
+    write_files(
+        box.repo, dict.fromkeys(("prod.env", "infra/terraform.tfstate", "client_secret_1.json", "example.env"), "")
+    )
+    assert saved_files(box, checkpoint(box, box.repo)) == {*COMMITTED, "example.env"}
+
+
 def test_config_changes_each_rule(box):
     write_files(
         box.repo, {".env": "1", ".claude/notes": "2", ".claude/other": "3", "a/b.private": "4", "big": "5" * 99}
