@@ -28,6 +28,7 @@ def test_version_and_usage_errors(box):
     assert box.loopctl("--version").stdout == f"loopctl {__version__}\n"
     assert all(command in box.loopctl(expect=2).stderr for command in COMMANDS[:2])
     assert box.json("status", "--nope", expect=2)["error"]["kind"] == "usage"
+    assert "not a number" in box.loopctl("start", "Do", "--max-cost=nan", expect=2).stderr
 
 
 def test_the_reference_and_the_settings_page_are_current():

@@ -46,6 +46,17 @@ def test_a_failing_verify_sends_the_conversation_back(box, two_tasks):
     assert "TASK 2 COMPLETE" in bound.stop(DONE)["reason"]
 
 
+def test_the_hook_finds_its_loop_from_a_subfolder(box, two_tasks):
+    assert "TASK 2 COMPLETE" in Bound(box).stop(DONE, cwd=str(two_tasks / "src"))["reason"]
+
+
+def test_a_conversation_that_takes_up_a_second_loop_lets_go_of_the_first(box, two_tasks):
+    add_phases(box)
+    Bound(box, "plan")
+    Bound(box, "dark-mode")
+    assert [status_of(box, name)["state"] for name in ("plan", "dark-mode")] == ["interrupted", "running"]
+
+
 def test_a_hook_that_was_verifying_does_not_drive_beside_the_next_driver(box, two_tasks):
     verify = f"touch {box.root}/verifying; until [ -e {box.root}/go ]; do sleep 0.05; done"
     hook = Bound(box, "--verify", verify).begin_stop(DONE)

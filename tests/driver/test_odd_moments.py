@@ -11,7 +11,7 @@ from loopctl.config import Config
 from loopctl.driver.decision import Facts, decide
 from loopctl.loops.model import Step
 from tests.cli.test_commands import on_terminal
-from tests.support.loops import ScriptedAgent, add_phases, add_session, configure, phases_worktree, status_of
+from tests.support.loops import ScriptedAgent, add_phases, add_ralph, add_session, configure, phases_worktree, status_of
 from tests.support.sandbox import wait_for, write_files
 from tests.support.tools import LOOPCTL
 
@@ -64,6 +64,17 @@ def test_a_tick_in_a_turn_that_is_cut_off_is_no_way_around_verify(box, tick):
     assert driver.wait() == 143
     box.loopctl("resume", "--all", expect=5)
     assert set(agent.steps) == {"task:3"}
+
+
+@pytest.mark.parametrize(("verify", "code", "then"), [("true", 0, "task:4"), ("false", 5, "task:3")])
+def test_resume_all_verifies_a_tick_that_a_killed_driver_never_saw(box, verify, code, then):
+    add_session(box)
+    agent = ScriptedAgent(box, {"task:3": ["loopctl set tasks.2.status=complete; hang ticked", "promise"]})
+    driver = agent.resume_until("ticked", "--verify", verify)
+    driver.kill()
+    driver.wait()
+    box.loopctl("resume", "--all", expect=code)
+    assert agent.steps[:2] == ["task:3", then]
 
 
 def test_cancel_ends_a_verify_or_setup_command_and_completes_nothing(box):
@@ -135,14 +146,31 @@ def test_a_reset_time_long_past_makes_no_busy_loop():
     assert [delay(100), delay(-1), delay(-3600), delay(None)] == [105, 5, 905, 905]
 
 
-def test_the_plugins_file_does_not_outlive_a_killed_driver(box):
-    add_session(box)
+def hand_to_the_plugin(box):
+    """Returns the driver, in the middle of a turn that never ends."""
     write_files(box.bin, {"claude": f"#!/bin/sh\ntouch {box.root}/launched; sleep 100\n"})
     (box.bin / "claude").chmod(0o755)
     driver = box.spawn(LOOPCTL, "resume", "--driver", "ralph-loop")
-    wait_for((box.root / "launched").exists)
+    wait_for(lambda: (box.root / "launched").exists() or driver.poll() is not None)
+    assert driver.poll() is None, driver.log.read_text()
+    return driver
+
+
+def test_the_plugins_file_does_not_outlive_a_killed_driver(box):
+    add_session(box)
+    driver = hand_to_the_plugin(box)
     driver.kill()
     driver.wait()
     ScriptedAgent(box).resume()
     assert not (box.repo / ".claude/ralph-loop.local.md").exists()
     assert status_of(box)["state"] == "done"
+
+
+def test_a_reworded_ralph_loop_stays_one_loop_in_the_plugins_hands(box):
+    path = add_ralph(box.repo)
+    box.loopctl("resume", "--no-launch", "--verify", "true")
+    path.write_text(path.read_text().replace("Make the", "Do make the"))
+    driver = hand_to_the_plugin(box)
+    driver.terminate()
+    assert (driver.wait(), status_of(box)["state"]) == (143, "interrupted")
+    assert "Verifying: true" in ScriptedAgent(box).resume().stderr

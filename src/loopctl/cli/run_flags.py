@@ -1,5 +1,6 @@
 """The flags that `resume` and `start` share."""
 
+import math
 import sys
 from typing import Annotated
 
@@ -42,6 +43,8 @@ MaxCost = Annotated[
 
 
 def limits(turns: int | None, duration: str | None, tokens: int | None, cost: float | None) -> dict[str, float]:
+    if cost is not None and math.isnan(cost):
+        raise UsageError("--max-cost is not a number", "Write it like 5 or 0.50.")
     given = {"turns": turns, "duration": duration and parse_duration(duration), "tokens": tokens, "cost": cost}
     return {name: min(value, _NO_LIMIT) for name, value in given.items() if isinstance(value, int | float)}
 

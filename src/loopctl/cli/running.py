@@ -14,7 +14,7 @@ from loopctl.config import Config
 from loopctl.driver import resuming
 from loopctl.driver.options import Options
 from loopctl.driver.planning import Plan, plan_resume
-from loopctl.driver.run import Stopped, Watcher
+from loopctl.driver.run import ANSWER_SECONDS, Stopped, Watcher
 from loopctl.driver.signals import signals_raise
 from loopctl.driver.situation import next_command
 from loopctl.git.program import try_git
@@ -112,7 +112,7 @@ def _wants_reopening(entry: Entry) -> bool:
     loop = entry.loop
     if not loop or loop.standing is Standing.DONE:
         return False
-    return output.confirm(f"Loop {entry.id} has ended with the status {loop.status}. Reopen it?")
+    return output.confirm(f"Loop {entry.id} has ended with the status {loop.status}. Reopen it?", ANSWER_SECONDS)
 
 
 def _warn(plan: Plan) -> None:

@@ -124,5 +124,11 @@ def bind_here(run: Run, conversation: Conversation) -> str:
             ralph_plugin.hand_over(loop, step, prompt, conversation.id, 0)
         record.driver, record.conversation, record.run = conversation.process, conversation.id, ""
         record.transcript_offset = -1
+    if conversation.loop not in ("", record.key):
+        earlier = load_record(run.repo, conversation.loop)
+        if earlier.mode and earlier.conversation == conversation.id:
+            Run(run.repo, run.config, earlier, run.watcher).release(
+                Stop.PAUSED, f"its conversation took up {record.id}"
+            )
     update_conversation(run.repo, conversation.id, loop=record.key)
     return prompt

@@ -15,7 +15,7 @@ from loopctl.driver.decision import Decision
 from loopctl.driver.healing import heal, incarnation, set_up_worktree
 from loopctl.driver.launching import launch_for
 from loopctl.driver.logs import MAX_AGENT_BYTES
-from loopctl.driver.run import Mode, Run, Stopped
+from loopctl.driver.run import ANSWER_SECONDS, Mode, Run, Stopped
 from loopctl.driver.settling import count_usage, settle, ticked_itself
 from loopctl.loops import ralph_plugin
 from loopctl.loops.model import Step, Stop
@@ -23,7 +23,6 @@ from loopctl.printable import argument
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
 _POLL_SECONDS = 0.2
-_ANSWER_SECONDS = 600
 
 
 def drive_headless(run: Run, agent: Agent) -> NoReturn:
@@ -54,7 +53,7 @@ def pass_gates(run: Run) -> None:
             record.stop, record.reason = Stop.APPROVAL, step.gate
         run.checkpoint("approval")
         run.notify(Stop.APPROVAL, step.gate)
-        if not run.watcher.confirm(step.gate, min(_ANSWER_SECONDS, budget.left(run.record, "duration") or math.inf)):
+        if not run.watcher.confirm(step.gate, min(ANSWER_SECONDS, budget.left(run.record, "duration") or math.inf)):
             raise Stopped(Stop.APPROVAL, step.gate)
         heal(run)
         run.approve()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
+from loopctl.agents.model import Turn
 from loopctl.config import Config
 from loopctl.driver import budget
 from loopctl.driver.conversation import bind_here, drive_interactively, next_prompt
@@ -17,6 +18,7 @@ from loopctl.driver.planning import Plan
 from loopctl.driver.process_tree import end_processes
 from loopctl.driver.run import Mode, Run, Stopped, Watcher
 from loopctl.driver.run_locks import busy, loop_lock, worktree_lock
+from loopctl.driver.settling import settle, ticked_itself
 from loopctl.driver.signals import Interrupt, hold_signals
 from loopctl.errors import EXIT_UNFINISHED, BusyError, LoopctlError
 from loopctl.loops import ralph_plugin
@@ -98,7 +100,9 @@ def claim(
         if rebuilt and not record.set_up_for:
             record.set_up_for = NEW_WORKTREE
         record.driver, record.run, record.mode = identify(os.getpid()), os.urandom(8).hex(), _mode(plan, options)
-        record.stop = record.reason = record.approved = record.child = record.verified_step = ""
+        record.stop = record.reason = record.approved = record.child = ""
+        # A person who types `resume` has the last word on what is complete.
+        record.verified_step = record.verified_step if options.unattended else ""
         record.step_turns = record.idle_turns = record.errors = record.cut_offs = 0
     begin_attempt(repo, record.key)
     run = Run(repo, config, record, watcher)
@@ -128,6 +132,7 @@ def drive(
             run.say(f"{plan.agent.title} can't be opened with loopctl's hooks here, so it runs headless")
             with run.edit_record() as record:
                 record.mode = Mode.HEADLESS
+        _verify_last_tick(run)
         drive_headless(run, plan.agent)
     except Stopped as stopped:
         hold_signals()
@@ -141,6 +146,14 @@ def drive(
             if run.is_still_ours():
                 run.release(Stop.ERROR, str(error))
         raise
+
+
+def _verify_last_tick(run: Run) -> None:
+    """The agent may have ticked its step off just before its driver was killed."""
+    if ticked_itself(run):
+        set_up_worktree(run)
+        step, prompt = run.begin_turn()
+        settle(run, step, prompt, Turn(), ticked=True)
 
 
 def _after_signal(run: Run, interrupt: Interrupt) -> Outcome:

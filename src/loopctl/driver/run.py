@@ -23,6 +23,8 @@ from loopctl.loops.places import RALPH_FILE
 from loopctl.loops.record import Record, load_record
 from loopctl.repository import Repository
 
+ANSWER_SECONDS = 600
+"""How long a question may hold the loop's locks."""
 _NOTIFY_SECONDS = 30
 _QUIET_STOPS = (Stop.INTERRUPTED, Stop.PAUSED, Stop.QUEUED)
 _CUT_OFFS = (Stop.INTERRUPTED, Stop.PAUSED, Stop.BUDGET, Stop.ERROR)

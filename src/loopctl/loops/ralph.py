@@ -17,6 +17,8 @@ HANDED_OVER = "loopctl_step"
 """Marks a file that carries another loop's step to the plugin, and so is no loop itself."""
 OUR_SESSION = "loopctl-"
 """No conversation's id starts so, and the plugin stands aside. The rest keeps the loop's identity through edits."""
+_KEPT_SESSION = "loopctl_session"
+"""Holds that mark while `session_id` names the plugin's conversation."""
 _FRONT_MATTER = re.compile(r"(\s*---[ \t]*(?:\r\n?|\n))(.*?(?<=[\r\n]))(---[ \t]*(?:\r\n?|\n|\Z))", re.DOTALL)
 
 
@@ -63,7 +65,7 @@ class RalphLoop(Loop):
 
     @property
     def digest(self) -> str:
-        ours = re.fullmatch(f"{OUR_SESSION}([0-9a-f]{{8}})", self.conversation)
+        ours = re.fullmatch(f"{OUR_SESSION}([0-9a-f]{{8}})", self._keys.get(_KEPT_SESSION) or self.conversation)
         return ours[1] if ours else super().digest
 
     @property
@@ -135,6 +137,12 @@ class RalphLoop(Loop):
     def begin_step(self) -> None:
         if "session_id" in self._keys:
             self.set("session_id", OUR_SESSION + self.digest)
+
+    def bind(self, conversation: str) -> None:
+        """Name the conversation that the plugin is to drive."""
+        if self.digest != super().digest:
+            self.set(_KEPT_SESSION, OUR_SESSION + self.digest)
+        self.set("session_id", conversation)
 
     def miss_turn(self) -> None:
         self.set("iteration", str(self._iteration + 1))

@@ -58,7 +58,7 @@ def hand_over(loop: Loop, step: Step, prompt: str, conversation: str, turns: int
     """Let the plugin repeat the step in that conversation."""
     check_hand_over(loop)
     if isinstance(loop, RalphLoop):
-        loop.set("session_id", conversation)
+        loop.bind(conversation)
         loop.save()
         loop.changed = False
         wake_plugin(loop.worktree)
