@@ -137,3 +137,15 @@ def test_a_loops_whole_life_in_a_bare_repository(box):
     box.loopctl("clean", "--yes", cwd=checkout)
     assert box.git("show", "loop/x:x.txt", cwd=bare) == "task:1"
     assert box.json("status", cwd=checkout)["loops"] == []
+
+
+def test_clean_dismisses_a_worktree_that_was_removed_on_purpose_and_keeps_its_work(box):
+    worktree = box.add_worktree()
+    write_files(worktree, {"draft.txt": "draft"})
+    box.loopctl("checkpoint", cwd=worktree)
+    box.git("worktree", "remove", "--force", worktree)
+    assert [found["state"] for found in box.json("status")["worktrees"]] == ["damaged"]
+    assert box.json("clean", "--yes")["removed"] == [str(worktree)]
+    assert box.json("status")["worktrees"] == []
+    box.loopctl("recover", worktree)
+    assert (worktree / "draft.txt").read_text() == "draft"

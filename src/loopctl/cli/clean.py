@@ -26,7 +26,7 @@ def command(
     repo, config = open_repository()
     entries = find_loops(repo)
     plan = plan_clean(repo, config, entries, choose_loop(repo, loop_id, entries) if loop_id is not None else None)
-    has_work = bool(plan.removals or plan.branches or plan.checkpoints)
+    has_work = bool(plan.removals or plan.removed or plan.branches or plan.checkpoints)
     (output.note if as_json else output.say)(*_lines(repo, plan), *([] if has_work else ["Nothing to clean"]))
     applies = has_work and not dry_run
     if applies and not yes:
@@ -53,6 +53,7 @@ def _lines(repo: Repository, plan: CleanPlan) -> list[str]:
         if removal.worktree:
             lines.append(f"Checkpoint and remove {repo.shown(removal.worktree)}")
             lines += [f"  No checkpoint will hold {path} ({why})" for path, why in removal.unsaved]
+    lines += [f"Stop reporting the removed {repo.shown(path)}; `recover` can still restore it" for path in plan.removed]
     lines += [f"Delete the merged branch {name}" for name in plan.branches]
     lines += [f"Drop {plan.checkpoints} old checkpoints"] if plan.checkpoints else []
     return lines + [f"Keep {what}" for what in plan.kept]
@@ -66,6 +67,7 @@ def _described(plan: CleanPlan) -> dict[str, Any]:
             for removal in plan.removals
             if removal.worktree
         ],
+        "removed": plan.removed,
         "branches": plan.branches,
         "checkpoints": plan.checkpoints,
         "kept": plan.kept,

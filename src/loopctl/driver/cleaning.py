@@ -23,7 +23,7 @@ from loopctl.loops.editing import state_path
 from loopctl.loops.places import default_branch
 from loopctl.loops.record import Record, loop_folder
 from loopctl.repository import Repository, is_inside
-from loopctl.worktrees.diagnose import diagnose
+from loopctl.worktrees.diagnose import damaged_worktrees, diagnose
 from loopctl.worktrees.lifecycle import retire_worktree
 from loopctl.worktrees.repair import repair
 
@@ -40,6 +40,8 @@ class Removal:
 @dataclass(frozen=True)
 class CleanPlan:
     removals: tuple[Removal, ...]
+    removed: tuple[str, ...]
+    """Worktrees that git has forgotten, and that `status` and `doctor` would report for good."""
     branches: tuple[str, ...]
     kept: tuple[str, ...]
     """What stays, and why."""
@@ -75,7 +77,12 @@ def plan_clean(repo: Repository, config: Config, entries: list[Entry], named: En
     wanted = {name for name in branches + unmerged if name in theirs or not named} - {e.branch for e in staying}
     kept += [f"branch {name}: it has unmerged commits" for name in unmerged if name in wanted]
     old = 0 if named else drop_old(repo, config, dry_run=True)
-    return CleanPlan(tuple(removals), tuple(name for name in branches if name in wanted), tuple(kept), old)
+    gone = (found.path for found in damaged_worktrees(repo) if not os.path.lexists(found.path) and not found.found_at)
+    unlisted = set(gone).difference(needed, repo.linked_worktrees())
+    removed = sorted(unlisted & {named.worktree} if named else unlisted)
+    return CleanPlan(
+        tuple(removals), tuple(removed), tuple(name for name in branches if name in wanted), tuple(kept), old
+    )
 
 
 def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[str]:
@@ -86,6 +93,9 @@ def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[str]:
             _remove(repo, config, removal)
         except LoopctlError as error:
             left.append(f"{removal.entry.id if removal.entry else repo.shown(removal.worktree)}: {error.message}")
+    for path in plan.removed:
+        if not os.path.lexists(path):
+            retire_worktree(repo, path)
     # git checks again that the branch is merged, and checked out nowhere.
     refused = [name for name in plan.branches if try_git(repo.root, "branch", "--delete", "--", name) is None]
     if plan.checkpoints:
