@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.network import enter_loopback_only_namespace  # noqa: E402
+from tests.support.namespaces import enter_loopback_only_namespace, enter_private_mount_namespace  # noqa: E402
 from tests.support.real_agents import real_agent  # noqa: E402, F401
 from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.tools import link_system_programs  # noqa: E402
@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     enter_loopback_only_namespace()
+    config.may_mount = enter_private_mount_namespace()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,6 +3,10 @@
 import os
 import stat
 
+from loopctl.processes import identify
+
+_SUFFIX = ".loopctl-tmp"
+
 
 def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bool = True) -> None:
     """Keeps a symlink at `path`, and the file's mode unless one is given.
@@ -14,7 +18,7 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
     os.makedirs(folder, exist_ok=True)
     if mode is None and os.path.exists(target):
         mode = stat.S_IMODE(os.stat(target).st_mode)
-    sibling = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.loopctl-tmp")
+    sibling = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.{os.getpid()}{_SUFFIX}")
     try:
         with open(sibling, "xb") as file:
             if mode is not None:
@@ -31,7 +35,18 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
             error.filename = path
         raise
     if durable:
+        _remove_abandoned(folder)
         sync_folder(folder)
+
+
+def _remove_abandoned(folder: str) -> None:
+    """A writer that was killed leaves its sibling file among the user's."""
+    for name in os.listdir(folder):
+        if name.endswith(_SUFFIX) and (pid := name.split(".")[-2]).isdecimal() and not identify(int(pid)):
+            try:
+                os.unlink(os.path.join(folder, name))
+            except OSError:
+                continue
 
 
 def sync_folder(folder: str) -> None:

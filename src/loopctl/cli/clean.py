@@ -34,7 +34,8 @@ def command(
             raise UsageError("Nothing was removed, because there is no terminal to ask on", "Add --yes.")
         applies = output.confirm("Go ahead?")
     left = apply_clean(repo, config, plan) if applies else []
-    output.note(*(f"Left {what}" for what in left))
+    if left:
+        output.note(*(f"Error: could not remove {what}" for what in left), "Mend that, then run `loopctl clean` again.")
     if as_json:
         output.emit_json({**_described(plan), "applied": applies, "left": left}, ok=not left)
     elif applies and not left:

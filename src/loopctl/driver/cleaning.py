@@ -24,7 +24,7 @@ from loopctl.loops.places import default_branch
 from loopctl.loops.record import Record, loop_folder
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose import damaged_worktrees, diagnose
-from loopctl.worktrees.lifecycle import retire_worktree
+from loopctl.worktrees.lifecycle import half_retired, retire_worktree
 from loopctl.worktrees.repair import repair
 
 
@@ -78,7 +78,7 @@ def plan_clean(repo: Repository, config: Config, entries: list[Entry], named: En
     kept += [f"branch {name}: it has unmerged commits" for name in unmerged if name in wanted]
     old = 0 if named else drop_old(repo, config, dry_run=True)
     gone = (found.path for found in damaged_worktrees(repo) if not os.path.lexists(found.path) and not found.found_at)
-    unlisted = set(gone).difference(needed, repo.linked_worktrees())
+    unlisted = {*gone, *half_retired(repo)}.difference(needed, repo.linked_worktrees())
     removed = sorted(unlisted & {named.worktree} if named else unlisted)
     return CleanPlan(
         tuple(removals), tuple(removed), tuple(name for name in branches if name in wanted), tuple(kept), old
@@ -168,7 +168,9 @@ def _remove_worktree(repo: Repository, config: Config, removal: Removal) -> None
     # Staged work and detached commits of a deleted worktree survive in git's leftovers, which are about to go.
     if repair(repo, config, diagnose(repo, path), progress=lambda line: None).path != path:
         raise BusyError("its worktree had only been moved, and is reattached now")
-    save_worktree(repo, config, path, reason="clean")
+    left_out = dict(save_worktree(repo, config, path, reason="clean").left_out)
+    if unnamed := [name for name in left_out.keys() - dict(removal.unsaved).keys() if not os.path.isabs(name)]:
+        raise LoopctlError(f"{unnamed[0]} could not be checkpointed ({left_out[unnamed[0]]})")
     retire_worktree(repo, path)
 
 

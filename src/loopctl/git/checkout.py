@@ -74,7 +74,10 @@ def check_out_index(git: Git, *, sparse: bool) -> None:
 
 def remove_staging(repo: Repository, path: str) -> None:
     """A staging folder and its admin folder hold nothing that can't be made again."""
-    for folder in (path, os.path.join(admins_folder(repo), os.path.basename(path))):
+    admin = os.path.join(admins_folder(repo), os.path.basename(path))
+    if os.path.lexists(link := os.path.join(admin, "gitdir")):
+        os.unlink(link)  # Without it git passes the admin folder over, rather than failing on half of one.
+    for folder in (path, admin):
         if os.path.lexists(folder):
             remove_tree(folder)
 

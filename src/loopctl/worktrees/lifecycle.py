@@ -2,7 +2,7 @@
 
 import os
 
-from loopctl.checkpoints.place import Place
+from loopctl.checkpoints.place import Place, known_places
 from loopctl.checkpoints.save import save_locked
 from loopctl.config import Config, load_config
 from loopctl.errors import LoopctlError
@@ -78,6 +78,12 @@ def retire_worktree(repo: Repository, path: str) -> None:
         if admin:
             os.rename(admin, staging.new_admin)
         staging.clear()
+
+
+def half_retired(repo: Repository) -> list[str]:
+    """The worktrees whose removal was cut off. `retire_worktree` finishes it."""
+    stagings = (Staging(place) for place in known_places(repo) if is_retired(place))
+    return [each.place.path for each in stagings if os.path.lexists(each.path) or os.path.lexists(each.new_admin)]
 
 
 def _save_leftovers(place: Place) -> None:

@@ -1,4 +1,4 @@
-"""Keep the tests, and the agents that they launch, off every network but loopback."""
+"""Keep the tests, and the agents that they launch, off every network but loopback, and their mounts private."""
 
 import ctypes
 import fcntl
@@ -6,7 +6,8 @@ import socket
 import struct
 import sys
 
-CLONE_NEWNET = 0x40000000
+CLONE_NEWNET, CLONE_NEWNS = 0x40000000, 0x20000
+MS_REC, MS_PRIVATE = 0x4000, 0x40000
 SIOCSIFFLAGS = 0x8914
 IFF_UP = 1
 
@@ -18,3 +19,9 @@ def enter_loopback_only_namespace():
     with socket.socket() as probe:
         fcntl.ioctl(probe, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     return True
+
+
+def enter_private_mount_namespace():
+    libc = ctypes.CDLL(None)
+    is_new = sys.platform == "linux" and libc.unshare(CLONE_NEWNS) == 0
+    return is_new and libc.mount(b"none", b"/", None, MS_REC | MS_PRIVATE, None) == 0

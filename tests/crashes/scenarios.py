@@ -1,0 +1,181 @@
+"""Each sets a sandbox up, and says what to run in it and what must hold however that run ends."""
+
+import json
+import shutil
+from dataclasses import dataclass
+
+from tests.checkpoints.work import cli, cli_json, destroy, make_work, state_of
+from tests.support.loops import add_phases, add_session, phases_worktree
+from tests.support.sandbox import read_tree, write_files
+
+AGENT = """sh -c 'echo $LOOPCTL_STEP >> "$0"; echo x > "$LOOPCTL_STEP.out" &&
+    printf "VERDICT: PASS\\n<promise>%s</promise>" "$LOOPCTL_PROMISE"' """
+FOREIGN_SETTINGS = '{"model": "opus", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]}}\n'
+FOREIGN_HOOK = "#!/bin/sh\necho mine\n"
+
+
+@dataclass
+class Scenario:
+    arguments: tuple
+    after_fault: object = lambda: None
+    """Asserts what is special to the scenario; may return something for `after_rerun`."""
+    after_rerun: object = lambda seen: None
+    rerun_codes: tuple = (0,)
+    leaving_branches: tuple = ()
+
+
+def worked_in(box):
+    make_work(box, worktree := box.add_worktree())
+    return worktree
+
+
+def is_saved(box, content):
+    """Whether some checkpoint holds a file with this content."""
+    return box.git("hash-object", "--stdin", input=content) in box.git("rev-list", "--objects", "--glob=refs/loopctl/*")
+
+
+def checkpoint(box, log):
+    worktree = worked_in(box)
+    cli(box, "checkpoint", cwd=worktree)
+    add_phases(box, worktree=False, worktree_path=worktree, worktree_branch="loop/work")
+    write_files(worktree, {"later": "newest work"})
+    box.git("add", "unstaged", cwd=worktree)
+    before, index = state_of(box, worktree), box.repo / ".git/worktrees/loop-work/index"
+    staged = index.read_bytes()
+
+    def untouched():
+        assert (state_of(box, worktree), index.read_bytes()) == (before, staged)
+
+    def restores(seen):
+        destroy(box, worktree)
+        shutil.rmtree(box.repo / ".claude/loop")
+        cli(box, "resume", "dark-mode", "--dry-run")
+        cli(box, "recover", worktree)
+        assert state_of(box, worktree) == before
+
+    return Scenario(("-C", worktree, "checkpoint"), untouched, restores)
+
+
+def recovery(lose):
+    def scenario(box, log):
+        worktree = worked_in(box)
+        cli(box, "checkpoint", cwd=worktree)
+        before = state_of(box, worktree)
+        lose(box, worktree)
+
+        def all_is_back(seen):
+            assert state_of(box, worktree) == before
+
+        return Scenario(("recover", worktree), after_rerun=all_is_back)
+
+    return scenario
+
+
+def restore(box, log):
+    worktree = worked_in(box)
+    saved, before = cli_json(box, "checkpoint", cwd=worktree), state_of(box, worktree)
+    box.git("reset", "-q", "--hard", cwd=worktree)
+    write_files(worktree, newer := {"both": "a newer edit", "fresh/file": "a newer file"})
+
+    def newer_work_survives(seen=None):
+        for name, content in newer.items():
+            assert read_tree(worktree).get(name, [b""])[0] == content.encode() or is_saved(box, content)
+
+    def restored(seen):
+        newer_work_survives()
+        assert state_of(box, worktree) == before
+
+    return Scenario(("-C", worktree, "restore", saved["id"]), newer_work_survives, restored)
+
+
+def resume_tasks(box, log):
+    path = add_session(box, task_fields={2: {"status": "complete"}})
+
+    def completed():
+        log.write_text("")
+        tasks = json.loads(path.read_text())["tasks"]
+        return {f"task:{number}" for number, task in enumerate(tasks, 1) if task["status"] == "complete"}
+
+    def none_ran_again(seen):
+        assert not seen & set(log.read_text().split())
+        assert json.loads(path.read_text())["status"] == "completed"
+
+    return Scenario(("resume", f"--agent-cmd={AGENT}{log}"), completed, none_ran_again, rerun_codes=(0, 3))
+
+
+def resume_lost_phases(box, log):
+    path = add_phases(box, status="reviewing", current_phase="review")
+    write_files(worktree := phases_worktree(box), {"half.txt": "half"})
+    cli(box, "checkpoint", cwd=worktree)
+    shutil.rmtree(box.repo / ".claude")
+
+    def done(seen):
+        assert path.read_text().startswith("status: done")
+
+    return Scenario(("resume", "dark-mode", f"--agent-cmd={AGENT}{log}"), after_rerun=done, rerun_codes=(0, 3))
+
+
+def with_foreign_hooks(box):
+    write_files(box.repo, {".claude/settings.local.json": FOREIGN_SETTINGS, ".git/hooks/post-checkout": FOREIGN_HOOK})
+    (box.repo / ".git/hooks/post-checkout").chmod(0o755)
+    settings, git_files = box.repo / ".claude/settings.local.json", ("config", "info/exclude", "hooks/post-checkout")
+    before = [(box.repo / ".git" / name).read_bytes() for name in git_files]
+
+    def theirs_still_work():
+        assert json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"] == "mine"
+        assert box.run(box.repo / ".git/hooks/post-checkout", "a", "b", "0").stdout == "mine\n"
+
+    def as_before(seen):
+        assert settings.read_text() == FOREIGN_SETTINGS
+        assert [(box.repo / ".git" / name).read_bytes() for name in git_files] == before
+
+    return theirs_still_work, as_before
+
+
+def install_hooks(box, log):
+    theirs_still_work, as_before = with_foreign_hooks(box)
+
+    def installed(seen):
+        assert "agent-hook" in (box.repo / ".claude/settings.local.json").read_text()
+        assert "loopctl" in (box.repo / ".git/hooks/post-checkout").read_text()
+        theirs_still_work()
+        cli(box, "uninstall-hooks")
+        as_before(seen)
+
+    return Scenario(("install-hooks",), theirs_still_work, installed)
+
+
+def uninstall_hooks(box, log):
+    theirs_still_work, as_before = with_foreign_hooks(box)
+    cli(box, "install-hooks")
+    return Scenario(("uninstall-hooks",), theirs_still_work, as_before)
+
+
+def clean(box, log):
+    add_phases(box, status="done")
+    make_work(box, worktree := phases_worktree(box))
+    before = state_of(box, worktree)
+    box.git("branch", "loop/merged")
+
+    def recoverable(seen):
+        assert not worktree.exists()
+        assert cli_json(box, "status")["loops"] == []
+        assert list((box.repo / ".git/loopctl/archive").glob("*/state*"))
+        cli(box, "recover", worktree)
+        assert state_of(box, worktree) == before
+
+    return Scenario(("clean", "--yes"), after_rerun=recoverable, leaving_branches=("loop/merged",))
+
+
+SCENARIOS = {
+    "checkpoint": checkpoint,
+    "recover deleted": recovery(lambda box, worktree: shutil.rmtree(worktree)),
+    "recover destroyed": recovery(destroy),
+    "recover unlisted": recovery(lambda box, worktree: shutil.rmtree(box.repo / ".git/worktrees/loop-work")),
+    "restore": restore,
+    "resume tasks": resume_tasks,
+    "resume lost phases": resume_lost_phases,
+    "install-hooks": install_hooks,
+    "uninstall-hooks": uninstall_hooks,
+    "clean": clean,
+}
