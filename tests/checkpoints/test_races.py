@@ -1,6 +1,7 @@
 """Saves beside each other, beside the user's git, and beside a program that keeps changing files."""
 
 import itertools
+import json
 import os
 import shutil
 import threading
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from loopctl.checkpoints import history, snapshot
+from loopctl.checkpoints.place import Place
 from tests.checkpoints.work import checkpoint, repo_of, saved_files
 from tests.support.sandbox import write_files
 
@@ -52,6 +54,29 @@ def test_sixteen_worktrees_save_beside_add_commit_and_gc(box_with_each_git):
 
     box.git("fsck", "--full", "--no-dangling")
     assert len(history.newest_times(repo_of(box))) == 16
+
+
+def test_installed_hooks_in_sixteen_worktrees_beside_add_commit_and_gc(box):
+    box.loopctl("install-hooks")
+    settings = json.loads((box.repo / ".claude/settings.local.json").read_text())
+    worktrees = [box.add_worktree(str(number)) for number in range(16)]
+
+    def stop_often(worktree):
+        for number in range(3):
+            write_files(worktree, {"mine": f"{worktree.name} {number}"})
+            payload = json.dumps({"session_id": worktree.name, "cwd": str(worktree)})
+            box.run("sh", "-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"], cwd=worktree, input=payload)
+
+    def commit(number):
+        box.commit({f"committed/{number}": "x"}, cwd=worktrees[number % 16])
+
+    with meanwhile(commit, lambda _: box.git("gc", "-q")), ThreadPoolExecutor(16) as pool:
+        list(pool.map(stop_often, worktrees))
+
+    box.git("fsck", "--full", "--no-dangling")
+    for worktree in worktrees:
+        newest = history.newest(Place(repo_of(box), str(worktree)))
+        assert box.git("show", f"{newest.files}:mine") == f"{worktree.name} 2"
 
 
 def test_simultaneous_saves_of_one_worktree_make_one_checkpoint(box):

@@ -9,6 +9,7 @@ from loopctl.errors import LoopctlError
 TIMEOUT_SECONDS = 1800.0
 
 _SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 9, 13, 15, 25  # The same everywhere, and `signal` would import enum.
+_TAKE_THE_USERS_LOCKS = ("config", "branch")
 
 # A git hook inherits these, and they would beat `-C` or change what a path means.
 _INHERITED = frozenset(
@@ -39,7 +40,8 @@ def clean_environment() -> dict[str, str]:
 
 def run_git(cwd: str, *args: str, input: bytes = b"", env: dict[str, str] | None = None) -> bytes:
     """`env` adds to the clean environment."""
-    return GitProcess(cwd, args, {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}).finish(input)
+    environment = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+    return GitProcess(cwd, args, environment, sheltered=args[0] in _TAKE_THE_USERS_LOCKS).finish(input)
 
 
 def try_git(cwd: str, *args: str) -> str | None:
