@@ -239,3 +239,11 @@ def test_an_agent_cannot_give_itself_leave_to_push(box, url):
     agent.resume()
     assert all("Push nothing" in turn["prompt"] for turn in agent.turns)
     assert status_of(box)["pr_url"] == (url if url.startswith("https") else None)
+
+
+def test_a_long_document_is_given_whole_in_the_outbox_and_not_filed_back(box):
+    add_phases(box, documents=SPEC | {"spec/design.md": f"{'x' * 9000} the middle {'x' * 9000}"})
+    agent = ScriptedAgent(box, {"build": """grep -q middle "$(find "$LOOPCTL_OUTBOX" -name design.md)" && promise"""})
+    agent.resume()
+    assert "read all of it in" in agent.turns[0]["prompt"]
+    assert not (session_folder(box) / "artifacts").exists()

@@ -149,3 +149,16 @@ def test_clean_dismisses_a_worktree_that_was_removed_on_purpose_and_keeps_its_wo
     assert box.json("status")["worktrees"] == []
     box.loopctl("recover", worktree)
     assert (worktree / "draft.txt").read_text() == "draft"
+
+
+def test_nothing_handed_in_or_archived_is_overwritten_by_a_later_run(box):
+    for life in ("first", "second"):
+        agent = ScriptedAgent(box, {"*": f"hand report.md {life}; hand .notes {life}-notes; promise"})
+        box.loopctl("start", f"The {life} prompt", "--name", "x", agent.flag)
+        agent.script({"*": f"hand report.md {life}-again; promise"})
+        box.loopctl("resume", "--reopen", "--from-task", "1")
+        box.loopctl("clean", "--yes")
+    archived = [content.decode() for content, _ in read_tree(box.repo / ".git/loopctl/archive").values()]
+    for life in ("first", "second"):
+        assert {f"{life}\n", f"{life}-notes\n", f"{life}-again\n"} <= set(archived)
+        assert any(f"The {life} prompt" in text for text in archived)

@@ -145,8 +145,9 @@ def _new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:
 def _deliverable(run: Run, prompt: str) -> str:
     if len(prompt) <= _MAX_HOOK_TEXT:
         return prompt
-    outbox.put(run.record.outbox, {".prompt.md": prompt.encode("utf-8", "backslashreplace")})
-    path = os.path.join(run.record.outbox, ".prompt.md")
+    name = f"{outbox.OUR_FOLDER}prompt.md"
+    outbox.put(run.record.outbox, {name: prompt.encode("utf-8", "backslashreplace")})
+    path = os.path.join(run.record.outbox, name)
     excerpt = f"{prompt[:5000]}\n\n[...]\n\n{prompt[-3000:]}"
     return f"Read all of {path}, and follow it. It begins and ends like this:\n\n{excerpt}"
 

@@ -5,20 +5,20 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from loopctl.atomic import write_atomic
 from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
 from loopctl.checkpoints.retention import drop_old
 from loopctl.checkpoints.unsaved import unsaved_files
 from loopctl.config import Config
 from loopctl.driver.liveness import Drivers
 from loopctl.driver.orphans import is_loop_worktree, orphaned_worktrees
-from loopctl.driver.outbox import put, remove_outbox
+from loopctl.driver.outbox import move_handed_in
 from loopctl.driver.process_tree import end_processes
 from loopctl.driver.run_locks import busy, loop_lock, worktree_lock
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
 from loopctl.loops.checkpointing import save_worktree
 from loopctl.loops.discovery import Entry, Loss, find_loops
+from loopctl.loops.documents import Documents
 from loopctl.loops.editing import state_path
 from loopctl.loops.places import default_branch
 from loopctl.loops.record import Record, loop_folder
@@ -177,15 +177,17 @@ def _remove_worktree(repo: Repository, config: Config, removal: Removal) -> None
 def _archive(repo: Repository, entry: Entry) -> None:
     """The state, and whatever else exists nowhere else, stay readable as plain files. The record goes last."""
     record = entry.record
-    archive = archive_folder(repo, record)
-    put(archive, read_loop_files(repo, record.key))
-    if entry.loss in (None, Loss.CORRUPT) and os.path.isfile(state := state_path(repo, record)):
+    archive = Documents(os.path.realpath(archive_folder(repo, record)))
+    files, state = read_loop_files(repo, record.key), state_path(repo, record)
+    if has_state := entry.loss in (None, Loss.CORRUPT) and os.path.isfile(state):
         with open(state, "rb") as file:
-            write_atomic(os.path.join(archive, os.path.basename(state)), file.read())
+            files[os.path.basename(state)] = file.read()
+    for name, data in files.items():
+        archive.write_keeping_old(name, data)  # An earlier loop of this name may be archived there.
+    archive.flush()
+    if has_state:
         os.unlink(state)
-    remove_outbox(repo, record)
-    if os.path.isdir(handed_in := loop_folder(repo, record.key, "outbox")):
-        shutil.copytree(handed_in, os.path.join(archive, "outbox"), symlinks=True, dirs_exist_ok=True)
+    move_handed_in(repo, record, os.path.join(archive.folder, "outbox"))
     forget_loop_files(repo, record.key)
     if os.path.isdir(loop_folder(repo, record.key)):
         shutil.rmtree(loop_folder(repo, record.key))

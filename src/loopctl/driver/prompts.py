@@ -6,6 +6,7 @@ from string import Template
 
 from loopctl.checkpoints.history import read_checkpoints
 from loopctl.checkpoints.place import Place
+from loopctl.driver.outbox import OUR_FOLDER
 from loopctl.git.program import try_git
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record import Record
@@ -98,7 +99,7 @@ def _clipped(name: str, text: str, outbox: str) -> str:
 
 
 def _reference_file(name: str) -> str:
-    return f".reference/{name.replace(' ', '-')}"
+    return f"{OUR_FOLDER}{name.replace(' ', '-')}"
 
 
 def _fill(template: str, values: Mapping[str, str]) -> str:
