@@ -30,8 +30,9 @@ def test_bad_input_raises_as_json_does(document):
 
 def test_saving_imports_nothing_slow(box):
     script = (
-        "import sys; sys.path.append(sys.argv[1]); from loopctl import lean_json; import loopctl.checkpoints.store;"
-        "import loopctl.checkpoints.save; lean_json.loads(lean_json.dumps({'a': [1.5]}));"
+        "import sys; sys.path.append(sys.argv[1]); from loopctl import lean_json;"
+        "import loopctl.checkpoints.save.write_commit;"
+        "import loopctl.checkpoints.save.save; lean_json.loads(lean_json.dumps({'a': [1.5]}));"
         "print(*{'typing', 'dataclasses', 'subprocess', 'pathlib', 'hashlib', 'tempfile'} & sys.modules.keys())"
     )
     source = lean_json.__file__.rpartition("/loopctl/")[0]

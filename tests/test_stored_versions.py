@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from loopctl.records import FORMAT_VERSION
+from loopctl.system.versioned_json import FORMAT_VERSION
 from tests.support.sandbox import read_tree
 from tests.support.tools import FIXTURES
 

@@ -3,9 +3,9 @@
 import os
 
 from loopctl.errors import BadFileError
-from loopctl.records import read_record, write_record
 from loopctl.repository import Repository
-from loopctl.textfile import TextFile, read_text
+from loopctl.system.text_files import TextFile, read_text
+from loopctl.system.versioned_json import read_record, write_record
 
 Value = bool | int | float | str | tuple[str, ...]
 

@@ -11,14 +11,14 @@ import pexpect
 import psutil
 import pytest
 
-from loopctl.agents.model import HOOK_SECONDS, Launch
+from loopctl.agents.base import HOOK_SECONDS, Launch
 from loopctl.agents.registry import AGENTS
 from tests.support.sandbox import wait_for
 
 # Logs what loopctl reads of each payload, and answers with the next line of the file `<event>.replies`.
 HOOK = """\
 import json, pathlib, sys
-from loopctl.agents.payloads import read_payload, render_reply
+from loopctl.agents.hook_protocol import read_payload, render_reply
 name, event = sys.argv[1:3]
 folder = pathlib.Path(__file__).parent
 raw = json.load(sys.stdin)

@@ -1,7 +1,7 @@
 import pytest
 
-from loopctl.agents.command_lines import is_conversation
 from loopctl.agents.registry import AGENTS
+from loopctl.agents.running_processes import is_conversation
 
 COMMAND_LINES = {
     "claude": (

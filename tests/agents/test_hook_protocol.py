@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from loopctl.agents.model import Failure
+from loopctl.agents.base import Failure
 from tests.agents.driving import only
 from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
 from tests.support.tools import FIXTURES

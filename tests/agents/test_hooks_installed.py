@@ -5,10 +5,10 @@ import os
 import shutil
 import signal
 
-from loopctl.conversations import all_conversations
+from loopctl.agents.conversation_registry import all_conversations
 from loopctl.repository import find_repository
 from tests.agents.driving import only
-from tests.hooks.support import checkpointed, failures, loopctl, write_script
+from tests.support.hooks import checkpointed, failures, loopctl, write_script
 from tests.support.real_agents import say, shell, write_file
 from tests.support.sandbox import wait_for, write_files
 

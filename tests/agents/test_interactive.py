@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from loopctl.agents.codex_hooks import list_hooks
+from loopctl.agents.codex.hook_trust import list_hooks
 from loopctl.errors import UsageError
 from tests.agents.driving import only
 from tests.support.real_agents import say, shell, write_file

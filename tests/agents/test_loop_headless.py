@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from loopctl.loops.discovery import find_loops
-from loopctl.processes import pid_of
 from loopctl.repository import find_repository
+from loopctl.system.process_identity import pid_of
 from tests.support.loops import (
     add_phases,
     add_ralph,

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from loopctl.agents.payloads import read_payload, render_reply
+from loopctl.agents.hook_protocol import read_payload, render_reply
 from loopctl.agents.registry import AGENTS
 from tests.support.tools import FIXTURES
 
@@ -67,8 +67,10 @@ def test_only_carry_on_at_a_stop_continues_a_conversation():
 
 
 def test_importing_payloads_is_lean():
-    code = "import sys; before = set(sys.modules); import loopctl.agents.payloads; print(*set(sys.modules) - before)"
+    code = (
+        "import sys; before = set(sys.modules); import loopctl.agents.hook_protocol; print(*set(sys.modules) - before)"
+    )
     env = {"PYTHONPATH": str(FIXTURES.parent / "src")}
     loaded = subprocess.check_output([sys.executable, "-S", "-c", code], env=env, text=True).split()
-    assert "loopctl.agents.payloads" in loaded
-    assert not {"dataclasses", "typing", "pathlib", "subprocess", "psutil", "loopctl.agents.model"} & set(loaded)
+    assert "loopctl.agents.hook_protocol" in loaded
+    assert not {"dataclasses", "typing", "pathlib", "subprocess", "psutil", "loopctl.agents.base"} & set(loaded)

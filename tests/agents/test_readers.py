@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from loopctl.agents.base import Failure, Launch
 from loopctl.agents.custom import CustomAgent
-from loopctl.agents.error_text import failure_in, reset_time_in
-from loopctl.agents.model import Failure, Launch
 from loopctl.agents.registry import AGENTS
+from loopctl.agents.shared.error_text import failure_in, reset_time_in
 from loopctl.errors import UsageError
 
 EVERY_AGENT = {**AGENTS, "custom": CustomAgent("program")}

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from loopctl.agents.command_lines import conversations_at_work
-from loopctl.agents.model import Failure
+from loopctl.agents.base import Failure
+from loopctl.agents.running_processes import conversations_at_work
 from tests.agents.driving import only
 from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
 from tests.support.sandbox import wait_for

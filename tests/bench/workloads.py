@@ -7,7 +7,7 @@ import random
 import time
 
 from loopctl.config import Config
-from loopctl.loops.checkpointing import save_worktree
+from loopctl.loops.save_state import save_worktree
 from loopctl.repository import find_repository
 from tests.bench.timing import Job
 from tests.support.loops import configure

@@ -8,10 +8,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from loopctl.checkpoints import history, snapshot
-from loopctl.checkpoints.place import Place
-from tests.checkpoints.work import checkpoint, repo_of, saved_files
+from loopctl.checkpoints import history
+from loopctl.checkpoints.save import snapshot
+from loopctl.checkpoints.worktree_store import Place
 from tests.support.sandbox import write_files
+from tests.support.uncommitted_work import checkpoint, repo_of, saved_files
 
 
 @contextmanager

@@ -3,11 +3,11 @@ import os
 import pexpect
 import pytest
 
-from loopctl.checkpoints import restore
+from loopctl.checkpoints.restore import restore
 from loopctl.git import index
-from tests.checkpoints.work import checkpoint, cli, cli_json, delete, destroy, every_file, make_work, state_of
 from tests.support.sandbox import write_files
 from tests.support.tools import LOOPCTL
+from tests.support.uncommitted_work import checkpoint, cli, cli_json, delete, destroy, every_file, make_work, state_of
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from loopctl.checkpoints import history
 from loopctl.checkpoints.loop_files import read_loop_files
 from loopctl.checkpoints.retention import drop_old, thinned_out
 from loopctl.config import Config
-from tests.checkpoints.work import checkpoint, cli, config_with, delete, destroy, repo_of
 from tests.support.sandbox import write_files
+from tests.support.uncommitted_work import checkpoint, cli, config_with, delete, destroy, repo_of
 
 HOUR, DAY = 3600, 86400
 

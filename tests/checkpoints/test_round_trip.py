@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from tests.checkpoints.work import checkpoint, cli, delete, destroy, state_of
 from tests.support.sandbox import read_tree
+from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, state_of
 
 NAMES = [
     "a",

@@ -6,14 +6,16 @@ import pytest
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
-from loopctl.checkpoints.place import Place
-from loopctl.checkpoints.restore import restore_into
-from loopctl.checkpoints.save import save
-from loopctl.checkpoints.unsaved import unsaved_files
+from loopctl.checkpoints.restore.restore import restore_into
+from loopctl.checkpoints.save.save import save
+from loopctl.checkpoints.save.unsaved_files import unsaved_files
+from loopctl.checkpoints.worktree_store import Place
 from loopctl.config import Config
 from loopctl.errors import BusyError, LoopctlError
-from loopctl.records import NewerFormatError
-from tests.checkpoints.work import (
+from loopctl.system.versioned_json import NewerFormatError
+from tests.support.sandbox import read_tree, write_files
+from tests.support.tools import PROJECT
+from tests.support.uncommitted_work import (
     checkpoint,
     cli,
     cli_json,
@@ -24,8 +26,6 @@ from tests.checkpoints.work import (
     saved_files,
     state_of,
 )
-from tests.support.sandbox import read_tree, write_files
-from tests.support.tools import PROJECT
 
 COMMITTED = {"README.md", "src/app.py", ".gitignore"}
 

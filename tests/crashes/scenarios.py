@@ -4,9 +4,9 @@ import json
 import shutil
 from dataclasses import dataclass
 
-from tests.checkpoints.work import cli, cli_json, destroy, make_work, state_of
 from tests.support.loops import add_phases, add_session, phases_worktree
 from tests.support.sandbox import read_tree, write_files
+from tests.support.uncommitted_work import cli, cli_json, destroy, make_work, state_of
 
 AGENT = """sh -c 'echo $LOOPCTL_STEP >> "$0"; echo x > "$LOOPCTL_STEP.out" &&
     printf "VERDICT: PASS\\n<promise>%s</promise>" "$LOOPCTL_PROMISE"' """

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-from tests.checkpoints.work import state_of
 from tests.crashes.faults import CRASHED, fill_disk, kill, run_with_fault
 from tests.crashes.scenarios import SCENARIOS
 from tests.support.loops import configure
 from tests.support.sandbox import read_tree, write_files
+from tests.support.uncommitted_work import state_of
 
 FEWEST_POINTS = 10
 

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from loopctl.loops.editing import editing_record
-from loopctl.processes import identify
 from loopctl.repository import find_repository
+from loopctl.system.process_identity import identify
 from tests.support.loops import (
     ScriptedAgent,
     add_phases,

@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 
-from loopctl.conversations import load_conversation
-from loopctl.hooks.commands import agent_commands
-from loopctl.hooks.log import log_failure
-from loopctl.hooks.shims import session_hook_commands
-from loopctl.locks import HookLock
+from loopctl.agents.conversation_registry import load_conversation
+from loopctl.hooks.failure_log import log_failure
+from loopctl.install.hook_commands import agent_commands
+from loopctl.install.shims import session_hook_commands
 from loopctl.repository import find_repository
-from tests.hooks.support import STATE, add_loop, checkpointed, count_python_starts, failures, fire, loopctl
+from loopctl.system.locks import HookLock
+from tests.support.hooks import STATE, add_loop, checkpointed, count_python_starts, failures, fire, loopctl
 from tests.support.sandbox import read_tree, wait_for, write_files
 
 ODD_NAME = "a b é 'q' \"$(touch pwned)\" \\ *"

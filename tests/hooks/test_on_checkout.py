@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from loopctl.checkpoints.place import Place
+from loopctl.checkpoints.worktree_store import Place
 from loopctl.repository import find_repository
-from tests.hooks.support import STATE, add_loop, count_python_starts, failures, fire, loopctl
+from tests.support.hooks import STATE, add_loop, count_python_starts, failures, fire, loopctl
 from tests.support.sandbox import read_tree, write_files
 
 

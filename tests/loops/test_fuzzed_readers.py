@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loopctl.errors import LoopctlError, UsageError
-from loopctl.loops.formats import FORMATS, loop_class
-from loopctl.loops.keylines import KeyLines
+from loopctl.loops.formats.key_lines import KeyLines
+from loopctl.loops.formats.registry import FORMATS, loop_class
 from loopctl.loops.model import Choice, Result, Standing
-from loopctl.loops.plan_files import read_plan
+from loopctl.loops.plans.reader import read_plan
 from loopctl.repository import find_repository
-from loopctl.textfile import TextFile
+from loopctl.system.text_files import TextFile
 from tests.support.loops import add_phases
 from tests.support.tools import FIXTURES
 

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from loopctl.errors import BadFileError
+from loopctl.loops.formats.phases.notes import verdict_of
 from loopctl.loops.model import Choice
-from loopctl.loops.phases.notes import verdict_of
-from loopctl.textfile import MAX_BYTES
+from loopctl.system.text_files import MAX_BYTES
 from tests.support.loops import SPEC, add_phases, add_ralph, add_session, only_entry, session_folder
 from tests.support.sandbox import write_files
 from tests.support.tools import FIXTURES

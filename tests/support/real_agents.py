@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from loopctl.agents.codex_hooks import list_hooks
+from loopctl.agents.codex.hook_trust import list_hooks
 from tests.support.model_servers import (
     TOKENS_PER_REPLY,
     AnthropicServer,

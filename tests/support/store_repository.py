@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from loopctl.records import FORMAT_VERSION
+from loopctl.system.versioned_json import FORMAT_VERSION
 from tests.support.loops import add_phases, add_ralph, phases_worktree
 from tests.support.sandbox import Sandbox, write_files
 from tests.support.tools import FIXTURES

@@ -4,10 +4,10 @@ import pytest
 
 from loopctl.checkpoints import history
 from loopctl.config import Config
-from loopctl.worktrees import staging
-from loopctl.worktrees.repair import bring_back_work
-from tests.checkpoints.work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
+from loopctl.worktrees.repair import build_folder
+from loopctl.worktrees.repair.repair import bring_back_work
 from tests.support.sandbox import write_files
+from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
 
 LINES = "".join(f"{number}\n" for number in range(9))
 
@@ -128,7 +128,7 @@ def test_intent_to_add_marks_come_back_only_with_their_files(box, worktree):
 
 
 def test_a_long_checkout_shows_progress(box, monkeypatch):
-    monkeypatch.setattr(staging, "_PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr(build_folder, "_PROGRESS_SECONDS", 0.01)
     box.git("config", "filter.slow.smudge", "sleep 0.2; cat")
     box.commit({".gitattributes": "README.md filter=slow\n"})
     delete(box.add_worktree())

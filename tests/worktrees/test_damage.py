@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from loopctl.git.links import git_dir_of
-from loopctl.worktrees.diagnose import damaged_worktrees, diagnose
-from tests.checkpoints.work import (
+from loopctl.git.worktree_files import git_dir_of
+from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
+from tests.support.sandbox import read_tree, write_files
+from tests.support.uncommitted_work import (
     checkpoint,
     cli,
     cli_json,
@@ -19,7 +20,6 @@ from tests.checkpoints.work import (
     repo_of,
     state_of,
 )
-from tests.support.sandbox import read_tree, write_files
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import pytest
 
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.worktrees.diagnose import damaged_worktrees, is_known, verify_worktree
+from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, is_known, verify_worktree
 from loopctl.worktrees.lifecycle import create_worktree, retire_worktree
-from tests.checkpoints.work import checkpoint, cli, cli_json, delete, make_work, recover, repo_of, state_of
 from tests.support.sandbox import write_files
 from tests.support.tools import LOOPCTL
+from tests.support.uncommitted_work import checkpoint, cli, cli_json, delete, make_work, recover, repo_of, state_of
 
 
 def test_create(box):

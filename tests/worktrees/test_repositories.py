@@ -2,12 +2,12 @@
 
 import pytest
 
-from loopctl.checkpoints.unsaved import unsaved_files
+from loopctl.checkpoints.save.unsaved_files import unsaved_files
 from loopctl.config import Config
 from loopctl.git import checkout
-from tests.checkpoints.work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
 from tests.support.sandbox import write_files
 from tests.support.tools import conda_tool
+from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
 
 
 @pytest.fixture

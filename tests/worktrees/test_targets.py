@@ -1,8 +1,8 @@
 """Which worktree `recover` takes a name for, wherever the user stands."""
 
-from tests.checkpoints.work import cli, cli_json, recover
-from tests.hooks.support import add_loop
+from tests.support.hooks import add_loop
 from tests.support.tools import LOOPCTL
+from tests.support.uncommitted_work import cli, cli_json, recover
 
 
 def test_a_loops_id_with_a_branch_is_no_path(box):

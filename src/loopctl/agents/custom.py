@@ -2,8 +2,8 @@
 
 import shlex
 
-from loopctl.agents.model import Agent, Command, Failure, Launch, Reader, Turn
-from loopctl.agents.reading import MAX_REPLY, describe_exit, shorten
+from loopctl.agents.base import Agent, Command, Failure, Launch, Reader, Turn
+from loopctl.agents.shared.event_reader import MAX_REPLY, describe_exit, shorten
 from loopctl.errors import UsageError
 
 

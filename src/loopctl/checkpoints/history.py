@@ -4,14 +4,14 @@ import os
 from typing import Any
 
 from loopctl.checkpoints.model import REF_FORMAT, Checkpoint, parse_checkpoint
-from loopctl.checkpoints.place import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
+from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
 from loopctl.errors import LoopctlError, UsageError
-from loopctl.git.links import birth_of, git_dir_of
 from loopctl.git.objects import committed_versions, diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
-from loopctl.records import read_record
+from loopctl.git.worktree_files import birth_of, git_dir_of
 from loopctl.repository import Repository
+from loopctl.system.versioned_json import read_record
 
 _SHORTEST_ID = 4
 _THE_USERS_REFS = ("--branches", "--tags", "--remotes")

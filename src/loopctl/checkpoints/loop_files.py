@@ -1,6 +1,6 @@
 """The newest saved copy of each loop's files. It has a ref of its own, which retention never drops."""
 
-from loopctl.checkpoints.place import LOOP_REFS
+from loopctl.checkpoints.worktree_store import LOOP_REFS
 from loopctl.git.objects import list_tree, read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import change_refs, ref_exists

@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from loopctl.checkpoints.place import CHECKPOINT_REFS, time_of
-from loopctl.checkpoints.save import ID_LENGTH
-from loopctl.checkpoints.store import MANIFEST
+from loopctl.checkpoints.save.save import ID_LENGTH
+from loopctl.checkpoints.save.write_commit import MANIFEST
+from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, time_of
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
-from loopctl.records import FORMAT_VERSION, NewerFormatError
+from loopctl.system.versioned_json import FORMAT_VERSION, NewerFormatError
 
 REF_FORMAT = "%(refname) %(objectname) %(parent)%00%(contents:body)%00"
 

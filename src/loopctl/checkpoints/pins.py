@@ -3,9 +3,9 @@
 import shutil
 
 from loopctl.checkpoints.history import never_restored
-from loopctl.checkpoints.place import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref
-from loopctl.git.links import git_dir_of
+from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref
 from loopctl.git.refs import change_refs, list_refs
+from loopctl.git.worktree_files import git_dir_of
 
 
 def pin(place: Place, ref: str, commit: str) -> None:

@@ -5,14 +5,14 @@ import time
 
 from loopctl.checkpoints.history import is_only_copy, read_checkpoints
 from loopctl.checkpoints.pins import forget
-from loopctl.checkpoints.place import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
+from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
 from loopctl.config import Config
 from loopctl.errors import BusyError
-from loopctl.git.links import git_dir_of
 from loopctl.git.program import GitError
 from loopctl.git.refs import change_refs, list_refs
-from loopctl.records import read_record
+from loopctl.git.worktree_files import git_dir_of
 from loopctl.repository import Repository
+from loopctl.system.versioned_json import read_record
 
 _HOUR, _DAY = 3600, 86400
 

@@ -23,7 +23,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )(_global_options)
     for name in names:
-        module = import_module(f"loopctl.cli.{name.replace('-', '_')}")
+        module = import_module(f"loopctl.cli.commands.{name.replace('-', '_')}")
         # A setting's value may be an agent's flags.
         settings = {"ignore_unknown_options": name == "config"}
         summary, epilog = module.command.__doc__.partition("\n")[0], examples(*module.EXAMPLES)

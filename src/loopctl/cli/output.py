@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from loopctl import printable
+from loopctl.system import printable
 
 JSON_VERSION = 1
 

@@ -2,12 +2,12 @@
 
 from loopctl.cli import output
 from loopctl.config import Config
-from loopctl.driver.fleet import Fleet, loops_to_resume
-from loopctl.driver.launching import pinned_command
+from loopctl.driver.agent_choice import pinned_command
 from loopctl.driver.options import Options
-from loopctl.driver.signals import signals_raise
 from loopctl.errors import EXIT_UNFINISHED, BusyError, NotResumableError
+from loopctl.operations.resume_all import Fleet, loops_to_resume
 from loopctl.repository import Repository
+from loopctl.system.signals import signals_raise
 
 _OUTCOMES = {
     0: "done",

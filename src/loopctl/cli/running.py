@@ -11,18 +11,18 @@ from typing import Any
 
 from loopctl.cli import output
 from loopctl.config import Config
-from loopctl.driver import resuming
 from loopctl.driver.options import Options
-from loopctl.driver.planning import Plan, plan_resume
 from loopctl.driver.run import ANSWER_SECONDS, Stopped, Watcher
-from loopctl.driver.signals import signals_raise
-from loopctl.driver.situation import next_command
 from loopctl.git.program import try_git
-from loopctl.hooks.shims import session_hook_commands
+from loopctl.install.shims import session_hook_commands
 from loopctl.loops.discovery import Entry, find_loops
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.selection import NoLoopError
+from loopctl.operations import resume
+from loopctl.operations.resume_plan import Plan, plan_resume
+from loopctl.operations.status import next_command
 from loopctl.repository import Repository
+from loopctl.system.signals import signals_raise
 
 
 class Terminal(Watcher):
@@ -75,14 +75,14 @@ def preview(repo: Repository, config: Config, entry: Entry, options: Options, *,
 def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
     show = output.note if as_json else output.say
     watcher = Terminal(lambda: show("", "Execution started..." if options.starting else "Execution restarted..."))
-    with signals_raise(), resuming.holding(repo, entry) as let_go:
+    with signals_raise(), resume.holding(repo, entry) as let_go:
         plan = _plan(repo, config, entry, options, needs_agent=True)
-        receipts = resuming.restore(repo, config, plan, watcher)
+        receipts = resume.restore(repo, config, plan, watcher)
         _warn(plan)
         if not options.starting:
             show(*plan.report.lines)
-        run = resuming.claim(repo, config, plan, receipts, options, watcher)
-        outcome = resuming.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
+        run = resume.claim(repo, config, plan, receipts, options, watcher)
+        outcome = resume.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
     following = next_command(repo, entry.record.key) if outcome.stop else ""
     if as_json:
         result = {"outcome": outcome.stop, "reason": outcome.reason, "exit_code": outcome.exit_code}
@@ -126,7 +126,7 @@ def _described(plan: Plan) -> dict[str, Any]:
 
 
 def _tell_ending(
-    worktree: str, loop_id: str, outcome: resuming.Outcome, tokens: int, cost: float, following: str
+    worktree: str, loop_id: str, outcome: resume.Outcome, tokens: int, cost: float, following: str
 ) -> None:
     used = ", ".join(filter(None, (f"{tokens:,} tokens" if tokens else "", f"${cost:.2f}" if cost else "")))
     if outcome.stop is Stop.DONE:

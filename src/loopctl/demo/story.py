@@ -11,12 +11,12 @@ import threading
 import time
 from collections.abc import Callable
 
-from loopctl.atomic import write_atomic
-from loopctl.demo.agent import STAGED, STALL, UNTRACKED
-from loopctl.driver.process_tree import end_processes
+from loopctl.demo.scripted_agent import STAGED, STALL, UNTRACKED
 from loopctl.errors import LoopctlError
 from loopctl.loops.record import all_records
 from loopctl.repository import find_repository
+from loopctl.system.atomic_files import write_atomic
+from loopctl.system.process_tree import end_processes
 
 _PLAN = b"- [ ] Add the user model\n- [ ] Add the login routes\n- [ ] Test the routes\n"
 _GIT_CONFIG = b"[user]\nname = Demo\nemail = demo@example.invalid\n[init]\ndefaultBranch = main\n"
@@ -59,7 +59,7 @@ class _Story:
         """Returns the half-written file's text."""
         self._heading("1. An agent works through three tasks in its own worktree.")
         self._line("$ loopctl start plan.md --name login --agent-cmd scripted-agent")
-        agent = shlex.join((*self._python, "loopctl.demo.agent"))
+        agent = shlex.join((*self._python, "loopctl.demo.scripted_agent"))
         with self._start(
             ("loopctl", "start", "plan.md", "--name", "login", "--agent-cmd", agent), {STALL: "1"}
         ) as driver:

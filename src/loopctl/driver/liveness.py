@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from loopctl.agents.command_lines import conversations_at_work
-from loopctl.conversations import Conversation, all_conversations
+from loopctl.agents.conversation_registry import Conversation, all_conversations
+from loopctl.agents.running_processes import conversations_at_work
 from loopctl.loops.discovery import Entry
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing
-from loopctl.processes import is_alive, pid_of
 from loopctl.repository import Repository, is_inside
+from loopctl.system.process_identity import is_alive, pid_of
 
 
 class _AgentProcess(NamedTuple):
@@ -89,13 +89,13 @@ class Drivers:
 
     def _is_foreign(self, pid: int) -> bool:
         """Agents that a loopctl driver started are accounted for by its locks."""
-        from loopctl.driver.process_tree import run_mark_of
+        from loopctl.system.process_tree import run_mark_of
 
         return pid not in self._callers and not run_mark_of(pid)
 
     @cached_property
     def _callers(self) -> set[int]:
-        from loopctl.driver.process_tree import callers
+        from loopctl.system.process_tree import callers
 
         return callers()
 

@@ -7,13 +7,13 @@ import stat
 import tempfile
 from collections.abc import Mapping
 
-from loopctl.loops.checkpointing import OUTBOX
 from loopctl.loops.documents import Documents
 from loopctl.loops.record import Record, loop_folder
-from loopctl.loops.revival import saved_files
+from loopctl.loops.restore_state import saved_files
+from loopctl.loops.save_state import OUTBOX
 from loopctl.loops.values import slug
 from loopctl.repository import Repository
-from loopctl.textfile import MAX_BYTES
+from loopctl.system.text_files import MAX_BYTES
 
 OUR_FOLDER = ".loopctl/"
 """In the outbox: what loopctl gives the agent to read."""

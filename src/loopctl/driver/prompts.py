@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from string import Template
 
 from loopctl.checkpoints.history import read_checkpoints
-from loopctl.checkpoints.place import Place
+from loopctl.checkpoints.worktree_store import Place
 from loopctl.driver.outbox import OUR_FOLDER
 from loopctl.git.program import try_git
 from loopctl.loops.model import Loop, Step

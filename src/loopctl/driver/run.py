@@ -9,19 +9,19 @@ from enum import StrEnum
 
 from loopctl.config import Config
 from loopctl.driver import budget, outbox, prompts
-from loopctl.driver.logs import Log
-from loopctl.driver.process_tree import RUN_MARK
+from loopctl.driver.log import Log
 from loopctl.driver.user_commands import run_user_command
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
-from loopctl.loops import ralph_plugin
-from loopctl.loops.checkpointing import save_with
 from loopctl.loops.discovery import present_loops
 from loopctl.loops.editing import LostStateError, editing, editing_record, reread, state_path
+from loopctl.loops.formats.ralph import plugin as ralph_plugin
 from loopctl.loops.model import Loop, Standing, Step, Stop
 from loopctl.loops.places import RALPH_FILE
 from loopctl.loops.record import Record, load_record
+from loopctl.loops.save_state import save_with
 from loopctl.repository import Repository
+from loopctl.system.process_tree import RUN_MARK
 
 ANSWER_SECONDS = 600
 """How long a question may hold the loop's locks."""

@@ -5,8 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from loopctl.driver.child import run_child
-from loopctl.driver.process_tree import RUN_MARK
+from loopctl.driver.child_process import run_child
+from loopctl.system.process_tree import RUN_MARK
 
 _OUTPUT_CHARACTERS = 5000
 

@@ -3,11 +3,11 @@
 import os
 import shutil
 
-from loopctl.atomic import write_atomic
-from loopctl.git.links import admins_folder, read_small
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
+from loopctl.git.worktree_files import admins_folder, read_small
 from loopctl.repository import Repository
+from loopctl.system.atomic_files import write_atomic
 
 _BEYOND_LIBGIT2 = (
     r"^(extensions\.(refstorage|objectformat|partialclone)|remote\..*\.promisor"

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterable
 
-from loopctl.atomic import write_atomic
-from loopctl.locks import HookLock
 from loopctl.repository import Repository
+from loopctl.system.atomic_files import write_atomic
+from loopctl.system.locks import HookLock
 
 _BEGIN, _END = b"# begin loopctl", b"# end loopctl\n"
 # The opening line remembers what adding the block did to the file.

@@ -2,9 +2,9 @@
 
 import os
 
-from loopctl.atomic import sync_folder
 from loopctl.errors import LoopctlError
 from loopctl.git.plumbing import Git, join_fields
+from loopctl.system.atomic_files import sync_folder
 
 DRAFT = "index.loopctl"
 

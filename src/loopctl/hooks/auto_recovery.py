@@ -4,18 +4,18 @@ import glob
 import os
 from collections.abc import Callable
 
-from loopctl.checkpoints.place import known_places
+from loopctl.checkpoints.worktree_store import known_places
 from loopctl.config import Config
 from loopctl.errors import BusyError, LoopctlError
-from loopctl.git.links import read_small
 from loopctl.git.program import try_git
+from loopctl.git.worktree_files import read_small
 from loopctl.hooks.guard import Guard
 from loopctl.loops.discovery import unfinished_loops
-from loopctl.printable import argument
 from loopctl.repository import Repository, is_inside
-from loopctl.worktrees.diagnose import diagnose
-from loopctl.worktrees.receipt import Receipt
-from loopctl.worktrees.repair import bring_back_work, repair
+from loopctl.system.printable import argument
+from loopctl.worktrees.diagnose.diagnose import diagnose
+from loopctl.worktrees.repair.receipt import Receipt
+from loopctl.worktrees.repair.repair import bring_back_work, repair
 
 _NAMES_SHOWN = 3
 

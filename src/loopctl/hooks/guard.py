@@ -3,7 +3,7 @@
 import os
 
 from loopctl.config import Config, load_config
-from loopctl.hooks.log import log_failure
+from loopctl.hooks.failure_log import log_failure
 from loopctl.repository import Repository
 
 PROBE = "LOOPCTL_PROBE"

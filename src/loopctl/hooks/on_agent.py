@@ -4,14 +4,14 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import os
 import time
 
-from loopctl.agents.payloads import Payload, read_payload, render_reply
-from loopctl.conversations import Conversation, forget_old_conversations, update_conversation
+from loopctl.agents.conversation_registry import Conversation, forget_old_conversations, update_conversation
+from loopctl.agents.hook_protocol import Payload, read_payload, render_reply
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.hooks.guard import Guard
 from loopctl.hooks.hook_input import read_hook_input
-from loopctl.loops.checkpointing import save_for_agent
-from loopctl.processes import identify
+from loopctl.loops.save_state import save_for_agent
 from loopctl.repository import Repository, find_repository, is_inside
+from loopctl.system.process_identity import identify
 
 _SAVE_SECONDS = 25
 _LOCK_SECONDS = 2.0
@@ -46,7 +46,7 @@ def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
 
     if conversation is None or not _concerns_the_driver(event, conversation):
         return ""
-    from loopctl.driver.bound import on_hook
+    from loopctl.driver.modes.in_conversation import on_hook
 
     answer = on_hook(repo, config, event, payload, conversation)
     return render_reply(agent, event, carry_on=answer.carry_on, context=answer.context, message=answer.message)

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 
-from loopctl import printable
 from loopctl.git.program import try_git
 from loopctl.hooks.guard import Guard
 from loopctl.repository import find_repository, read_pointer
+from loopctl.system import printable
 
 _OPERATIONS = ("rebase-merge", "rebase-apply", "BISECT_START")
 

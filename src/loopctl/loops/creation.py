@@ -4,16 +4,16 @@ import json
 import os
 
 from loopctl.errors import UsageError
+from loopctl.loops.formats.phases import state_file
+from loopctl.loops.formats.phases.loop import PhasesLoop
+from loopctl.loops.formats.phases.steps import IDEA
+from loopctl.loops.formats.tasks.loop import TasksLoop
 from loopctl.loops.model import Loop
-from loopctl.loops.phases import state
-from loopctl.loops.phases.loop import PhasesLoop
-from loopctl.loops.phases.steps import IDEA
 from loopctl.loops.places import PHASES_FOLDER, TASK_SESSIONS, WORKTREES, default_branch
-from loopctl.loops.plan_files import TaskPlan
-from loopctl.loops.tasks import TasksLoop
+from loopctl.loops.plans.reader import TaskPlan
 from loopctl.loops.values import is_branch_name, is_plain_name, timestamp
 from loopctl.repository import Repository
-from loopctl.textfile import TextFile
+from loopctl.system.text_files import TextFile
 
 _PHASES_STATE = """\
 status: challenging
@@ -58,10 +58,10 @@ def new_tasks_loop(repo: Repository, name: str, plan: TaskPlan) -> Loop:
 
 def new_phases_loop(repo: Repository, name: str, idea: str) -> Loop:
     shared = os.path.join(repo.root, PHASES_FOLDER)
-    is_taken = any(os.path.dirname(path) == shared for path in state.state_files(repo.root))
-    folder = os.path.join(state.sessions_folder(repo.root), name) if is_taken else shared
+    is_taken = any(os.path.dirname(path) == shared for path in state_file.state_files(repo.root))
+    folder = os.path.join(state_file.sessions_folder(repo.root), name) if is_taken else shared
     text = _PHASES_STATE.format(name=name, worktrees=WORKTREES, branch=default_branch(name), now=timestamp())
-    loop = PhasesLoop(repo, repo.root, TextFile(os.path.join(folder, state.STATE_FILE), _encoded(text)))
+    loop = PhasesLoop(repo, repo.root, TextFile(os.path.join(folder, state_file.STATE_FILE), _encoded(text)))
     loop.documents.write(IDEA, _encoded(f"{idea}\n"))
     return loop
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from loopctl.errors import BadFileError
 from loopctl.git.program import try_git
-from loopctl.loops.formats import formats_in, loop_class
+from loopctl.loops.formats.registry import formats_in, loop_class
 from loopctl.loops.model import Loop
 from loopctl.loops.record import Record, all_records, last_changed, loop_folder
 from loopctl.repository import Repository
-from loopctl.textfile import read_text
+from loopctl.system.text_files import read_text
 
 
 class Loss(StrEnum):

@@ -2,11 +2,11 @@
 
 import os
 
-from loopctl.atomic import write_atomic
 from loopctl.errors import BadFileError
 from loopctl.loops.places import list_folder
 from loopctl.repository import is_inside
-from loopctl.textfile import MAX_BYTES, TextFile
+from loopctl.system.atomic_files import write_atomic
+from loopctl.system.text_files import MAX_BYTES, TextFile
 
 
 class Documents:

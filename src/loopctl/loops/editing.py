@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.discovery import Loss, read_loop
-from loopctl.loops.formats import loop_class
+from loopctl.loops.formats.registry import loop_class
 from loopctl.loops.model import Loop
 from loopctl.loops.record import Record, load_record, store_record, write_lock
-from loopctl.printable import argument
 from loopctl.repository import Repository
-from loopctl.textfile import TextFile
+from loopctl.system.printable import argument
+from loopctl.system.text_files import TextFile
 
 
 class LostStateError(LoopctlError):

@@ -8,13 +8,13 @@ from enum import StrEnum
 from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
-from loopctl.atomic import write_atomic
 from loopctl.errors import BadFileError, UsageError
 from loopctl.loops.documents import Documents
 from loopctl.loops.places import default_worktree
 from loopctl.loops.values import is_branch_name, slug
 from loopctl.repository import Repository, is_inside
-from loopctl.textfile import TextFile
+from loopctl.system.atomic_files import write_atomic
+from loopctl.system.text_files import TextFile
 
 # Hooks import the loop formats, so these use no dataclasses: that import alone would take a fifth of a hook's time.
 _NOTHING: Mapping[str, str] = MappingProxyType({})
@@ -244,6 +244,6 @@ class Loop(ABC):
         repo = self.repo
         if is_inside(path, repo.root) and not is_inside(path, repo.common_dir):
             return ".git" not in repo.relative(path).lower().split(os.sep)
-        from loopctl.worktrees.diagnose import is_known
+        from loopctl.worktrees.diagnose.diagnose import is_known
 
         return is_known(repo, path)

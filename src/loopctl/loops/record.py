@@ -2,11 +2,11 @@
 
 import os
 
-from loopctl.locks import HookLock, Lock
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.places import list_folder
-from loopctl.records import read_record, write_record
 from loopctl.repository import Repository
+from loopctl.system.locks import HookLock, Lock
+from loopctl.system.versioned_json import read_record, write_record
 
 WRITE_WAIT_SECONDS = 30.0
 

@@ -2,22 +2,22 @@
 
 import os
 
-from loopctl.checkpoints.place import Place, known_places
-from loopctl.checkpoints.save import save_locked
+from loopctl.checkpoints.save.save import save_locked
+from loopctl.checkpoints.worktree_store import Place, known_places
 from loopctl.config import Config, load_config
 from loopctl.errors import LoopctlError
-from loopctl.git import links
+from loopctl.git import worktree_files
 from loopctl.git.program import try_git
-from loopctl.printable import argument
 from loopctl.repository import Repository, is_inside
-from loopctl.worktrees import branches
-from loopctl.worktrees.diagnose import as_error, diagnose, is_retired
-from loopctl.worktrees.mend import make_branch
-from loopctl.worktrees.rebuild import Rebuild
-from loopctl.worktrees.receipt import Receipt
-from loopctl.worktrees.repair import repair
-from loopctl.worktrees.resemblance import has_files
-from loopctl.worktrees.staging import Staging
+from loopctl.system.printable import argument
+from loopctl.worktrees.diagnose import branches
+from loopctl.worktrees.diagnose.diagnose import as_error, diagnose, is_retired
+from loopctl.worktrees.diagnose.folder_contents import has_files
+from loopctl.worktrees.repair.build_folder import Staging
+from loopctl.worktrees.repair.in_place import make_branch
+from loopctl.worktrees.repair.receipt import Receipt
+from loopctl.worktrees.repair.recreate import Rebuild
+from loopctl.worktrees.repair.repair import repair
 
 _WAIT_SECONDS = 30.0
 
@@ -34,7 +34,7 @@ def create_worktree(repo: Repository, config: Config, path: str, branch: str, ba
         tip = place.git().commit_of(f"refs/heads/{branch}")
         if tip not in ("", commit) or branches.holder_of(repo, branch) not in ("", place.path):
             raise LoopctlError(f"The branch {branch} exists already", "Choose another name.")
-        if (admin := repo.linked_worktrees().get(place.path)) and links.branch_of(admin) == branch:
+        if (admin := repo.linked_worktrees().get(place.path)) and worktree_files.branch_of(admin) == branch:
             created = False
         elif admin or os.path.isfile(place.path) or has_files(place.path):
             raise LoopctlError(f"{place.path} is taken", "Choose another name.")
@@ -61,7 +61,7 @@ def retire_worktree(repo: Repository, path: str) -> None:
         raise LoopctlError(f"{place.path} holds the worktree {inner[0]}", "Move or remove that one first.")
     if place.path in registered and os.path.exists(os.path.join(registered[place.path], "locked")):
         raise LoopctlError(f"{place.path} is locked", f"Run `git worktree unlock {argument(place.path)}` first.")
-    if not links.git_dir_of(repo, place.path) and not is_retired(place):
+    if not worktree_files.git_dir_of(repo, place.path) and not is_retired(place):
         if os.path.lexists(place.path) and (os.path.isfile(place.path) or has_files(place.path)):
             raise as_error(repo, diagnose(repo, place.path))
         if place.path in registered:
@@ -70,10 +70,10 @@ def retire_worktree(repo: Repository, path: str) -> None:
         staging = Staging(place)
         staging.clear()
         admin = repo.linked_worktrees().get(place.path)
-        place.note(retired=links.birth_of(admin) if admin else "yes")
+        place.note(retired=worktree_files.birth_of(admin) if admin else "yes")
         place.discard("path", "index", "index.json", "cache.json")
         # Renamed first, so that a kill never leaves half a worktree to be saved or run in.
-        if links.git_dir_of(repo, place.path):
+        if worktree_files.git_dir_of(repo, place.path):
             os.rename(place.path, staging.path)
         if admin:
             os.rename(admin, staging.new_admin)

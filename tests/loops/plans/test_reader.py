@@ -1,0 +1,68 @@
+import pytest
+
+from loopctl.errors import BadFileError
+from loopctl.loops.plans.reader import read_plan
+from tests.support.tools import FIXTURES
+
+
+def plan_of(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_plan(str(tmp_path / name))
+
+
+def test_toml_and_yaml_say_the_same():
+    plan = read_plan(str(FIXTURES / "plans/plan.toml"))
+    assert plan == read_plan(str(FIXTURES / "plans/plan.yaml"))
+    assert (plan.verify, plan.setup, plan.step_verify) == ("make test", "make install", {"task:2": "make test-login"})
+    assert plan.session == {"name": "auth", "objective": "Let users log in.", "maxRetries": 4}
+    assert plan.tasks[1]["successCriteria"] == ["A wrong password gives 401"]
+
+
+def test_a_checklist_keeps_details_with_their_item():
+    plan = read_plan(str(FIXTURES / "plans/plan.md"))
+    assert [(task["name"], task["status"]) for task in plan.tasks] == [
+        ("Add the user model", "complete"),
+        ("Add the login route", "pending"),
+    ]
+    assert plan.tasks[1]["objective"].endswith("cookie.\n- [ ] A wrong password gives 401")
+    assert (plan.session["objective"], plan.verify) == ("Let users log in.", "make test")
+
+
+def test_headings_do_not_end_a_checklist_and_code_holds_no_tasks(tmp_path):
+    plan = plan_of(tmp_path, "p.md", "1. [ ] One\n\n## Later\n```\n- [ ] Example\n```\n  * [X] Two\n  * [ ] Three\n")
+    assert [task["name"] for task in plan.tasks] == ["One", "Two", "Three"]
+    assert "Example" in plan.session["objective"]
+
+
+@pytest.mark.parametrize("sample", sorted((FIXTURES / "plans").iterdir()), ids=lambda path: path.name)
+def test_a_plan_saved_on_windows_reads_alike(tmp_path, sample):
+    saved = sample.read_text().replace("\n", "  \r\n").rstrip().encode("utf-16")
+    assert plan_of(tmp_path, sample.name.upper(), saved) == read_plan(str(sample))
+
+
+def test_yaml_scalars_stay_text(tmp_path):
+    assert [task["name"] for task in plan_of(tmp_path, "p.yml", "- no\n- 1.10\n").tasks] == ["no", "1.10"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("p.md", "Just prose", "has no tasks"),
+        ("p.md", "- [x] Done", "ticked off"),
+        ("p.yaml", "", "has no tasks"),
+        ("p.yaml", "tasks:\n- a\n b: [", "p.yaml:3: is not valid YAML"),
+        ("p.yaml", "tasks:\n- Fix: the login", "task 1 has no name"),
+        ("p.yaml", "verify: a\nverify: b\ntasks: [x]", "p.yaml:2: "),
+        ("p.yaml", "[" * 5000, "too deeply"),
+        ("p.yaml", f"name: &a {'x' * 70_000}\ntasks: [{'*a, ' * 1000}]", "limit of 64 MiB"),
+        ("p.toml", "verfy = 'x'\ntasks = ['a']", "did you mean `verify`"),
+        ("p.toml", "verify = true\ntasks = ['a']", "must be text"),
+        ("p.yaml", "- {name: a, status: finished}", "must be `pending` or `complete`"),
+        ("p.toml", "tasks = [", "not valid TOML"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_plan_names_its_fault(tmp_path, name, text, words):
+    with pytest.raises(BadFileError) as raised:
+        plan_of(tmp_path, name, text)
+    assert words in raised.value.message

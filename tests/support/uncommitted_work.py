@@ -1,0 +1,109 @@
+"""Uncommitted work of every kind, and ways to lose it, get it back and compare it."""
+
+import contextlib
+import io
+import json
+import os
+import shutil
+from types import SimpleNamespace
+
+from loopctl.checkpoints.save.save import save
+from loopctl.cli.main import run
+from loopctl.config import Config
+from loopctl.git.program import run_git
+from loopctl.repository import find_repository
+from tests.support.sandbox import read_tree, write_files
+
+TRACKED = {name: f"{name}\n" for name in ("staged", "unstaged", "both", "deleted", "removed", "old-name", "mode")}
+
+
+def make_work(box, worktree):
+    box.commit(TRACKED, cwd=worktree)
+    write_files(worktree, {"staged": "new\n", "both": "first\n", "added": "added\n", "intended": "later\n"})
+    box.git("add", "staged", "both", "added", cwd=worktree)
+    box.git("add", "-N", "intended", cwd=worktree)
+    box.git("mv", "old-name", "new-name", cwd=worktree)
+    box.git("rm", "-q", "removed", cwd=worktree)
+    write_files(worktree, {"unstaged": "new\n", "both": "second\n", "new/deep/file": "x", "binary": b"\0\r\n\xff"})
+    write_files(worktree, {"run.sh": "#!/bin/sh\n"})
+    for name in ("run.sh", "mode"):
+        (worktree / name).chmod(0o755)
+    (worktree / "link").symlink_to("nowhere")
+    (worktree / "deleted").unlink()
+
+
+def state_of(box, worktree):
+    """All that a user can see of a worktree."""
+    status = os.fsdecode(run_git(str(worktree), "status", "--porcelain=v2", "--branch", "-z", "-uall"))
+    return {"files": read_tree(worktree), "status": status.split("\0")}
+
+
+def every_file(box):
+    """Changes if anything at all is written in the sandbox. git may freshen the mtime of an object it finds."""
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(box.root) for name in names)
+    return {
+        path: ("/objects/" in path or state.st_mtime_ns, state.st_size, state.st_ino)
+        for path in paths
+        for state in [os.lstat(path)]
+    }
+
+
+def repo_of(box):
+    return find_repository(str(box.repo))
+
+
+def config_with(**settings):
+    config = Config()
+    vars(config).update(settings)
+    return config
+
+
+def checkpoint(box, worktree, loops=None, **settings):
+    return save(repo_of(box), config_with(**settings), str(worktree), reason="test", loops=loops)
+
+
+def saved_files(box, saved):
+    return set(box.git("ls-tree", "-r", "-z", "--name-only", f"{saved.id}^4").split("\0")[:-1])
+
+
+def delete(worktree):
+    shutil.rmtree(worktree)
+
+
+def destroy(box, worktree, branch="loop/work"):
+    """Leave nothing but what loopctl keeps."""
+    delete(worktree)
+    box.git("worktree", "prune")
+    if branch:
+        box.git("branch", "-D", branch)
+    box.git("reflog", "expire", "--expire=now", "--all")
+    box.git("gc", "-q", "--prune=now")
+
+
+def cli(box, *arguments, cwd=None, expect=0):
+    """In this process, which is several times faster than starting loopctl."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    with contextlib.chdir(cwd or box.repo), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        code = run([str(argument) for argument in arguments])
+    result = SimpleNamespace(stdout=os.fsdecode(out.buffer.getvalue()), stderr=os.fsdecode(err.buffer.getvalue()))
+    assert code == expect, result.stdout + result.stderr
+    return result
+
+
+def cli_json(box, command, *arguments, **options):
+    return json.loads(cli(box, command, "--json", *arguments, **options).stdout)
+
+
+def recover(box, *arguments, damage, **options):
+    """Also proves that the dry run and a second recovery change nothing. Returns the receipt."""
+    before = every_file(box)
+    assert cli_json(box, "recover", "--dry-run", *arguments, **options)["worktrees"][0]["damage"] == damage[0]
+    assert every_file(box) == before
+    [receipt] = cli_json(box, "recover", *arguments, **options)["worktrees"]
+    assert receipt["damage"] == damage
+    before = every_file(box)
+    assert not any(again["changed"] for again in cli_json(box, "recover", receipt["path"], **options)["worktrees"])
+    assert every_file(box) == before
+    assert not list(box.root.rglob("*loopctl-tmp*"))
+    box.git("fsck", "--no-dangling", **options)
+    return receipt
