@@ -5,7 +5,7 @@ import os
 from loopctl.errors import BadFileError
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile, read_text
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.versioned_json import read_cache, write_cache
 
 Value = bool | int | float | str | tuple[str, ...]
 
@@ -116,11 +116,11 @@ def convert(key: str, value: object) -> Value:
 
 
 def _parse_cached(file: TextFile, cache: str) -> dict[str, object]:
-    known = read_record(cache)
+    known = read_cache(cache)
     if known.get(file.path, [None])[0] != file.text:
         known[file.path] = [file.text, parse_toml(file)]
         try:
-            write_record(cache, known, durable=False)
+            write_cache(cache, known)
         except (OSError, TypeError):
             pass  # A full disk, or a value that JSON lacks and that no setting takes.
     return dict(known[file.path][1])

@@ -11,7 +11,7 @@ from loopctl.hooks.failure_log import log_failure
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.shims import session_hook_commands
 from loopctl.repository import find_repository
-from loopctl.system.locks import HookLock
+from loopctl.system.locks import Lock
 from tests.support.hooks import STATE, add_loop, checkpointed, count_python_starts, failures, fire, loopctl
 from tests.support.sandbox import read_tree, wait_for, write_files
 
@@ -176,7 +176,7 @@ def test_a_broken_config_or_state_is_logged_and_stops_no_checkpoint(hooked, brok
 
 
 def test_a_held_lock_is_logged(hooked):
-    with HookLock(str(hooked.repo / ".git/loopctl/locks/conversations"), "", wait=0):
+    with Lock(str(hooked.repo / ".git/loopctl/locks/conversations"), "", wait=0):
         fire(hooked, "stop")
     assert "Another loopctl process holds" in failures(hooked)
     assert checkpointed(hooked, "new.txt") == {"work\n"}

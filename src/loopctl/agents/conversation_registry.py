@@ -4,9 +4,9 @@ import os
 import time
 
 from loopctl.repository import Repository
-from loopctl.system.locks import HookLock
+from loopctl.system.locks import Lock
 from loopctl.system.process_identity import is_alive
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.versioned_json import read_cache, write_cache
 
 
 class Conversation:
@@ -30,7 +30,7 @@ class Conversation:
 
 def load_conversation(repo: Repository, conversation_id: str) -> Conversation:
     conversation = Conversation(conversation_id)
-    vars(conversation).update(read_record(_path(repo, conversation_id)))
+    vars(conversation).update(read_cache(_path(repo, conversation_id)))
     return conversation
 
 
@@ -38,22 +38,22 @@ def update_conversation(repo: Repository, conversation_id: str, **fields: str) -
     """Writes only when something changes, which most hook runs don't."""
     conversation = load_conversation(repo, conversation_id)
     if any(getattr(conversation, name) != value for name, value in fields.items()):
-        with HookLock(repo.data("locks", "conversations"), "the conversation records", wait=2):
+        with Lock(repo.data("locks", "conversations"), "the conversation records", wait=2):
             conversation = load_conversation(repo, conversation_id)
             vars(conversation).update(fields)
-            write_record(_path(repo, conversation_id), vars(conversation), durable=False)
+            write_cache(_path(repo, conversation_id), vars(conversation))
     return conversation
 
 
 def all_conversations(repo: Repository) -> list[Conversation]:
     """Oldest first."""
-    records = (read_record(entry.path) for entry in _entries(repo))
+    records = (read_cache(entry.path) for entry in _entries(repo))
     return [load_conversation(repo, record["id"]) for record in records if "id" in record]
 
 
 def forget_old_conversations(repo: Repository, keep: int = 100) -> None:
     for entry in _entries(repo)[:-keep]:
-        if not is_alive(read_record(entry.path).get("process", "")):
+        if not is_alive(read_cache(entry.path).get("process", "")):
             os.unlink(entry.path)
 
 

@@ -2,11 +2,11 @@
 
 import os
 
-from loopctl import lean_json
 from loopctl.agents.running_processes import conversation_above
 from loopctl.agents.shared.json_fields import items, text, value
 from loopctl.agents.shared.transcripts import last_gemini_reply
 from loopctl.system.printable import encodable
+from loopctl.system.versioned_json import to_json
 
 # These agents cut the middle out of a longer prompt from a hook, and name a file that holds all of it.
 _CUT_PAST_BYTES = {"claude": 50_000, "codex": 10_000}
@@ -73,7 +73,7 @@ def render_reply(agent_name: str, event: str, *, carry_on: str = "", context: st
         reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
     if message:
         reply["systemMessage"] = message
-    return lean_json.dumps(reply) + "\n" if reply else ""
+    return to_json(reply) + "\n" if reply else ""
 
 
 def _agent_pid(agent_name: str, conversation: str) -> int:

@@ -11,7 +11,7 @@ from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
 from loopctl.git.worktree_files import birth_of, git_dir_of
 from loopctl.repository import Repository
-from loopctl.system.versioned_json import read_record
+from loopctl.system.versioned_json import read_cache
 
 _SHORTEST_ID = 4
 _THE_USERS_REFS = ("--branches", "--tags", "--remotes")
@@ -46,7 +46,7 @@ def find_checkpoint(repo: Repository, prefix: str) -> Checkpoint:
 
 def worktree_of(repo: Repository, checkpoint: Checkpoint) -> str:
     """Its worktree's present path, which differs from the stored one after a move."""
-    record = read_record(repo.data("worktrees", checkpoint.key, "record.json"))
+    record = read_cache(repo.data("worktrees", checkpoint.key, "record.json"))
     return repo.absolute(record.get("worktree", checkpoint.worktree))
 
 
@@ -62,7 +62,7 @@ def newest_summary(place: Place) -> dict[str, Any]:
     """Usually starts no process."""
     if not os.path.exists(place.file("path")) and not place.record().get("retired"):
         return {}
-    return read_record(place.file("newest.json")) or describe_newest(place)
+    return read_cache(place.file("newest.json")) or describe_newest(place)
 
 
 def newest_times(repo: Repository) -> dict[str, float]:

@@ -12,7 +12,7 @@ from loopctl.git.program import GitError
 from loopctl.git.refs import change_refs, list_refs
 from loopctl.git.worktree_files import git_dir_of
 from loopctl.repository import Repository
-from loopctl.system.versioned_json import read_record
+from loopctl.system.versioned_json import read_cache
 
 _HOUR, _DAY = 3600, 86400
 
@@ -65,7 +65,7 @@ def _expired(place: Place, config: Config) -> list[str]:
     found = list_refs(git, place.refs, pin_ref(place.refs))
     refs = [ref for ref in found if ref.startswith(CHECKPOINT_REFS) and ref.rpartition("/")[2].isdecimal()]
     kept = {commit for ref, commit in found.items() if ref.startswith(PIN_REFS)}
-    restoring = read_record(place.file("restoring.json"))
+    restoring = read_cache(place.file("restoring.json"))
     kept.update(restoring.get(role, "") for role in ("target", "undo"))
     dropped = thinned_out(list(map(time_of, refs)), config, time.time())
     expired = [ref for ref in refs if time_of(ref) in dropped and found[ref] not in kept]

@@ -1,6 +1,5 @@
 """Where loopctl keeps what it knows of one worktree. All of it is found from the path, so it outlives the worktree."""
 
-import fcntl
 import os
 import zlib
 
@@ -10,8 +9,8 @@ from loopctl.git.worktree_files import git_dir_of, read_small
 from loopctl.repository import Repository, real_path
 from loopctl.system import printable
 from loopctl.system.atomic_files import write_atomic
-from loopctl.system.locks import HookLock
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.locks import Lock
+from loopctl.system.versioned_json import read_cache, write_record
 
 CHECKPOINT_REFS = "refs/loopctl/checkpoints/"
 PIN_REFS = "refs/loopctl/pins/"
@@ -34,7 +33,7 @@ class Place:
     def file(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
-    def lock(self, wait: float) -> HookLock:
+    def lock(self, wait: float) -> Lock:
         """Saving, restoring and repairing all take this one."""
         return _PlaceLock(self, wait)
 
@@ -51,7 +50,7 @@ class Place:
         return LoopctlError(f"{self.path} {problem}", f"Run `loopctl recover {printable.argument(self.path)}`.")
 
     def record(self) -> dict[str, str]:
-        return read_record(self.file("record.json"))
+        return read_cache(self.file("record.json"))
 
     def note(self, **fields: str) -> None:
         """An empty value removes its field."""
@@ -76,7 +75,7 @@ class Place:
 def known_places(repo: Repository) -> list[Place]:
     folder = repo.data("worktrees")
     keys = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    records = (read_record(os.path.join(folder, key, "record.json")) for key in keys)
+    records = (read_cache(os.path.join(folder, key, "record.json")) for key in keys)
     return [Place(repo, repo.absolute(record["worktree"])) for record in records if "worktree" in record]
 
 
@@ -89,7 +88,7 @@ def pin_ref(ref: str) -> str:
     return PIN_REFS + ref.removeprefix(CHECKPOINT_REFS)
 
 
-class _PlaceLock(HookLock):
+class _PlaceLock(Lock):
     """git processes inherit it, so that after a kill nobody works beside one that is still running."""
 
     def __init__(self, place: Place, wait: float) -> None:
@@ -100,7 +99,6 @@ class _PlaceLock(HookLock):
         super().__enter__()
         self._place.held = self.descriptor
 
-    def _release(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._place.held = None
-        fcntl.flock(self.descriptor, fcntl.LOCK_UN)  # A filter's daemon may still have the descriptor.
-        super()._release()
+        super().__exit__(*exception)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
-from loopctl.system.locks import HookLock
+from loopctl.system.locks import Lock
 
 _BEGIN, _END = b"# begin loopctl", b"# end loopctl\n"
 # The opening line remembers what adding the block did to the file.
@@ -31,7 +31,7 @@ def _change(repo: Repository, edit: Callable[[list[bytes]], list[bytes]]) -> Non
     path = os.path.join(repo.common_dir, "info", "exclude")
     if _edited(current := _read(path), edit) == current:
         return
-    with HookLock(repo.data("locks", "exclude"), "info/exclude", wait=10):
+    with Lock(repo.data("locks", "exclude"), "info/exclude", wait=10):
         if (content := _edited(_read(path), edit)) is not None:
             write_atomic(path, content)
         elif os.path.exists(path):

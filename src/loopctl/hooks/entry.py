@@ -4,9 +4,11 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import os
 
 from loopctl.hooks.guard import Guard
+from loopctl.system.locks import lock_without_filelock
 
 
 def main(data_folder: str, hook: str, *arguments: str) -> None:
+    lock_without_filelock()
     # An exception, unlike death by the signal, ends the git that is running and is logged.
     _signal.signal(_signal.SIGALRM, _run_out_of_time)
     for number in (_signal.SIGTERM, _signal.SIGHUP):

@@ -6,7 +6,8 @@ import os
 import select
 import time
 
-from loopctl import lean_json
+import ujson
+
 from loopctl.errors import LoopctlError
 
 TYPE_CHECKING = False  # Importing typing would slow every hook.
@@ -39,7 +40,7 @@ def read_hook_input() -> dict[str, Any]:
 
 def _parse(data: bytearray) -> dict[str, Any] | None:
     try:
-        value = lean_json.loads(data.decode("utf-8-sig" if data[:1] == b"\xef" else "utf-8", "replace"))
+        value = ujson.loads(data.decode("utf-8-sig" if data[:1] == b"\xef" else "utf-8", "replace"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

@@ -21,11 +21,11 @@ from loopctl.loops.discovery import unfinished_loops
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
-from loopctl.system.versioned_json import read_record
+from loopctl.system.versioned_json import read_cache
 
 
 def installed_agents(repo: Repository) -> list[Agent]:
-    return [AGENTS[name] for name in read_record(clone_ledger_path(repo)).get("agents", []) if name in AGENTS]
+    return [AGENTS[name] for name in read_cache(clone_ledger_path(repo)).get("agents", []) if name in AGENTS]
 
 
 def choose_agents(repo: Repository, names: list[str]) -> list[Agent]:

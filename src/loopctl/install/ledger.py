@@ -9,7 +9,7 @@ from loopctl.git.exclude import exclude, unexclude
 from loopctl.git.program import try_git
 from loopctl.install.plan import Plan, read_bytes
 from loopctl.repository import Repository, is_inside
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.versioned_json import read_cache, write_record
 
 Entry = dict[str, Any]
 
@@ -22,7 +22,7 @@ class Ledger:
         self._repo = plan.repo
         self._path = path
         self._in_checkout = in_checkout
-        self.record = read_record(path)
+        self.record = read_cache(path)
         self._files: dict[str, Entry] = self.record.setdefault("files", {})
 
     def paths(self, kind: str) -> list[str]:

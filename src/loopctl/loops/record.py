@@ -5,8 +5,8 @@ import os
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.places import list_folder
 from loopctl.repository import Repository
-from loopctl.system.locks import HookLock, Lock
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.locks import Lock
+from loopctl.system.versioned_json import read_cache, write_record
 
 WRITE_WAIT_SECONDS = 30.0
 
@@ -100,7 +100,7 @@ def loop_folder(repo: Repository, key: str, *parts: str) -> str:
 
 
 def load_record(repo: Repository, key: str) -> Record:
-    return Record(**read_record(loop_folder(repo, key, "record.json")) | {"key": key})
+    return Record(**read_cache(loop_folder(repo, key, "record.json")) | {"key": key})
 
 
 def store_record(repo: Repository, record: Record) -> None:
@@ -116,8 +116,6 @@ def last_changed(repo: Repository, record: Record) -> float:
     return os.path.getmtime(loop_folder(repo, record.key, "record.json"))
 
 
-def write_lock(repo: Repository, key: str, *, in_hook: bool = False) -> Lock:
+def write_lock(repo: Repository, key: str, *, wait: float = WRITE_WAIT_SECONDS) -> Lock:
     """Guards each change to a loop's state file, documents and record."""
-    path = repo.data("locks", f"{key}.write")
-    what = "the loop's state"
-    return HookLock(path, what, wait=2) if in_hook else Lock(path, what, wait=WRITE_WAIT_SECONDS)
+    return Lock(repo.data("locks", f"{key}.write"), "the loop's state", wait=wait)

@@ -80,7 +80,7 @@ def _files_of(repo: Repository, loop: Loop) -> dict[str, str]:
     record.observe(repo, loop)
     if vars(record) != before:
         try:
-            with write_lock(repo, loop.key, in_hook=True):
+            with write_lock(repo, loop.key, wait=2):
                 record = load_record(repo, loop.key)
                 record.observe(repo, loop)
                 store_record(repo, record)

@@ -8,43 +8,55 @@ from loopctl.errors import BusyError
 
 _POLL_SECONDS = 0.01
 
+_in_hook = False
+
+
+def lock_without_filelock() -> None:
+    """Make this process call `flock` itself, as filelock would. Hooks do so, since its import outlasts a whole hook."""
+    global _in_hook
+    _in_hook = True
+
 
 class Lock:
-    """Use as `with Lock(...)`. Raises BusyError, naming `what`, when `wait` seconds have passed."""
+    """A lock for a `with` block. Entering raises BusyError, naming `what`, once `wait` seconds have passed."""
 
     def __init__(self, path: str, what: str, *, wait: float) -> None:
         self.path = path
         self.what = what
         self.wait = wait
+        self.descriptor = -1
+        """The open lock file while it is held, for child processes that must hold the lock too."""
 
     def __enter__(self) -> None:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        if not self._acquire():
+        acquire = self._acquire_with_flock if _in_hook else self._acquire_with_filelock
+        if not acquire():
             raise BusyError(
                 f"Another loopctl process holds {self.what}", "Try again when it has finished: `loopctl status`."
             )
 
     def __exit__(self, *exception: object) -> None:
-        self._release()
+        if _in_hook:
+            # Closing alone would leave the lock with any daemon that inherited the descriptor.
+            fcntl.flock(self.descriptor, fcntl.LOCK_UN)
+            os.close(self.descriptor)
+        else:
+            self._file_lock.release()
 
-    def _acquire(self) -> bool:
+    def _acquire_with_filelock(self) -> bool:
         import filelock
 
-        self._held = filelock.FileLock(self.path)
+        self._file_lock = filelock.FileLock(self.path, preserve_lock_file=True, on_acquired=self._keep_descriptor)
         try:
-            self._held.acquire(timeout=self.wait, poll_interval=_POLL_SECONDS)
+            self._file_lock.acquire(timeout=self.wait, poll_interval=_POLL_SECONDS)
         except filelock.Timeout:
             return False
         return True
 
-    def _release(self) -> None:
-        self._held.release()
+    def _keep_descriptor(self, descriptor: int) -> None:
+        self.descriptor = descriptor
 
-
-class HookLock(Lock):
-    """The same lock without filelock, whose import takes longer than a whole hook may."""
-
-    def _acquire(self) -> bool:
+    def _acquire_with_flock(self) -> bool:
         self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
         deadline = time.monotonic() + self.wait
         while True:
@@ -57,6 +69,3 @@ class HookLock(Lock):
                 time.sleep(_POLL_SECONDS)
             else:
                 return True
-
-    def _release(self) -> None:
-        os.close(self.descriptor)

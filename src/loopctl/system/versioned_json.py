@@ -1,9 +1,13 @@
-"""loopctl's own JSON files, each stamped with the format version."""
+"""loopctl's own JSON files, each stamped with the format version.
+
+A cache can be worked out again, so a damaged one counts as absent. A record can't be, so a damaged one is an error.
+"""
 
 from __future__ import annotations
 
-from loopctl import lean_json
-from loopctl.errors import LoopctlError
+import ujson
+
+from loopctl.errors import BadFileError, LoopctlError
 from loopctl.system.atomic_files import write_atomic
 
 TYPE_CHECKING = False  # Importing typing would slow every hook.
@@ -22,19 +26,50 @@ class NewerFormatError(LoopctlError):
         )
 
 
+class DamagedRecordError(BadFileError):
+    def __init__(self, path: str, cause: str, hint: str = "Put back a good copy, or delete it.") -> None:
+        super().__init__(path, f"is damaged: {cause}", hint=hint)
+        self.cause = cause
+
+
 def read_record(path: str) -> dict[str, Any]:
-    """Empty for an absent or damaged file: no record holds a user's work, so none may block getting it back."""
+    """Return the file's keys, or none if it is absent. Raises DamagedRecordError if it is not what loopctl wrote."""
     try:
         with open(path, "rb") as file:
-            record = lean_json.loads(file.read())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+            record = ujson.loads(file.read())
+    except (FileNotFoundError, NotADirectoryError):
         return {}
-    if not isinstance(record, dict) or not isinstance(version := record.pop("version", None), int):
-        return {}
+    except ValueError:
+        raise DamagedRecordError(path, "it is not valid JSON") from None
+    if not isinstance(record, dict) or not isinstance(record.get("version"), int):
+        raise DamagedRecordError(path, "it has no format version")
+    version = record.pop("version")
     if version > FORMAT_VERSION:
         raise NewerFormatError(path, version)
     return record
 
 
-def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
-    write_atomic(path, lean_json.dumps({"version": FORMAT_VERSION, **record}).encode() + b"\n", durable=durable)
+def read_cache(path: str) -> dict[str, Any]:
+    """Return the file's keys, or none if it is absent or damaged."""
+    try:
+        return read_record(path)
+    except DamagedRecordError:
+        return {}
+
+
+def write_record(path: str, record: dict[str, Any]) -> None:
+    write_atomic(path, _encode(record))
+
+
+def write_cache(path: str, cache: dict[str, Any]) -> None:
+    """Write without waiting for the disk, since a power cut that damages a cache loses nothing."""
+    write_atomic(path, _encode(cache), durable=False)
+
+
+def to_json(value: object, *, sort_keys: bool = False) -> str:
+    """Spell a value as the standard library does, so that the digests of stored checkpoints stay the same."""
+    return ujson.dumps(value, sort_keys=sort_keys, escape_forward_slashes=False, separators=(", ", ": "))
+
+
+def _encode(keys: dict[str, Any]) -> bytes:
+    return to_json({"version": FORMAT_VERSION, **keys}).encode() + b"\n"

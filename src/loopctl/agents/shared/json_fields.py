@@ -1,11 +1,11 @@
 """Read the JSON that agents write. A field that is absent or of the wrong type reads as empty."""
 
-from loopctl import lean_json
+import ujson
 
 
 def parse(data: bytes | str) -> object:
     try:
-        return lean_json.loads(data.decode(errors="replace") if isinstance(data, bytes) else data)
+        return ujson.loads(data.decode(errors="replace") if isinstance(data, bytes) else data)
     except (ValueError, RecursionError):
         return None
 

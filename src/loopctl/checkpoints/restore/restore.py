@@ -20,7 +20,7 @@ from loopctl.git.index import DRAFT, check_unlocked, index_bytes, set_entries, s
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
 from loopctl.repository import Repository
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.versioned_json import read_cache, write_record
 
 _JOURNAL = "restoring.json"
 
@@ -43,7 +43,7 @@ def default_checkpoint(place: Place) -> Checkpoint:
 
 def interrupted_restore(place: Place) -> tuple[str, list[str]] | None:
     """The commit and the paths of a restore that never finished."""
-    journal = read_record(place.file(_JOURNAL))
+    journal = read_cache(place.file(_JOURNAL))
     return (journal["target"], journal["paths"]) if journal else None
 
 
@@ -93,7 +93,7 @@ def restore_into(repo: Repository, checkpoint_id: str, folder: str) -> None:
 def _begin(place: Place, config: Config, target: Checkpoint, paths: Sequence[str]) -> tuple[Checkpoint, str, int]:
     """Saves the worktree. Returns that checkpoint, the one that undoes the restore, and when the save began."""
     check_unlocked(place.worktree_git().git_dir)
-    earlier = read_record(place.file(_JOURNAL))
+    earlier = read_cache(place.file(_JOURNAL))
     undo = earlier.get("undo", "") if earlier.get("target") == target.commit else ""
     began = time.time_ns()
     saved = save_locked(place, config, reason=PARTLY if undo else BEFORE)

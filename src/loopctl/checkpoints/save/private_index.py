@@ -5,7 +5,7 @@ import time
 
 from loopctl.git import status
 from loopctl.git.plumbing import Git, join_fields
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.versioned_json import read_cache, write_cache
 
 _REFRESH_SECONDS = 600
 
@@ -16,7 +16,7 @@ class PrivateIndex:
         self.git = git.using(GIT_INDEX_FILE=self.file)
         self._original = os.path.join(git.git_dir, "index")
         self._facts_file = os.path.join(folder, "index.json")
-        self.facts = read_record(self._facts_file)
+        self.facts = read_cache(self._facts_file)
         """What `_survey` found when the copy was made."""
 
     def read_status(self) -> status.Status:
@@ -56,7 +56,7 @@ class PrivateIndex:
                 # git trusts what is older than the index, so it must not look newer than the scan that filled it.
                 os.utime(draft, (began, began))
             if from_original or found.unreadable:
-                write_record(self._facts_file, self.facts, durable=False)
+                write_cache(self._facts_file, self.facts)
             os.rename(draft, self.file)
         return None if had_hidden_edits else found
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 
-from loopctl import lean_json
 from loopctl.checkpoints.save.attachments import attach
 from loopctl.checkpoints.save.blobs import hex_digest
 from loopctl.checkpoints.save.snapshot import Snapshot
@@ -16,7 +15,7 @@ from loopctl.git.refs import ref_exists, remove_stale_locks
 from loopctl.git.worktree_files import birth_of
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import sync_folder
-from loopctl.system.versioned_json import read_record, write_record
+from loopctl.system.versioned_json import read_cache, to_json, write_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def save(
     place = Place(repo, worktree)
     with place.lock(wait):
         saved = save_locked(place, config, reason=reason, message=message, loops=loops)
-    if saved.created and read_record(place.file("newest.json")).get("count", 0) % _SAVES_BETWEEN_THINNING == 0:
+    if saved.created and read_cache(place.file("newest.json")).get("count", 0) % _SAVES_BETWEEN_THINNING == 0:
         from loopctl.checkpoints.retention import thin_after_save
 
         thin_after_save(place, config)
@@ -73,8 +72,8 @@ def save_locked(place: Place, config: Config, *, reason: str, message: str = "",
                 raise place.broken(f"can't be saved: {error.message}") from None
         # The user's gc got in the way, or a crash spoiled what we keep between saves.
         place.discard("index", "newest.json")
-        if cache := read_record(place.file("cache.json")):
-            write_record(place.file("cache.json"), {**cache, "blobs": {}, "loops": {}}, durable=False)
+        if cache := read_cache(place.file("cache.json")):
+            write_cache(place.file("cache.json"), {**cache, "blobs": {}, "loops": {}})
         remove_stale_locks(place.repo, [LOOP_REFS + key for key in loops or {}])
         attempt += 1
 
@@ -82,11 +81,11 @@ def save_locked(place: Place, config: Config, *, reason: str, message: str = "",
 def _save_once(place: Place, config: Config, summary: dict[str, object], sources: Loops) -> Saved:
     git = place.worktree_git()
     os.makedirs(place.folder, exist_ok=True)
-    cache = read_record(place.file("cache.json"))
+    cache = read_cache(place.file("cache.json"))
     snapshot = Snapshot(place, config, git, place.folder, cache.get("blobs", {}))
     left_out = dict(snapshot.left_out)
     present = {key: attach(config, snapshot.blobs, files, left_out) for key, files in sources.items()}
-    digest = hex_digest("sha1", lean_json.dumps(snapshot.content(), sort_keys=True).encode())
+    digest = hex_digest("sha1", to_json(snapshot.content(), sort_keys=True).encode())
     record, birth = place.record(), birth_of(git.git_dir)
     if record.get("birth", "") != birth or not record:
         from loopctl.checkpoints.pins import meet_new_worktree
@@ -108,7 +107,7 @@ def _save_once(place: Place, config: Config, summary: dict[str, object], sources
         newest = _write(place, snapshot, summary, newest, loops, changed_loops)
     kept = {key: [present[key], loops[key]] for key in loops}
     if (new_cache := {"blobs": snapshot.blobs.remembered, "loops": kept, "tally": tally}) != cache:
-        write_record(place.file("cache.json"), new_cache, durable=False)
+        write_cache(place.file("cache.json"), new_cache)
     return Saved(newest["commit"], created=created, left_out=left_out)
 
 
@@ -129,19 +128,19 @@ def _write(
             continue
     at_risk = bool(snapshot.changed_paths) or snapshot.detached
     newest = {"ref": ref, "commit": commit, "digest": summary["digest"], "at_risk": at_risk}
-    write_record(place.file("newest.json"), {**newest, "count": last.get("count", -1) + 1}, durable=False)
+    write_cache(place.file("newest.json"), {**newest, "count": last.get("count", -1) + 1})
     return newest
 
 
 def _newest(place: Place) -> dict[str, Any]:
     """newest.json only saves asking git. It is absent while a checkpoint is being written, so it never lags."""
-    newest = read_record(place.file("newest.json"))
+    newest = read_cache(place.file("newest.json"))
     if newest and ref_exists(place.repo, place.git(), newest["ref"]):
         return newest
     from loopctl.checkpoints.history import describe_newest
 
     if newest := describe_newest(place):
-        write_record(place.file("newest.json"), newest, durable=False)
+        write_cache(place.file("newest.json"), newest)
     return newest
 
 

@@ -1,11 +1,10 @@
 """Write a snapshot in the stored format, which docs/checkpoints.md describes: a stash with two more parents."""
 
-from loopctl import lean_json
 from loopctl.checkpoints.save.attachments import commits_needed
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import diff_index
-from loopctl.system.versioned_json import FORMAT_VERSION
+from loopctl.system.versioned_json import FORMAT_VERSION, to_json
 
 MANIFEST = "manifest.json"
 
@@ -26,7 +25,7 @@ def store(
             # HEAD moved, so `status` may have compared the index with another commit than the one it named.
             differing = diff_index(snapshot.index.git, head).items()
             staged = {path: new for path, (_, new) in differing if path not in snapshot.status.conflicts}
-        manifest = snapshot.blobs.add(lean_json.dumps(snapshot.manifest(), sort_keys=True).encode())
+        manifest = snapshot.blobs.add(to_json(snapshot.manifest(), sort_keys=True).encode())
         for content in snapshot.blobs.unwritten.values():
             stream.blob(content)
         base = head or stream.commit("loopctl: before the first commit", [])
@@ -39,7 +38,7 @@ def store(
             stream.commit("loopctl: extras", sorted(set(filter(None, kept_alive))), extras, inherit=False),
         ]
         facts = {"head": head, "branch": snapshot.branch, "detached": snapshot.detached}
-        body = lean_json.dumps({"version": FORMAT_VERSION, **facts, "changes": len(snapshot.changed_paths), **summary})
+        body = to_json({"version": FORMAT_VERSION, **facts, "changes": len(snapshot.changed_paths), **summary})
         checkpoint = stream.commit(f"loopctl checkpoint\n\n{body}\n", parents, staged, snapshot.tracked)
         refs = {name: stream.commit("loopctl: loop files", [], loops[key]) for key, name in (loop_refs or {}).items()}
         return stream.finish(checkpoint, refs | ({ref: checkpoint} if ref else {}))

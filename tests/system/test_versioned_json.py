@@ -1,0 +1,55 @@
+import json
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError, read_cache, read_record, to_json
+from tests.support.tools import PROJECT
+
+TEXT = st.text(st.characters())
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES, st.booleans())
+def test_what_is_written_reads_back_the_same(tmp_path, value, sort_keys):
+    text = to_json({"version": 1, "value": value}, sort_keys=sort_keys)
+    (tmp_path / "file.json").write_text(f" {text}\n")
+    assert read_record(str(tmp_path / "file.json")) == {"value": json.loads(json.dumps(value))}
+    assert json.loads(text)["value"] == json.loads(json.dumps(value))
+
+
+def test_a_snapshot_is_spelled_as_the_standard_library_spells_it():
+    snapshot = {'src/é "\n\udc80😀.py': ["100644 abc", 3, True, None], "a": {}}
+    assert to_json(snapshot, sort_keys=True) == json.dumps(snapshot, sort_keys=True)
+
+
+@pytest.mark.parametrize("content", [b"", b"{", b"{} x", b'"\n"', b'"\xff"', b"[1,]", b"{}", b"\0" * 9, b"[" * 9999])
+def test_a_damaged_record_is_an_error_and_a_damaged_cache_is_empty(tmp_path, content):
+    (tmp_path / "file.json").write_bytes(content)
+    with pytest.raises(DamagedRecordError):
+        read_record(str(tmp_path / "file.json"))
+    assert read_cache(str(tmp_path / "file.json")) == {}
+
+
+@pytest.mark.parametrize("read", [read_record, read_cache])
+def test_an_absent_file_is_empty_and_a_newer_one_refused(tmp_path, read):
+    assert read(str(tmp_path / "file.json")) == {}
+    (tmp_path / "file.json").write_text('{"version": 99}')
+    with pytest.raises(NewerFormatError):
+        read(str(tmp_path / "file.json"))
+
+
+def test_saving_imports_nothing_slow(box):
+    script = (
+        "import sys; sys.path += sys.argv[1:]; import loopctl.checkpoints.save.write_commit;"
+        "import loopctl.checkpoints.save.save;"
+        "print(*{'typing', 'dataclasses', 'subprocess', 'pathlib', 'hashlib', 'tempfile'} & sys.modules.keys())"
+    )
+    libraries = [folder for folder in sys.path if folder.endswith("site-packages")]
+    assert box.run(sys.executable, "-I", "-S", "-c", script, PROJECT / "src", *libraries).stdout == "\n"
