@@ -52,6 +52,9 @@ class Config:
         """What was passed over. Commands refuse to run with any; hooks log them and still save."""
         self.sources: dict[str, str] = {}
 
+    def agent_arguments(self, agent_name: str) -> tuple[str, ...]:
+        return getattr(self, f"{agent_name}_args", ())
+
 
 DEFAULTS: dict[str, Value] = {key: getattr(Config, key) for key in Config.__annotations__}
 

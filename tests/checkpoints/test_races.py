@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.save import snapshot
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, repo_of, saved_files
 
@@ -76,7 +76,7 @@ def test_installed_hooks_in_sixteen_worktrees_beside_add_commit_and_gc(box):
 
     box.git("fsck", "--full", "--no-dangling")
     for worktree in worktrees:
-        newest = history.newest(Place(repo_of(box), str(worktree)))
+        newest = history.newest(WorktreeStore(repo_of(box), str(worktree)))
         assert box.git("show", f"{newest.files}:mine") == f"{worktree.name} 2"
 
 

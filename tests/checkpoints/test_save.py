@@ -9,7 +9,7 @@ from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
 from loopctl.checkpoints.restore.restore import restore_into
 from loopctl.checkpoints.save.save import save
 from loopctl.checkpoints.save.unsaved_files import unsaved_files
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.system.versioned_json import NewerFormatError
@@ -241,7 +241,7 @@ def test_an_empty_object_file_does_not_pass_for_the_content(box, content):
 
 
 def test_a_held_lock_times_out(box):
-    with Place(repo_of(box), str(box.repo)).lock(0), pytest.raises(BusyError):
+    with WorktreeStore(repo_of(box), str(box.repo)).lock(0), pytest.raises(BusyError):
         save(repo_of(box), Config(), str(box.repo), reason="test", wait=0)
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.repository import find_repository
 from tests.support.hooks import STATE, add_loop, count_python_starts, failures, fire, loopctl
 from tests.support.sandbox import read_tree, write_files
@@ -131,7 +131,7 @@ def test_the_off_switch_works_both_ways_after_installing(box, lost):
 
 
 def test_a_held_lock_is_not_waited_for_and_the_next_checkout_tries_again(box, lost):
-    with Place(find_repository(str(box.repo)), str(lost)).lock(0):
+    with WorktreeStore(find_repository(str(box.repo)), str(lost)).lock(0):
         assert (switch(box), lost.exists()) == ([], False)
     assert "Another loopctl process holds" in failures(box)
     assert (len(switch(box)), lost.exists()) == (1, True)

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from loopctl.checkpoints.model import REF_FORMAT, Checkpoint, parse_checkpoint
-from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
+from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, WorktreeStore, known_stores, pin_ref, time_of
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.objects import committed_versions, diff_trees
 from loopctl.git.plumbing import Git
@@ -25,7 +25,7 @@ def read_checkpoints(repo: Repository, *refs: str, limit: int = 0) -> list[Check
     return sorted(found, key=lambda checkpoint: checkpoint.time, reverse=True)
 
 
-def newest(place: Place) -> Checkpoint | None:
+def newest(place: WorktreeStore) -> Checkpoint | None:
     return next(iter(read_checkpoints(place.repo, place.refs, limit=1)), None)
 
 
@@ -50,7 +50,7 @@ def worktree_of(repo: Repository, checkpoint: Checkpoint) -> str:
     return repo.absolute(record.get("worktree", checkpoint.worktree))
 
 
-def describe_newest(place: Place) -> dict[str, Any]:
+def describe_newest(place: WorktreeStore) -> dict[str, Any]:
     """What newest.json would hold."""
     if (found := newest(place)) is None:
         return {}
@@ -58,7 +58,7 @@ def describe_newest(place: Place) -> dict[str, Any]:
     return {"ref": found.ref, "commit": found.commit, "digest": found.digest, "at_risk": at_risk}
 
 
-def newest_summary(place: Place) -> dict[str, Any]:
+def newest_summary(place: WorktreeStore) -> dict[str, Any]:
     """Usually starts no process."""
     if not os.path.exists(place.file("path")) and not place.record().get("retired"):
         return {}
@@ -66,12 +66,12 @@ def newest_summary(place: Place) -> dict[str, Any]:
 
 
 def newest_times(repo: Repository) -> dict[str, float]:
-    return {place.path: time_of(found["ref"]) for place in known_places(repo) if (found := newest_summary(place))}
+    return {place.path: time_of(found["ref"]) for place in known_stores(repo) if (found := newest_summary(place))}
 
 
 def pinned(repo: Repository, worktree: str) -> list[Checkpoint]:
     """Newest first. Includes the one that the next save will pin."""
-    place = Place(repo, worktree)
+    place = WorktreeStore(repo, worktree)
     pins = list_refs(place.git(), pin_ref(place.refs))
     found = read_checkpoints(repo, *(CHECKPOINT_REFS + ref.removeprefix(PIN_REFS) for ref in pins)) if pins else []
     git_dir = git_dir_of(repo, place.path)
@@ -83,14 +83,14 @@ def pinned_commits(repo: Repository) -> set[str]:
     return set(list_refs(Git(repo.common_dir), PIN_REFS).values())
 
 
-def never_restored(place: Place, birth: str) -> Checkpoint | None:
+def never_restored(place: WorktreeStore, birth: str) -> Checkpoint | None:
     """The last checkpoint of an earlier worktree at this path, if it is the only copy of some work."""
     if place.record().get("birth", "") == birth or (last := newest(place)) is None:
         return None
     return last if is_only_copy(place.git(), last) else None
 
 
-def holds_lost_work(place: Place) -> bool:
+def holds_lost_work(place: WorktreeStore) -> bool:
     """For a place whose worktree is gone. Starts no process if the worktree was clean and on a branch."""
     last = newest(place) if newest_summary(place).get("at_risk") else None
     return bool(last and is_only_copy(place.git(), last))

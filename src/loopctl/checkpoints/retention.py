@@ -5,7 +5,7 @@ import time
 
 from loopctl.checkpoints.history import is_only_copy, read_checkpoints
 from loopctl.checkpoints.pins import forget
-from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, Place, known_places, pin_ref, time_of
+from loopctl.checkpoints.worktree_store import CHECKPOINT_REFS, PIN_REFS, WorktreeStore, known_stores, pin_ref, time_of
 from loopctl.config import Config
 from loopctl.errors import BusyError
 from loopctl.git.program import GitError
@@ -19,11 +19,11 @@ _HOUR, _DAY = 3600, 86400
 
 def drop_old(repo: Repository, config: Config, *, dry_run: bool = False) -> int:
     """How many checkpoints went, over all worktrees. One that is busy is left for the next time."""
-    places = known_places(repo)
+    places = known_stores(repo)
     return sum(len(_expired(place, config)) if dry_run else _thin(place, config) for place in places)
 
 
-def thin_after_save(place: Place, config: Config) -> None:
+def thin_after_save(place: WorktreeStore, config: Config) -> None:
     """Once a day this also visits the worktrees that no longer save."""
     stamp = place.repo.data("retention-stamp")
     try:
@@ -48,7 +48,7 @@ def thinned_out(times: list[float], config: Config, now: float) -> set[float]:
     return dropped
 
 
-def _thin(place: Place, config: Config) -> int:
+def _thin(place: WorktreeStore, config: Config) -> int:
     try:
         with place.lock(wait=0):
             expired = _expired(place, config)
@@ -60,7 +60,7 @@ def _thin(place: Place, config: Config) -> int:
         return 0
 
 
-def _expired(place: Place, config: Config) -> list[str]:
+def _expired(place: WorktreeStore, config: Config) -> list[str]:
     git = place.git()
     found = list_refs(git, place.refs, pin_ref(place.refs))
     refs = [ref for ref in found if ref.startswith(CHECKPOINT_REFS) and ref.rpartition("/")[2].isdecimal()]
@@ -74,7 +74,7 @@ def _expired(place: Place, config: Config) -> list[str]:
     return expired
 
 
-def _is_still_needed(place: Place, newest_ref: str) -> bool:
+def _is_still_needed(place: WorktreeStore, newest_ref: str) -> bool:
     if git_dir_of(place.repo, place.path):
         return True
     return any(is_only_copy(place.git(), found) for found in read_checkpoints(place.repo, newest_ref))

@@ -17,7 +17,7 @@ PIN_REFS = "refs/loopctl/pins/"
 LOOP_REFS = "refs/loopctl/loops/"
 
 
-class Place:
+class WorktreeStore:
     """The record holds `worktree` (its stored path), `birth`, `admin` and at times `retired` or `repairing`."""
 
     def __init__(self, repo: Repository, path: str) -> None:
@@ -35,7 +35,7 @@ class Place:
 
     def lock(self, wait: float) -> Lock:
         """Saving, restoring and repairing all take this one."""
-        return _PlaceLock(self, wait)
+        return _WorktreeLock(self, wait)
 
     def git(self, git_dir: str = "", work_tree: str = "") -> Git:
         return Git(git_dir or self.repo.common_dir, work_tree, self.held)
@@ -72,11 +72,11 @@ class Place:
                 pass
 
 
-def known_places(repo: Repository) -> list[Place]:
+def known_stores(repo: Repository) -> list[WorktreeStore]:
     folder = repo.data("worktrees")
     keys = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     records = (read_cache(os.path.join(folder, key, "record.json")) for key in keys)
-    return [Place(repo, repo.absolute(record["worktree"])) for record in records if "worktree" in record]
+    return [WorktreeStore(repo, repo.absolute(record["worktree"])) for record in records if "worktree" in record]
 
 
 def time_of(ref: str) -> float:
@@ -88,10 +88,10 @@ def pin_ref(ref: str) -> str:
     return PIN_REFS + ref.removeprefix(CHECKPOINT_REFS)
 
 
-class _PlaceLock(Lock):
+class _WorktreeLock(Lock):
     """git processes inherit it, so that after a kill nobody works beside one that is still running."""
 
-    def __init__(self, place: Place, wait: float) -> None:
+    def __init__(self, place: WorktreeStore, wait: float) -> None:
         super().__init__(place.repo.data("locks", f"worktree-{place.key}"), f"the worktree {place.path}", wait=wait)
         self._place = place
 

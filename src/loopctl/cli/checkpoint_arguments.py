@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from loopctl.checkpoints.model import Checkpoint
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError, UsageError
@@ -21,10 +21,10 @@ CheckpointAndPaths = Annotated[
 ]
 
 
-def current_place(repo: Repository) -> Place:
+def current_place(repo: Repository) -> WorktreeStore:
     if repo.checkout is None:
         raise LoopctlError("This folder is in no worktree", "Change into one, or run `loopctl -C DIR ...`.")
-    return Place(repo, repo.checkout)
+    return WorktreeStore(repo, repo.checkout)
 
 
 def split_arguments(context: typer.Context, words: list[str] | None) -> tuple[str, list[str]]:
@@ -36,12 +36,12 @@ def split_arguments(context: typer.Context, words: list[str] | None) -> tuple[st
     return next(iter(before), ""), paths
 
 
-def start_of_paths(place: Place) -> str:
+def start_of_paths(place: WorktreeStore) -> str:
     """The top of the worktree, unless the user stands inside it."""
     return os.path.realpath(working_directory()) if place.repo.checkout == place.path else place.path
 
 
-def paths_within(place: Place, paths: list[str]) -> list[str]:
+def paths_within(place: WorktreeStore, paths: list[str]) -> list[str]:
     """From the top of the worktree."""
     start = start_of_paths(place)
     relative = []

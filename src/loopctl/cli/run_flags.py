@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.driver.budget import parse_duration
 from loopctl.errors import UsageError
 
@@ -14,7 +15,7 @@ _NO_LIMIT = 1e14
 Agent = Annotated[
     str,
     typer.Option(
-        metavar="claude|codex|gemini",
+        metavar="|".join(AGENT_NAMES),
         show_default=False,
         help="Default: the loop's last, then the configured one, then the first on PATH. Arguments after -- go to it.",
     ),

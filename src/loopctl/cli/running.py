@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from loopctl.cli import output
+from loopctl.cli.render.resume_report import report_json, report_lines
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.driver.run import ANSWER_SECONDS, Stopped, Watcher
@@ -69,7 +70,7 @@ def preview(repo: Repository, config: Config, entry: Entry, options: Options, *,
     if as_json:
         output.emit_json({**_described(plan), "dry_run": True, "actions": actions})
     else:
-        output.say(*plan.report.lines, "", *(f"Would {action}" for action in actions))
+        output.say(*report_lines(repo, plan.report), "", *(f"Would {action}" for action in actions))
 
 
 def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
@@ -80,8 +81,10 @@ def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *
         receipts = resume.restore(repo, config, plan, watcher)
         _warn(plan)
         if not options.starting:
-            show(*plan.report.lines)
+            show(*report_lines(repo, plan.report))
         run = resume.claim(repo, config, plan, receipts, options, watcher)
+        for line in () if options.starting else report_lines(repo, plan.report):
+            run.log.write(line)
         outcome = resume.drive(run, plan, options, lambda agent: session_hook_commands(repo, agent), let_go)
     following = next_command(repo, entry.record.key) if outcome.stop else ""
     if as_json:
@@ -122,7 +125,7 @@ def _warn(plan: Plan) -> None:
 def _described(plan: Plan) -> dict[str, Any]:
     entry = plan.entry
     place = {"id": entry.id, "format": entry.record.format, "worktree": entry.worktree, "branch": entry.branch or None}
-    return {**place, "report": dict(plan.report.facts), "warnings": list(plan.warnings)}
+    return {**place, "report": report_json(plan.report), "warnings": list(plan.warnings)}
 
 
 def _tell_ending(

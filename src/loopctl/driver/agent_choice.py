@@ -6,7 +6,7 @@ import shutil
 
 from loopctl.agents.base import Agent, Launch
 from loopctl.agents.custom import CustomAgent
-from loopctl.agents.registry import AGENTS
+from loopctl.agents.registry import AGENT_NAMES, agent_named
 from loopctl.config import Config
 from loopctl.driver import budget
 from loopctl.driver.options import Options
@@ -21,16 +21,19 @@ class NoAgentError(LoopctlError):
     kind = "no_agent"
 
 
-def choose_agent(config: Config, record: Record, options: Options) -> Agent:
+def choose_agent(config: Config, options: Options, record: Record | None = None) -> Agent:
     """The one asked for, else the loop's last, the configured one, or the first on PATH."""
+    record = record or Record("")
     if command := options.agent_command or ("" if options.agent else record.agent_command):
         return CustomAgent(pinned_command(command))
     name = options.agent or record.agent or config.agent
     if not name:
-        name = next((name for name, agent in AGENTS.items() if shutil.which(agent.program)), next(iter(AGENTS)))
-    if name not in AGENTS:
-        raise UsageError(f"`{name}` is no agent that loopctl knows", f"Use {', '.join(AGENTS)}, or `--agent-cmd CMD`.")
-    return AGENTS[name]
+        name = next((name for name in AGENT_NAMES if shutil.which(agent_named(name).program)), AGENT_NAMES[0])
+    if name not in AGENT_NAMES:
+        raise UsageError(
+            f"`{name}` is no agent that loopctl knows", f"Use {', '.join(AGENT_NAMES)}, or `--agent-cmd CMD`."
+        )
+    return agent_named(name)
 
 
 def require_program(agent: Agent) -> None:
@@ -58,7 +61,7 @@ def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
         conversation=record.conversation,
         may_push=record.allows_push(run.active_loop()),
         max_cost=budget.left(record, "cost"),
-        arguments=(*getattr(run.config, f"{agent.name}_args", ()), *record.agent_arguments, *extra_arguments),
+        arguments=(*run.config.agent_arguments(agent.name), *record.agent_arguments, *extra_arguments),
     )
 
 

@@ -10,6 +10,7 @@ from loopctl.loops.formats.registry import loop_class
 from loopctl.loops.model import Stop
 from loopctl.loops.restore_state import recall_documents, revive_state
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
+from loopctl.worktrees.identity import worktree_identity
 from loopctl.worktrees.repair.repair import repair
 
 NEW_WORKTREE = "new"
@@ -46,7 +47,7 @@ def heal(run: Run, *, plugin_drove: bool = False) -> bool:
 
 def set_up_worktree(run: Run) -> None:
     """Run the setup command if the worktree is new, or was rebuilt by anyone since the last time."""
-    if (current := incarnation(run.worktree)) == run.record.set_up_for:
+    if (current := worktree_identity(run.repo, run.worktree)) == run.record.set_up_for:
         return
     if run.record.set_up_for and (command := run.record.setup or run.config.setup):
         run.say(f"Setting up: {command}")
@@ -61,13 +62,4 @@ def set_up_worktree(run: Run) -> None:
 
 def was_rebuilt(run: Run) -> bool:
     """Whether the worktree is another than the one in which the turn began."""
-    return incarnation(run.worktree) != run.record.set_up_for
-
-
-def incarnation(worktree: str) -> str:
-    """Changes when a linked worktree is made anew, and is empty while it is gone."""
-    link = os.path.join(worktree, ".git")
-    try:
-        return "main" if os.path.isdir(link) else str(os.stat(link).st_mtime_ns)
-    except OSError:
-        return ""
+    return worktree_identity(run.repo, run.worktree) != run.record.set_up_for

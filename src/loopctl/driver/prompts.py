@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from string import Template
 
 from loopctl.checkpoints.history import read_checkpoints
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.outbox import OUR_FOLDER
 from loopctl.git.program import try_git
 from loopctl.loops.model import Loop, Step
@@ -61,7 +61,7 @@ def long_references(step: Step) -> dict[str, str]:
 
 
 def _latest_note(repo: Repository, worktree: str) -> str:
-    recent = read_checkpoints(repo, Place(repo, worktree).refs, limit=_CHECKPOINTS_SEARCHED)
+    recent = read_checkpoints(repo, WorktreeStore(repo, worktree).refs, limit=_CHECKPOINTS_SEARCHED)
     return next((checkpoint.message for checkpoint in recent if checkpoint.message), "")
 
 

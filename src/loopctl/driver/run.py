@@ -200,7 +200,9 @@ class Run:
             return
         # The agent would commit our change to a committed file, so that is left alone unless it must be made.
         is_committed = path != state_path(self.repo, record) and try_git(self.worktree, "ls-files", "--", path)
-        if not is_committed or ralph_plugin.may_be_installed([*self.config.claude_args, *record.agent_arguments]):
+        if not is_committed or ralph_plugin.may_be_installed(
+            [*self.config.agent_arguments("claude"), *record.agent_arguments]
+        ):
             ralph_plugin.silence_plugin(self.worktree, watched=record.mode == Mode.CONVERSATION)
 
     def release(self, why: Stop, reason: str, *, notify: bool = True) -> Stopped:

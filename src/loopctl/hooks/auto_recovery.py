@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Callable
 
-from loopctl.checkpoints.worktree_store import known_places
+from loopctl.checkpoints.worktree_store import known_stores
 from loopctl.config import Config
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
@@ -49,7 +49,7 @@ class AutoRecovery:
     def _missing(self) -> dict[str, dict[str, str]]:
         """Each missing worktree's marks, with the file that each must be newer than. The shim reads the same files."""
         places = {os.path.join(admin, "gitdir"): path for path, admin in self._repo.linked_worktrees().items()}
-        for place in known_places(self._repo):
+        for place in known_stores(self._repo):
             if os.path.exists(source := place.file("path")):
                 if is_inside(place.path, self._repo.root):
                     place.announce()  # The repository may have moved.

@@ -46,9 +46,9 @@ def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
 
     if conversation is None or not _concerns_the_driver(event, conversation):
         return ""
-    from loopctl.driver.modes.in_conversation import on_hook
+    from loopctl.hooks.loop_answer import answer_about_loops
 
-    answer = on_hook(repo, config, event, payload, conversation)
+    answer = answer_about_loops(repo, config, event, payload, conversation)
     return render_reply(agent, event, carry_on=answer.carry_on, context=answer.context, message=answer.message)
 
 

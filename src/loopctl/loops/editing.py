@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.discovery import Loss, read_loop
 from loopctl.loops.formats.registry import loop_class
-from loopctl.loops.model import Loop
+from loopctl.loops.model import Loop, Stop
 from loopctl.loops.record import Record, load_record, store_record, write_lock
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -64,6 +64,15 @@ def editing_record(repo: Repository, key: str) -> Iterator[Record]:
         record = load_record(repo, key)
         yield record
         store_record(repo, record)
+
+
+def store_new_loop(repo: Repository, loop: Loop, *, verify: str, setup: str, step_verify: dict[str, str]) -> None:
+    record = Record(loop.key, stop=Stop.PAUSED, reason="not launched yet", set_up_for="new")
+    record.verify, record.setup, record.step_verify = verify, setup, step_verify
+    record.observe(repo, loop)
+    store_record(repo, record)
+    loop.changed = True
+    loop.save()
 
 
 def assign(loop: Loop, values: dict[str, str]) -> None:

@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple
 from loopctl.errors import BadFileError, UsageError
 from loopctl.loops.documents import Documents
 from loopctl.loops.places import default_worktree
+from loopctl.loops.positions import Position
 from loopctl.loops.values import is_branch_name, slug
 from loopctl.repository import Repository, is_inside
 from loopctl.system.atomic_files import write_atomic
@@ -82,11 +83,6 @@ class Choice(NamedTuple):
     task_index: int | None = None
     reopen: bool = False
     driver_is_gone: bool = False
-
-
-class Report(NamedTuple):
-    lines: tuple[str, ...]
-    facts: Mapping[str, object]
 
 
 class Loop(ABC):
@@ -165,7 +161,7 @@ class Loop(ABC):
         return ""
 
     @abstractmethod
-    def resume(self, choice: Choice) -> Report:
+    def resume(self, choice: Choice) -> Position:
         """Move to the resume point, or raise NotResumableError."""
 
     @abstractmethod

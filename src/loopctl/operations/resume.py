@@ -106,8 +106,7 @@ def claim(
         record.step_turns = record.idle_turns = record.errors = record.cut_offs = 0
     begin_attempt(repo, record.key)
     run = Run(repo, config, record, watcher)
-    report = () if options.starting else plan.report.lines
-    for line in (*(line for receipt in receipts for line in receipt.lines()), *report):
+    for line in (line for receipt in receipts for line in receipt.lines()):
         run.log.write(line)
     return run
 

@@ -16,7 +16,8 @@ from loopctl.errors import BusyError, NotResumableError, UsageError
 from loopctl.loops.discovery import Entry
 from loopctl.loops.editing import reread
 from loopctl.loops.formats.ralph import plugin as ralph_plugin
-from loopctl.loops.model import Choice, Loop, Report, Standing
+from loopctl.loops.model import Choice, Loop, Standing
+from loopctl.loops.positions import Position
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
 from loopctl.operations.status import situation_of
 from loopctl.repository import Repository
@@ -30,7 +31,7 @@ from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 class Plan:
     entry: Entry
     choice: Choice
-    report: Report
+    report: Position
     warnings: tuple[str, ...]
     repairs: tuple[Diagnosis, ...]
     neighbours: tuple[Entry, ...]
@@ -57,7 +58,7 @@ def plan_resume(
     if options.approve and not loop.step().gate:
         notices.append("Nothing is waiting for approval, so --approve passes no gate")
 
-    agent = choose_agent(config, entry.record, options)
+    agent = choose_agent(config, options, entry.record)
     if options.plugin:
         _check_plugin(loop, agent, options)
     conversation = calling_conversation(repo) if options.here else None

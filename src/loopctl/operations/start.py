@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass, replace
 
 from loopctl.config import Config
-from loopctl.driver.ensure_worktree import NEW_WORKTREE
 from loopctl.driver.options import Options
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.exclude import exclude
@@ -13,10 +12,10 @@ from loopctl.git.program import try_git
 from loopctl.loops import places
 from loopctl.loops.creation import check_name, new_phases_loop, new_tasks_loop
 from loopctl.loops.discovery import find_loops
+from loopctl.loops.editing import store_new_loop
 from loopctl.loops.formats.phases.state_file import sessions_folder
-from loopctl.loops.model import Loop, Stop
+from loopctl.loops.model import Loop
 from loopctl.loops.plans.reader import SUFFIXES, TaskPlan, read_named_file, read_plan
-from loopctl.loops.record import Record, store_record
 from loopctl.loops.values import slug
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
@@ -77,13 +76,8 @@ def create_loop(repo: Repository, config: Config, request: Request, options: Opt
         loop = draft_loop(repo, request)
         exclude(repo, [f"/{folder}/" for folder in _OUT_OF_STATUS])
         create_worktree(repo, config, loop.worktree, loop.branch, request.base)
-        record = Record(loop.key, stop=Stop.PAUSED, reason="not launched yet", set_up_for=NEW_WORKTREE)
-        record.verify, record.setup = options.verify or "", options.setup or ""
-        record.step_verify = request.tasks.step_verify if request.tasks else {}
-        record.observe(repo, loop)
-        store_record(repo, record)
-        loop.changed = True
-        loop.save()
+        step_verify = request.tasks.step_verify if request.tasks else {}
+        store_new_loop(repo, loop, verify=options.verify or "", setup=options.setup or "", step_verify=step_verify)
     return loop
 
 

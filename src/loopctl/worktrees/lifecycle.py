@@ -3,7 +3,7 @@
 import os
 
 from loopctl.checkpoints.save.save import save_locked
-from loopctl.checkpoints.worktree_store import Place, known_places
+from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.config import Config, load_config
 from loopctl.errors import LoopctlError
 from loopctl.git import worktree_files
@@ -24,7 +24,7 @@ _WAIT_SECONDS = 30.0
 
 def create_worktree(repo: Repository, config: Config, path: str, branch: str, base: str) -> None:
     """On a new branch from `base`. After a kill it carries on from the branch that it had made."""
-    place = Place(repo, path)
+    place = WorktreeStore(repo, path)
     if not branches.is_branch_name(repo, branch):
         raise LoopctlError(f"{branch} is not a valid branch name", "Choose another name.")
     revision = f"{base or 'HEAD'}^{{commit}}"
@@ -53,7 +53,7 @@ def create_worktree(repo: Repository, config: Config, path: str, branch: str, ba
 
 def retire_worktree(repo: Repository, path: str) -> None:
     """Remove a worktree that was just checkpointed, and its registration alone. `recover` can bring it back."""
-    place = Place(repo, path)
+    place = WorktreeStore(repo, path)
     registered = repo.linked_worktrees()
     if is_inside(repo.root, place.path):
         raise LoopctlError(f"{place.path} is the main checkout", "Only linked worktrees are removed.")
@@ -82,11 +82,11 @@ def retire_worktree(repo: Repository, path: str) -> None:
 
 def half_retired(repo: Repository) -> list[str]:
     """The worktrees whose removal was cut off. `retire_worktree` finishes it."""
-    stagings = (Staging(place) for place in known_places(repo) if is_retired(place))
+    stagings = (Staging(place) for place in known_stores(repo) if is_retired(place))
     return [each.place.path for each in stagings if os.path.lexists(each.path) or os.path.lexists(each.new_admin)]
 
 
-def _save_leftovers(place: Place) -> None:
+def _save_leftovers(place: WorktreeStore) -> None:
     """Staged work and detached commits may survive only in the admin folder that is about to go."""
     repo, config = place.repo, load_config(place.repo)
     if (found := diagnose(repo, place.path)).found_at:

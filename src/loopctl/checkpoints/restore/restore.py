@@ -13,7 +13,7 @@ from loopctl.checkpoints.restore.write_files import set_marks, write_files
 from loopctl.checkpoints.save.preview import as_checkpoint, preview
 from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.save.save import AFTER, BEFORE, PARTLY, save_locked
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.index import DRAFT, check_unlocked, index_bytes, set_entries, swap_index
@@ -33,7 +33,7 @@ class Restored:
     """The commit of the checkpoint that has the worktree as it was."""
 
 
-def default_checkpoint(place: Place) -> Checkpoint:
+def default_checkpoint(place: WorktreeStore) -> Checkpoint:
     """The newest, less those that a restore made on the side: with them, restoring twice would undo it."""
     for checkpoint in history.read_checkpoints(place.repo, place.refs):
         if checkpoint.reason not in (BEFORE, PARTLY):
@@ -41,13 +41,13 @@ def default_checkpoint(place: Place) -> Checkpoint:
     raise LoopctlError(f"{place.path} has no checkpoint", "`loopctl checkpoints --all` lists other worktrees'.")
 
 
-def interrupted_restore(place: Place) -> tuple[str, list[str]] | None:
+def interrupted_restore(place: WorktreeStore) -> tuple[str, list[str]] | None:
     """The commit and the paths of a restore that never finished."""
     journal = read_cache(place.file(_JOURNAL))
     return (journal["target"], journal["paths"]) if journal else None
 
 
-def plan_restore(place: Place, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
+def plan_restore(place: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
     """Writes nothing."""
     began = time.time_ns()
     with preview(place, config) as snapshot:
@@ -58,7 +58,7 @@ def plan_restore(place: Place, config: Config, target: Checkpoint, paths: Sequen
     return Restored(target, changes)
 
 
-def restore(place: Place, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
+def restore(place: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
     with place.lock(wait=30):
         git = place.worktree_git()
         _check_paths(git, target, paths)
@@ -70,7 +70,9 @@ def restore(place: Place, config: Config, target: Checkpoint, paths: Sequence[st
     return Restored(target, changes, undo)
 
 
-def apply_carried(place: Place, config: Config, source: Checkpoint, extras: Extras, carried: Carried) -> dict[str, str]:
+def apply_carried(
+    place: WorktreeStore, config: Config, source: Checkpoint, extras: Extras, carried: Carried
+) -> dict[str, str]:
     """The same safeguards, for work that was carried onto a clean worktree. The caller holds the lock."""
     git = place.worktree_git()
     now, _, began = _begin(place, config, source, [])
@@ -90,7 +92,9 @@ def restore_into(repo: Repository, checkpoint_id: str, folder: str) -> None:
     write_files(git, list_tree(git, checkpoint.files), read_extras(git, checkpoint).exact)
 
 
-def _begin(place: Place, config: Config, target: Checkpoint, paths: Sequence[str]) -> tuple[Checkpoint, str, int]:
+def _begin(
+    place: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]
+) -> tuple[Checkpoint, str, int]:
     """Saves the worktree. Returns that checkpoint, the one that undoes the restore, and when the save began."""
     check_unlocked(place.worktree_git().git_dir)
     earlier = read_cache(place.file(_JOURNAL))
@@ -114,7 +118,7 @@ def _apply(git: Git, changes: Carried, marks: Extras | None) -> None:
     swap_index(git.git_dir, before)
 
 
-def _end(place: Place, config: Config, target: Checkpoint, *, whole: bool, complete: bool) -> None:
+def _end(place: WorktreeStore, config: Config, target: Checkpoint, *, whole: bool, complete: bool) -> None:
     save_locked(place, config, reason=AFTER if whole else PARTLY)
     if whole and complete:
         pins.unpin(place, target.commit)

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from loopctl.checkpoints.model import Checkpoint, parse_checkpoint
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.save.write_commit import store
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git.plumbing import quote_path
 
 
 @contextmanager
-def preview(place: Place, config: Config) -> Iterator[Snapshot]:
+def preview(place: WorktreeStore, config: Config) -> Iterator[Snapshot]:
     """New objects go to a temporary folder, which only the snapshot's `git` can see."""
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
         os.makedirs(os.path.join(folder, "objects", "pack"))

@@ -8,7 +8,7 @@ import time
 from loopctl.checkpoints.save.attachments import attach
 from loopctl.checkpoints.save.blobs import hex_digest
 from loopctl.checkpoints.save.snapshot import Snapshot
-from loopctl.checkpoints.worktree_store import LOOP_REFS, Place, time_of
+from loopctl.checkpoints.worktree_store import LOOP_REFS, WorktreeStore, time_of
 from loopctl.config import Config
 from loopctl.git.program import GitError
 from loopctl.git.refs import ref_exists, remove_stale_locks
@@ -50,7 +50,7 @@ def save(
     wait: float = 30.0,
 ) -> Saved:
     """`loops` is {loop key: {name: path of a file or folder}}. A path that is missing keeps its previous copy."""
-    place = Place(repo, worktree)
+    place = WorktreeStore(repo, worktree)
     with place.lock(wait):
         saved = save_locked(place, config, reason=reason, message=message, loops=loops)
     if saved.created and read_cache(place.file("newest.json")).get("count", 0) % _SAVES_BETWEEN_THINNING == 0:
@@ -60,7 +60,9 @@ def save(
     return saved
 
 
-def save_locked(place: Place, config: Config, *, reason: str, message: str = "", loops: Loops | None = None) -> Saved:
+def save_locked(
+    place: WorktreeStore, config: Config, *, reason: str, message: str = "", loops: Loops | None = None
+) -> Saved:
     attempt = 1
     while True:
         try:
@@ -78,7 +80,7 @@ def save_locked(place: Place, config: Config, *, reason: str, message: str = "",
         attempt += 1
 
 
-def _save_once(place: Place, config: Config, summary: dict[str, object], sources: Loops) -> Saved:
+def _save_once(place: WorktreeStore, config: Config, summary: dict[str, object], sources: Loops) -> Saved:
     git = place.worktree_git()
     os.makedirs(place.folder, exist_ok=True)
     cache = read_cache(place.file("cache.json"))
@@ -112,7 +114,12 @@ def _save_once(place: Place, config: Config, summary: dict[str, object], sources
 
 
 def _write(
-    place: Place, snapshot: Snapshot, summary: dict[str, object], last: dict[str, Any], loops: Loops, changed: list[str]
+    place: WorktreeStore,
+    snapshot: Snapshot,
+    summary: dict[str, object],
+    last: dict[str, Any],
+    loops: Loops,
+    changed: list[str],
 ) -> dict[str, Any]:
     from loopctl.checkpoints.save.write_commit import store
 
@@ -132,7 +139,7 @@ def _write(
     return newest
 
 
-def _newest(place: Place) -> dict[str, Any]:
+def _newest(place: WorktreeStore) -> dict[str, Any]:
     """newest.json only saves asking git. It is absent while a checkpoint is being written, so it never lags."""
     newest = read_cache(place.file("newest.json"))
     if newest and ref_exists(place.repo, place.git(), newest["ref"]):
@@ -144,7 +151,7 @@ def _newest(place: Place) -> dict[str, Any]:
     return newest
 
 
-def _needs_its_own(place: Place, summary: dict[str, object]) -> bool:
+def _needs_its_own(place: WorktreeStore, summary: dict[str, object]) -> bool:
     """A person's checkpoint must keep its note, and be the one that a plain `restore` takes."""
     if summary["reason"] != MANUAL:
         return False
@@ -154,7 +161,9 @@ def _needs_its_own(place: Place, summary: dict[str, object]) -> bool:
     return not last or last.reason in (BEFORE, PARTLY) or summary["message"] not in ("", last.message)
 
 
-def _merge_loops(place: Place, present: Loops, cached: dict[str, list[dict[str, str]]]) -> tuple[Loops, list[str]]:
+def _merge_loops(
+    place: WorktreeStore, present: Loops, cached: dict[str, list[dict[str, str]]]
+) -> tuple[Loops, list[str]]:
     """Each loop's files with the missing ones carried over, and the keys of the loops that changed."""
     loops, changed = {}, []
     for key, entries in present.items():
@@ -180,7 +189,7 @@ def _tally(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _is_mass_deletion(place: Place, before: dict[str, Any] | None, now: dict[str, Any]) -> bool:
+def _is_mass_deletion(place: WorktreeStore, before: dict[str, Any] | None, now: dict[str, Any]) -> bool:
     if not before:
         return False
     gone = set(now["deleted"]).difference(before["deleted"])

@@ -7,7 +7,7 @@ from loopctl.checkpoints.save import exclusions
 from loopctl.checkpoints.save.attachments import OPERATION_FILES, attach
 from loopctl.checkpoints.save.blobs import FILTERED, Blobs
 from loopctl.checkpoints.save.private_index import PrivateIndex
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git import sparse, worktree_files
 from loopctl.git.plumbing import Git
@@ -16,7 +16,9 @@ from loopctl.repository import STAGING_PREFIX
 
 
 class Snapshot:
-    def __init__(self, place: Place, config: Config, git: Git, folder: str, known: dict[str, list[str]]) -> None:
+    def __init__(
+        self, place: WorktreeStore, config: Config, git: Git, folder: str, known: dict[str, list[str]]
+    ) -> None:
         """`folder` holds the private index, and `known` is an earlier snapshot's `blobs.remembered`."""
         self.git = git
         self._place, self._config = place, config

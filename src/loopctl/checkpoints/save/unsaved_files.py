@@ -4,7 +4,7 @@ import os
 
 from loopctl.checkpoints.save.exclusions import prefixes
 from loopctl.checkpoints.save.preview import preview
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git.program import try_git
 from loopctl.repository import Repository
@@ -12,7 +12,7 @@ from loopctl.repository import Repository
 
 def unsaved_files(repo: Repository, config: Config, worktree: str) -> list[tuple[str, str]]:
     """Each path with the reason. Reads only."""
-    place = Place(repo, worktree)
+    place = WorktreeStore(repo, worktree)
     with preview(place, config) as snapshot:
         options = ("--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
         unsaved = {}

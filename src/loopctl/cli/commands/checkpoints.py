@@ -7,7 +7,7 @@ import typer
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.restore.restore import interrupted_restore
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.checkpoint_arguments import describe
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
@@ -30,11 +30,11 @@ def command(
     if unpin:
         _unpin(repo, history.find_checkpoint(repo, unpin), dry_run, as_json)
         return
-    here = [] if everywhere or repo.checkout is None else [Place(repo, repo.checkout).refs]
+    here = [] if everywhere or repo.checkout is None else [WorktreeStore(repo, repo.checkout).refs]
     found = history.read_checkpoints(repo, *here)
     paths = {key: history.worktree_of(repo, one) for key, one in {one.key: one for one in found}.items()}
     pinned = {one.commit for path in paths.values() for one in history.pinned(repo, path)}
-    unfinished = {pending[0] for path in paths.values() if (pending := interrupted_restore(Place(repo, path)))}
+    unfinished = {pending[0] for path in paths.values() if (pending := interrupted_restore(WorktreeStore(repo, path)))}
     marks = {one: {"pinned": one.commit in pinned, "restore_interrupted": one.commit in unfinished} for one in found}
     if as_json:
         output.emit_json(
@@ -57,7 +57,7 @@ def _row(checkpoint: Checkpoint, marks: dict[str, bool]) -> list[str]:
 
 
 def _unpin(repo: Repository, checkpoint: Checkpoint, dry_run: bool, as_json: bool) -> None:
-    place = Place(repo, history.worktree_of(repo, checkpoint))
+    place = WorktreeStore(repo, history.worktree_of(repo, checkpoint))
     was_pinned = checkpoint in history.pinned(repo, place.path)
     if was_pinned and not dry_run:
         with place.lock(wait=30):

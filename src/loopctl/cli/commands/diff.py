@@ -9,7 +9,7 @@ import typer
 from loopctl.checkpoints import history
 from loopctl.checkpoints.restore.restore import default_checkpoint
 from loopctl.checkpoints.save.preview import as_checkpoint, preview
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.checkpoint_arguments import CheckpointAndPaths, current_place, describe, paths_within, split_arguments
 from loopctl.cli.common import JsonFlag, open_repository
@@ -33,7 +33,7 @@ def command(
     repo, config = open_repository()
     wanted, paths = split_arguments(context, words)
     checkpoint = history.find_checkpoint(repo, wanted) if wanted else default_checkpoint(current_place(repo))
-    place = Place(repo, history.worktree_of(repo, checkpoint))
+    place = WorktreeStore(repo, history.worktree_of(repo, checkpoint))
     paths = paths_within(place, paths)
     if not work and not git_dir_of(repo, place.path):
         output.note(f"{repo.shown(place.path)} is missing or damaged, so this is the work that the checkpoint holds")

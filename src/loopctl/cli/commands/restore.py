@@ -9,7 +9,7 @@ from loopctl.checkpoints import history
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.restore.restore import Restored, default_checkpoint, interrupted_restore, plan_restore, restore
 from loopctl.checkpoints.save.save import ID_LENGTH
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.checkpoint_arguments import (
     CheckpointAndPaths,
@@ -42,7 +42,7 @@ def command(
     repo, config = open_repository()
     wanted, paths = split_arguments(context, words)
     target = history.find_checkpoint(repo, wanted) if wanted else None
-    place = Place(repo, history.worktree_of(repo, target)) if target and not here else current_place(repo)
+    place = WorktreeStore(repo, history.worktree_of(repo, target)) if target and not here else current_place(repo)
     steps = _steps(place, target, paths_within(place, paths))
     found = diagnose(repo, place.path)
     if not found.repairable:
@@ -57,11 +57,11 @@ def command(
     if not found.healthy:
         receipt = repair(repo, config, found, progress=output.note)
         output.note(*receipt.lines())
-        place = Place(repo, receipt.path)
+        place = WorktreeStore(repo, receipt.path)
     _run(place, config, steps, dry_run, as_json)
 
 
-def _steps(place: Place, target: Checkpoint | None, paths: list[str]) -> list[tuple[Checkpoint, list[str]]]:
+def _steps(place: WorktreeStore, target: Checkpoint | None, paths: list[str]) -> list[tuple[Checkpoint, list[str]]]:
     """An interrupted restore is finished first, unless a whole checkpoint is about to replace its result."""
     pending = interrupted_restore(place)
     if pending is None or (target and not paths):
@@ -72,7 +72,9 @@ def _steps(place: Place, target: Checkpoint | None, paths: list[str]) -> list[tu
     return [first, asked] if paths and asked != first else [first]
 
 
-def _run(place: Place, config: Config, steps: list[tuple[Checkpoint, list[str]]], dry_run: bool, as_json: bool) -> None:
+def _run(
+    place: WorktreeStore, config: Config, steps: list[tuple[Checkpoint, list[str]]], dry_run: bool, as_json: bool
+) -> None:
     for checkpoint, paths in steps:
         done = (plan_restore if dry_run else restore)(place, config, checkpoint, paths)
         if not as_json:
@@ -93,7 +95,7 @@ def _run(place: Place, config: Config, steps: list[tuple[Checkpoint, list[str]]]
         )
 
 
-def _report(place: Place, done: Restored, paths: list[str], dry_run: bool) -> None:
+def _report(place: WorktreeStore, done: Restored, paths: list[str], dry_run: bool) -> None:
     changes, name = done.changes, f"checkpoint {done.checkpoint.id}"
     deleted = sum(not entry for entry in changes.files.values())
     if not (changes.files or changes.index or changes.conflicts or changes.skipped):

@@ -11,7 +11,6 @@ from loopctl.cli.running import run_loop
 from loopctl.driver.agent_choice import choose_agent, require_program
 from loopctl.driver.options import Options
 from loopctl.loops.discovery import find_loops
-from loopctl.loops.record import Record
 from loopctl.operations.start import create_loop, draft_loop, read_request, with_plan_commands
 
 EXAMPLES = (
@@ -60,7 +59,7 @@ def command(
     repo, config = open_repository()
     request = read_request(repo, what, phases=phases, name=name, base=base)
     options = with_plan_commands(options, request)
-    chosen = choose_agent(config, Record(""), options)
+    chosen = choose_agent(config, options)
     if options.launch and not dry_run:
         require_program(chosen)
     output.note(*(f"Warning: {warning}" for warning in (request.tasks.warnings if request.tasks else ())))

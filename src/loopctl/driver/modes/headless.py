@@ -13,13 +13,14 @@ from loopctl.driver import budget, reply_tags
 from loopctl.driver.agent_choice import launch_for
 from loopctl.driver.child_process import run_child
 from loopctl.driver.decision import Decision
-from loopctl.driver.ensure_worktree import heal, incarnation, set_up_worktree
+from loopctl.driver.ensure_worktree import heal, set_up_worktree
 from loopctl.driver.log import MAX_AGENT_BYTES
 from loopctl.driver.run import ANSWER_SECONDS, Mode, Run, Stopped
 from loopctl.driver.turn import count_usage, settle, ticked_itself
 from loopctl.loops.formats.ralph import plugin as ralph_plugin
 from loopctl.loops.model import Step, Stop
 from loopctl.system.printable import argument
+from loopctl.worktrees.identity import worktree_identity
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
 _POLL_SECONDS = 0.2
@@ -62,7 +63,7 @@ def pass_gates(run: Run) -> None:
 def _take_turn(run: Run, agent: Agent, step: Step, prompt: str, *extra_arguments: str) -> Turn:
     command = agent.headless(launch_for(run, agent, *extra_arguments))
     reader = agent.reader()
-    worktree = incarnation(run.worktree)
+    worktree = worktree_identity(run.repo, run.worktree)
     silence_limit = run.config.silence_seconds
 
     def on_start(identity: str) -> None:
@@ -80,7 +81,7 @@ def _take_turn(run: Run, agent: Agent, step: Step, prompt: str, *extra_arguments
                 record.conversation, record.conversation_cost = reader.conversation, 0.0
 
     def abort(silence: float) -> str:
-        if incarnation(run.worktree) != worktree:
+        if worktree_identity(run.repo, run.worktree) != worktree:
             return _WORKTREE_GONE
         run.checkpoint_if_due()
         return budget.limit_reached(run.record) or (
@@ -90,7 +91,7 @@ def _take_turn(run: Run, agent: Agent, step: Step, prompt: str, *extra_arguments
     env = {**command.env, **run.environment(step)}
     ended = run_child(command.argv, run.worktree, env, stdin=prompt, on_start=on_start, on_line=on_line, abort=abort)
     turn = reader.finish(ended.code, ended.stderr)
-    if (aborted := ended.aborted) or incarnation(run.worktree) != worktree:
+    if (aborted := ended.aborted) or worktree_identity(run.repo, run.worktree) != worktree:
         # A promise can't count when the work behind it may be gone.
         return replace(turn, failure=Failure.CRASH, detail=aborted or _WORKTREE_GONE)
     return turn

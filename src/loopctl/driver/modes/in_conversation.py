@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from loopctl.agents.base import Turn
 from loopctl.agents.conversation_registry import Conversation, update_conversation
 from loopctl.agents.hook_protocol import Payload
-from loopctl.agents.registry import AGENTS
+from loopctl.agents.registry import agent_named
 from loopctl.config import Config
 from loopctl.driver import outbox, prompts, reply_tags
 from loopctl.driver.decision import Action
@@ -18,7 +18,6 @@ from loopctl.errors import LoopctlError
 from loopctl.loops.editing import editing_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record import Record, load_record
-from loopctl.operations.status import interrupted_loops
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, line
 
@@ -33,9 +32,11 @@ class Answer:
     message: str = ""
 
 
-def on_hook(repo: Repository, config: Config, event: str, payload: Payload, conversation: Conversation) -> Answer:
+def on_hook(
+    repo: Repository, config: Config, event: str, payload: Payload, conversation: Conversation
+) -> Answer | None:
     if not (record := _bound_record(repo, conversation)):
-        return _mention_interrupted(repo) if event == "start" and payload.source != "compact" else Answer()
+        return None
     run = Run(repo, config, record, Watcher())
     try:
         if event == "start":
@@ -77,7 +78,7 @@ def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:
         loop = run.active_loop()
         return Answer(context=_deliverable(run, run.prompt(loop, loop.step())))
     with run.edit_record() as record:
-        record.transcript_offset = AGENTS[conversation.agent].tokens_used(payload.transcript, 0)[1]
+        record.transcript_offset = agent_named(conversation.agent).tokens_used(payload.transcript, 0)[1]
         record.driver = record.driver if record.run else conversation.process
     return Answer()
 
@@ -136,7 +137,7 @@ def _person_approved(run: Run, step_key: str, payload: Payload, prompt: str) -> 
 def _new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:
     """What a conversation used before `--here` bound it is not the loop's, and can't be told from its first turn."""
     known = run.record.transcript_offset
-    tokens, offset = AGENTS[conversation.agent].tokens_used(payload.transcript, max(known, 0))
+    tokens, offset = agent_named(conversation.agent).tokens_used(payload.transcript, max(known, 0))
     with run.edit_record() as record:
         record.transcript_offset = offset
     return tokens if known >= 0 else 0
@@ -150,14 +151,3 @@ def _deliverable(run: Run, prompt: str) -> str:
     path = os.path.join(run.record.outbox, name)
     excerpt = f"{prompt[:5000]}\n\n[...]\n\n{prompt[-3000:]}"
     return f"Read all of {path}, and follow it. It begins and ends like this:\n\n{excerpt}"
-
-
-def _mention_interrupted(repo: Repository) -> Answer:
-    if not (entries := interrupted_loops(repo)):
-        return Answer()
-    first, more = entries[0], f" (and {len(entries) - 1} more)" if len(entries) > 1 else ""
-    notice = line(
-        f"loopctl: the loop {first.id} was interrupted at {first.record.progress}{more}. "
-        f"If the user wants it continued: `loopctl resume --here {argument(first.id)}`."
-    )
-    return Answer(context=notice, message=notice)

@@ -1,12 +1,12 @@
 """Driving a loop through a conversation: the agent's own interface, or the one that called `resume --here`."""
 
-import os
 import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from loopctl.agents.base import Agent
 from loopctl.agents.conversation_registry import Conversation, all_conversations, load_conversation, update_conversation
+from loopctl.agents.registry import conversation_ids_in_environment
 from loopctl.agents.running_processes import conversations_at_work
 from loopctl.driver import outbox
 from loopctl.driver.agent_choice import launch_for
@@ -25,7 +25,6 @@ from loopctl.system.process_tree import callers, end_processes
 
 BIND = "LOOPCTL_BIND"
 """Tells the first hook of a conversation that loopctl launched which loop is its own."""
-_CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 
 
 def next_prompt(run: Run) -> tuple[Step, str]:
@@ -102,7 +101,7 @@ def calling_conversation(repo: Repository) -> Conversation:
     """Its `agent` is empty if no hook has ever fired for it."""
     above = callers()
     recorded = [known for known in all_conversations(repo) if known.is_live and pid_of(known.process) in above]
-    named = [value for name in _CONVERSATION_VARIABLES if (value := os.environ.get(name))]
+    named = conversation_ids_in_environment()
     if found := [known for known in recorded if known.id in named] or recorded:
         return found[-1]
     if not named:

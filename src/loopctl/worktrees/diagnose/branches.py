@@ -4,7 +4,7 @@ import os
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.model import Checkpoint
-from loopctl.checkpoints.worktree_store import Place, known_places
+from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.git import worktree_files
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
@@ -73,7 +73,7 @@ def branch_named_like(repo: Repository, path: str) -> str:
     return matches[0] if len(matches) == 1 else ""
 
 
-def work_for(place: Place, branch: str) -> Checkpoint | None:
+def work_for(place: WorktreeStore, branch: str) -> Checkpoint | None:
     """The checkpoint that a worktree made anew at this place, on this branch, should get."""
     repo = place.repo
     if (newest := history.newest(place)) and branch in ("", newest.branch):
@@ -81,7 +81,7 @@ def work_for(place: Place, branch: str) -> Checkpoint | None:
     if not branch:
         return None
     registered = {repo.root, place.path, *repo.linked_worktrees()}
-    elsewhere = (history.newest(other) for other in known_places(repo) if other.path not in registered)
+    elsewhere = (history.newest(other) for other in known_stores(repo) if other.path not in registered)
     candidates = [*history.pinned(repo, place.path), *filter(None, elsewhere)]
     return max((found for found in candidates if found.branch == branch), key=lambda found: found.time, default=None)
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from loopctl.checkpoints import history
-from loopctl.checkpoints.worktree_store import Place, known_places
+from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.errors import LoopctlError
 from loopctl.git import worktree_files
 from loopctl.git.plumbing import Git
@@ -17,7 +17,7 @@ from loopctl.worktrees.diagnose.folder_contents import Contents, closest_commit,
 
 def diagnose(repo: Repository, path: str, branch: str = "", *, claim: bool = False) -> Diagnosis:
     """`branch` is the one it should be on, if known. `claim` takes a folder of unknown files as the worktree's."""
-    place = Place(repo, path)
+    place = WorktreeStore(repo, path)
     if git_dir := worktree_files.git_dir_of(repo, place.path):
         found = _examine(place, git_dir, branch, thorough=True)
     elif branch and not branches.is_branch_name(repo, branch):
@@ -32,7 +32,11 @@ def diagnose(repo: Repository, path: str, branch: str = "", *, claim: bool = Fal
 def verify_worktree(repo: Repository, path: str, branch: str) -> None:
     """Raises unless `path` is the top of a worktree of this repository, on `branch` ("" for any)."""
     git_dir = worktree_files.git_dir_of(repo, os.path.realpath(path))
-    found = _examine(Place(repo, path), git_dir, branch, thorough=False) if git_dir else diagnose(repo, path, branch)
+    found = (
+        _examine(WorktreeStore(repo, path), git_dir, branch, thorough=False)
+        if git_dir
+        else diagnose(repo, path, branch)
+    )
     if not found.healthy:
         raise as_error(repo, found)
 
@@ -41,10 +45,10 @@ def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
     """Those that git lists, and those it has forgotten whose newest checkpoint is the only copy of some work."""
     registered = repo.linked_worktrees()
     paths = [*([] if repo.bare else [repo.root]), *registered]
-    forgotten = (place for place in known_places(repo) if place.path not in paths)
+    forgotten = (place for place in known_stores(repo) if place.path not in paths)
     paths += [place.path for place in forgotten if not is_retired(place) and history.holds_lost_work(place)]
     damaged = []
-    for place in (Place(repo, path) for path in paths):
+    for place in (WorktreeStore(repo, path) for path in paths):
         if git_dir := worktree_files.git_dir_of(repo, place.path):
             if not _looks_sound(repo, git_dir):
                 damaged.append(_examine(place, git_dir, "", thorough=False))
@@ -55,11 +59,11 @@ def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
 
 
 def is_known(repo: Repository, path: str) -> bool:
-    place = Place(repo, path)
+    place = WorktreeStore(repo, path)
     return place.path in (repo.root, *repo.linked_worktrees()) or bool(place.record() or history.newest(place))
 
 
-def is_retired(place: Place) -> bool:
+def is_retired(place: WorktreeStore) -> bool:
     """Whether it was removed on purpose, and no other worktree has been made there since."""
     retired = place.record().get("retired")
     admin = place.repo.linked_worktrees().get(place.path) if retired else None
@@ -81,7 +85,7 @@ def _looks_sound(repo: Repository, git_dir: str) -> bool:
     )
 
 
-def _examine(place: Place, git_dir: str, asked: str, *, thorough: bool) -> Diagnosis:
+def _examine(place: WorktreeStore, git_dir: str, asked: str, *, thorough: bool) -> Diagnosis:
     """A worktree whose links are in order."""
     found = git_dir_damage.head_damage(place, git_dir, asked) or git_dir_damage.index_damage(place, git_dir)
     if found := found or (git_dir_damage.object_damage(place, git_dir) if thorough else None):
@@ -94,7 +98,7 @@ def _examine(place: Place, git_dir: str, asked: str, *, thorough: bool) -> Diagn
     return Diagnosis(place.path, branch, Damage.NONE, "nothing is wrong", "", git_dir=git_dir, notes=notes)
 
 
-def _examine_stray(place: Place, admin: str, asked: str, claim: bool) -> Diagnosis:
+def _examine_stray(place: WorktreeStore, admin: str, asked: str, claim: bool) -> Diagnosis:
     """A path that is not linked with a git dir."""
     repo, path = place.repo, place.path
     if is_inside(repo.root, path) or (is_inside(path, repo.common_dir) and not repo.bare):
@@ -118,7 +122,7 @@ def _examine_stray(place: Place, admin: str, asked: str, claim: bool) -> Diagnos
     return _missing(place, admin, asked)
 
 
-def _examine_link(place: Place, admin: str, pointer: str, asked: str) -> Diagnosis:
+def _examine_link(place: WorktreeStore, admin: str, pointer: str, asked: str) -> Diagnosis:
     """A folder whose `.git` names a git dir that doesn't name it back."""
     repo, path = place.repo, place.path
     ours = os.path.join(worktree_files.admins_folder(repo), os.path.basename(pointer))
@@ -143,7 +147,7 @@ def _examine_link(place: Place, admin: str, pointer: str, asked: str) -> Diagnos
     return _unlinked(path, admin) if admin else _unlisted(place, asked)
 
 
-def _judge_folder(place: Place, admin: str, asked: str, claim: bool) -> Contents:
+def _judge_folder(place: WorktreeStore, admin: str, asked: str, claim: bool) -> Contents:
     if place.record().get("repairing") == "folder":
         return Contents.REMNANT
     repo = place.repo
@@ -155,7 +159,7 @@ def _judge_folder(place: Place, admin: str, asked: str, claim: bool) -> Contents
     return judge(repo, place.path, list(filter(None, [tip, saved.files if saved else ""])), claim=claim)
 
 
-def _missing(place: Place, admin: str, asked: str) -> Diagnosis:
+def _missing(place: WorktreeStore, admin: str, asked: str) -> Diagnosis:
     path = place.path
     if admin:
         branch, tip, start = worktree_files.branch_of(admin), None, "reattach it to what git still has of it"
@@ -177,7 +181,7 @@ def _missing(place: Place, admin: str, asked: str) -> Diagnosis:
     return Diagnosis(path, branch, damage, summary, remedy, git_dir=admin, tip=tip)
 
 
-def _unlisted(place: Place, asked: str) -> Diagnosis:
+def _unlisted(place: WorktreeStore, asked: str) -> Diagnosis:
     repo = place.repo
     branch, tip = _origin(place, asked)
     if not asked and (not tip or (branch and branches.holder_of(repo, branch))):
@@ -191,7 +195,7 @@ def _unlisted(place: Place, asked: str) -> Diagnosis:
     return _obstacle(place, branch, tip) or found
 
 
-def _origin(place: Place, asked: str) -> tuple[str, Tip | None]:
+def _origin(place: WorktreeStore, asked: str) -> tuple[str, Tip | None]:
     """The branch and commit for a worktree that git has forgotten."""
     saved = branches.work_for(place, asked)
     branch = asked or (saved.branch if saved else branches.branch_named_like(place.repo, place.path))
@@ -200,7 +204,7 @@ def _origin(place: Place, asked: str) -> tuple[str, Tip | None]:
     return branch, Tip(saved.base) if saved and (saved.detached or not saved.head) else None
 
 
-def _obstacle(place: Place, branch: str, tip: Tip | None) -> Diagnosis | None:
+def _obstacle(place: WorktreeStore, branch: str, tip: Tip | None) -> Diagnosis | None:
     if tip is None:
         return _lost(place, branch)
     if branch and (holder := branches.holder_of(place.repo, branch)):
@@ -215,7 +219,7 @@ def _obstacle(place: Place, branch: str, tip: Tip | None) -> Diagnosis | None:
     return git_dir_damage.lost_branch(place.repo, place.path, branch, tip) if tip.source else None
 
 
-def _lost(place: Place, branch: str) -> Diagnosis:
+def _lost(place: WorktreeStore, branch: str) -> Diagnosis:
     if os.path.isdir(place.path) and has_files(place.path):
         remedy = f"Its files are still there. Name a branch: `loopctl recover --branch BRANCH {argument(place.path)}`."
         return Diagnosis(place.path, branch, Damage.LOST, f"nothing knows its branch {branch}".strip(), remedy)

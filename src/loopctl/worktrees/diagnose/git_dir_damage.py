@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 
 from loopctl.checkpoints import history
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import worktree_files
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -13,7 +13,7 @@ from loopctl.worktrees.diagnose.damage import Damage, Diagnosis, Tip
 from loopctl.worktrees.diagnose.folder_contents import has_files
 
 
-def head_damage(place: Place, git_dir: str, asked_branch: str) -> Diagnosis | None:
+def head_damage(place: WorktreeStore, git_dir: str, asked_branch: str) -> Diagnosis | None:
     repo, path = place.repo, place.path
     if not _head_is_readable(repo, git_dir):
         branch, tip = _guess_head(place, git_dir, asked_branch)
@@ -39,7 +39,7 @@ def lost_branch(repo: Repository, path: str, branch: str, tip: Tip) -> Diagnosis
     return Diagnosis(path, branch, Damage.BRANCH_DELETED, f"the branch {branch} is {state}", remedy, tip=tip)
 
 
-def index_damage(place: Place, git_dir: str) -> Diagnosis | None:
+def index_damage(place: WorktreeStore, git_dir: str) -> Diagnosis | None:
     if has_sound_index(git_dir):
         return None
     path, branch = place.path, worktree_files.branch_of(git_dir)
@@ -57,7 +57,7 @@ def index_damage(place: Place, git_dir: str) -> Diagnosis | None:
     return Diagnosis(path, branch, Damage.BROKEN_INDEX, summary, remedy, git_dir=git_dir)
 
 
-def object_damage(place: Place, git_dir: str) -> Diagnosis | None:
+def object_damage(place: WorktreeStore, git_dir: str) -> Diagnosis | None:
     if not empty_objects(place.repo) and place.record().get("repairing") != "objects":
         return None
     summary, remedy = "the repository has empty object files", "move them aside and hash the files again"
@@ -104,7 +104,7 @@ def _head_is_readable(repo: Repository, git_dir: str) -> bool:
     return head.startswith("ref: refs/") or worktree_files.is_object_id(head)
 
 
-def _is_unborn(place: Place, git_dir: str, branch: str) -> bool:
+def _is_unborn(place: WorktreeStore, git_dir: str, branch: str) -> bool:
     """A branch with no commit yet looks just like one that was deleted."""
     if os.path.isfile(os.path.join(place.repo.common_dir, "refs/heads", branch)):
         return False
@@ -118,7 +118,7 @@ def _is_unborn(place: Place, git_dir: str, branch: str) -> bool:
     return any(not branches.holder_of(place.repo, name) for name in left)
 
 
-def _guess_head(place: Place, git_dir: str, asked_branch: str) -> tuple[str, Tip | None]:
+def _guess_head(place: WorktreeStore, git_dir: str, asked_branch: str) -> tuple[str, Tip | None]:
     repo = place.repo
     last = next((new for _, new, _ in branches.head_log(git_dir)), "")
     if last and worktree_files.suspended_branch(git_dir):

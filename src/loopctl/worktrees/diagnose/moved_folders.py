@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
-from loopctl.checkpoints.worktree_store import Place, known_places
+from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.git import worktree_files
 from loopctl.repository import STAGING_PREFIX, Repository, is_inside, read_pointer
 
@@ -12,7 +12,7 @@ _DEPTH = 3
 _MAX_FOLDERS = 2000
 
 
-def find_moved(place: Place, admin: str) -> str:
+def find_moved(place: WorktreeStore, admin: str) -> str:
     """Where the worktree of this place is now, or "". `admin` is empty if git no longer lists it."""
     repo, record = place.repo, place.record()
     if not admin:
@@ -41,7 +41,7 @@ def twin_here(repo: Repository, old_path: str, admin: str) -> str:
                 continue
             if read_pointer(f"{pointer}/gitdir") != os.path.join(candidate, ".git"):
                 return candidate
-    same = (place.path for place in known_places(repo) if _is_same_place(repo, old_path, place.path))
+    same = (place.path for place in known_stores(repo) if _is_same_place(repo, old_path, place.path))
     return next((path for path in same if admin_for(repo, path) == admin), "")
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import worktree_files
 from loopctl.git.checkout import remove_staging
 from loopctl.repository import STAGING_PREFIX
@@ -18,7 +18,7 @@ _PROGRESS_SECONDS = 2.0
 class Staging:
     """A new registration is made under the staging name too, and is disposable until `register`."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: WorktreeStore) -> None:
         self.place = place
         self.path = os.path.join(os.path.dirname(place.path), STAGING_PREFIX + place.key)
         self.new_admin = os.path.join(worktree_files.admins_folder(place.repo), STAGING_PREFIX + place.key)

@@ -4,7 +4,7 @@ import os
 
 from loopctl.checkpoints.restore.write_files import is_file_at
 from loopctl.checkpoints.save.private_index import copy_index
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import worktree_files
 from loopctl.git.index import DRAFT, index_bytes, set_entries, swap_index
 from loopctl.git.plumbing import Git
@@ -17,7 +17,7 @@ from loopctl.worktrees.repair.in_place import empty_draft, keep_aside, make_bran
 from loopctl.worktrees.repair.receipt import Receipt, count
 
 
-def rehash(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def rehash(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     repo = place.repo
     place.note(repairing="objects")
     for file in empty_objects(repo):
@@ -69,7 +69,7 @@ def _rewrite_trees(git: Git, entries: dict[str, str]) -> None:
     os.unlink(os.path.join(git.git_dir, DRAFT))
 
 
-def _mend_tip(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def _mend_tip(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     if not found.branch or not branches.has_tip(place.repo, found.branch):
         return
     if (tip := branches.find_tip(place.repo, found.branch, found.git_dir)) and tip.source:

@@ -8,7 +8,7 @@ from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.write_files import is_file_at, restore_sparse_mode, set_marks
 from loopctl.checkpoints.save.private_index import copy_index
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import checkout, sparse, worktree_files
 from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.objects import diff_trees
@@ -22,7 +22,7 @@ from loopctl.worktrees.repair.build_folder import Staging, point_at
 from loopctl.worktrees.repair.receipt import Receipt, count
 
 
-def relink(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def relink(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     """Not with `git worktree repair`, which in a copied repository would repoint the original's worktree."""
     point_at(place.path, found.git_dir)
     write_atomic(os.path.join(found.git_dir, "gitdir"), os.fsencode(os.path.join(place.path, ".git\n")))
@@ -31,14 +31,14 @@ def relink(place: Place, found: Diagnosis, receipt: Receipt) -> None:
     _note_missing_files(place, history.newest(place), receipt)
 
 
-def _take_over_history(place: Place, git_dir: str) -> None:
+def _take_over_history(place: WorktreeStore, git_dir: str) -> None:
     pins.meet_new_worktree(place, birth := worktree_files.birth_of(git_dir))
     if history.newest(place):
         place.note(birth=birth, admin=os.path.basename(git_dir))
         place.announce()
 
 
-def adopt(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def adopt(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     assert found.tip
     saved = branches.work_for(place, found.branch)
     # Its submodules name the old admin folder, so that name is kept if it is free.
@@ -65,13 +65,13 @@ def adopt(place: Place, found: Diagnosis, receipt: Receipt) -> None:
         receipt.notes.append("It is detached; `git switch -c NAME` there gives it a branch")
 
 
-def recreate_branch(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def recreate_branch(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     assert found.tip
     make_branch(place, found.branch, found.tip.commit)
     receipt.restored.append(f"the branch {found.branch} at {found.tip.commit[:10]}, from {found.tip.source}")
 
 
-def make_branch(place: Place, branch: str, commit: str) -> None:
+def make_branch(place: WorktreeStore, branch: str, commit: str) -> None:
     """Fails if the branch exists, so none is ever moved."""
     repo, ref = place.repo, f"refs/heads/{branch}"
     if place.record().get("repairing") == ref:
@@ -85,7 +85,7 @@ def make_branch(place: Place, branch: str, commit: str) -> None:
     place.note(repairing="")
 
 
-def rewrite_head(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def rewrite_head(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     repo, git_dir = place.repo, found.git_dir
     if git_dir != repo.common_dir and not worktree_files.read_small(git_dir, "commondir"):
         write_atomic(os.path.join(git_dir, "commondir"), b"../..\n")
@@ -95,12 +95,12 @@ def rewrite_head(place: Place, found: Diagnosis, receipt: Receipt) -> None:
     receipt.restored.append("its HEAD")
 
 
-def rebuild_index(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def rebuild_index(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     keep_aside(place.repo, os.path.join(found.git_dir, "index"))
     _index_from_checkpoint(place.git(found.git_dir, place.path), history.newest(place), receipt)
 
 
-def finish_checkout(place: Place, found: Diagnosis, receipt: Receipt) -> None:
+def finish_checkout(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
     git_dir = found.git_dir
     with Staging(place) as staging:
         os.mkdir(staging.path)
@@ -128,7 +128,7 @@ def keep_aside(repo: Repository, file: str) -> None:
         shutil.copyfile(file, repo.data("damaged", f"{int(time.time())}-{name}"))
 
 
-def _note_missing_files(place: Place, saved: Checkpoint | None, receipt: Receipt) -> None:
+def _note_missing_files(place: WorktreeStore, saved: Checkpoint | None, receipt: Receipt) -> None:
     """An `rm -rf` that was stopped halfway looks like a folder that merely lost its link."""
     if saved is None:
         return

@@ -13,7 +13,7 @@ from loopctl.checkpoints.restore.write_files import (
     set_marks,
     write_files,
 )
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import checkout, sparse, worktree_files
 from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.objects import read_blobs
@@ -29,7 +29,7 @@ from loopctl.worktrees.repair.worktreeinclude import copy_included
 Progress = Callable[[str], None]
 
 
-def rebuild(place: Place, found: Diagnosis, receipt: Receipt, progress: Progress) -> None:
+def rebuild(place: WorktreeStore, found: Diagnosis, receipt: Receipt, progress: Progress) -> None:
     saved = _checkpoint_for(place, found)
     with Staging(place) as staging:
         build = Rebuild(staging, found.branch, receipt, saved)
@@ -43,7 +43,7 @@ def rebuild(place: Place, found: Diagnosis, receipt: Receipt, progress: Progress
         build.finish()
 
 
-def _checkpoint_for(place: Place, found: Diagnosis) -> Checkpoint | None:
+def _checkpoint_for(place: WorktreeStore, found: Diagnosis) -> Checkpoint | None:
     if found.git_dir and place.record().get("birth") == worktree_files.birth_of(found.git_dir):
         return history.newest(place)  # Uncommitted work follows a switch of branches.
     return branches.work_for(place, found.branch)
@@ -134,7 +134,7 @@ class Rebuild:
             pins.pin(place, back.ref, back.commit)  # So that it is found again after a kill.
         self.receipt.not_restored += leftover_index.never_saved(self.git, has_checkpoint=bool(self.saved))
         if back and back.key != place.key:
-            pins.move_history(Place(place.repo, history.worktree_of(place.repo, back)), place)
+            pins.move_history(WorktreeStore(place.repo, history.worktree_of(place.repo, back)), place)
         replace_index(self.admin)
         self.admin = self.staging.register(self.admin)
         place.note(birth=worktree_files.birth_of(self.admin), admin=os.path.basename(self.admin), retired="")

@@ -8,7 +8,7 @@ from loopctl.checkpoints.model import read_extras
 from loopctl.checkpoints.restore.rebase_work import carry
 from loopctl.checkpoints.restore.restore import apply_carried
 from loopctl.checkpoints.save.save import save_locked
-from loopctl.checkpoints.worktree_store import Place
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import worktree_files
@@ -46,7 +46,7 @@ def repair(
     visited = set()
     while not found.healthy and receipt.path not in visited:
         visited.add(receipt.path)
-        place = Place(repo, receipt.path)
+        place = WorktreeStore(repo, receipt.path)
         with place.lock(wait):
             found = _repair_here(place, config, diagnosis, receipt, progress)
         if found.found_at:
@@ -62,7 +62,7 @@ def repair(
 
 def bring_back_work(repo: Repository, config: Config, path: str, *, wait: float = 30.0) -> Receipt | None:
     """After the user's own `git worktree add`: give the new worktree the work that its branch's last one lost."""
-    place = Place(repo, path)
+    place = WorktreeStore(repo, path)
     with place.lock(wait):
         git = place.worktree_git()
         branch, birth = worktree_files.head_branch(git.git_dir), worktree_files.birth_of(git.git_dir)
@@ -72,7 +72,7 @@ def bring_back_work(repo: Repository, config: Config, path: str, *, wait: float 
         receipt = Receipt(place.path, branch, wrong=["the branch's earlier worktree was lost with uncommitted work"])
         pins.pin(place, saved.ref, saved.commit)
         if saved.key != place.key:
-            pins.move_history(Place(repo, history.worktree_of(repo, saved)), place)
+            pins.move_history(WorktreeStore(repo, history.worktree_of(repo, saved)), place)
         extras = read_extras(git, saved)
         carried = carry(git, saved, extras, git.commit_of("HEAD"), leftover=False)
         if carried.refusal:
@@ -86,11 +86,11 @@ def bring_back_work(repo: Repository, config: Config, path: str, *, wait: float 
 
 
 def _repair_here(
-    place: Place, config: Config, first: Diagnosis, receipt: Receipt, progress: Callable[[str], None]
+    place: WorktreeStore, config: Config, first: Diagnosis, receipt: Receipt, progress: Callable[[str], None]
 ) -> Diagnosis:
     """Ends with a healthy worktree, or with one that has moved."""
     repo, branch, applied = place.repo, first.asked_branch, set()
-    if place.path != first.path and not branch and (last := history.newest(Place(repo, first.path))):
+    if place.path != first.path and not branch and (last := history.newest(WorktreeStore(repo, first.path))):
         branch = "" if worktree_files.git_dir_of(repo, place.path) or last.detached else last.branch
     while not (found := diagnose(repo, place.path, branch, claim=first.claim)).healthy:
         if found.damage is Damage.WRONG_BRANCH and receipt.changed:
@@ -111,19 +111,19 @@ def _repair_here(
         else:
             _REMEDIES[found.damage](place, found, receipt)
     if place.path != first.path:
-        _follow_move(Place(repo, first.path), place, found.git_dir)
+        _follow_move(WorktreeStore(repo, first.path), place, found.git_dir)
     if applied.intersection(_REBUILT) and not _matches_newest(place, receipt):
         save_locked(place, config, reason="recovered")
     return found
 
 
-def _follow_move(old: Place, new: Place, git_dir: str) -> None:
+def _follow_move(old: WorktreeStore, new: WorktreeStore, git_dir: str) -> None:
     if history.newest(old):
         pins.move_history(old, new)
         new.note(birth=worktree_files.birth_of(git_dir), admin=os.path.basename(git_dir))
 
 
-def _matches_newest(place: Place, receipt: Receipt) -> bool:
+def _matches_newest(place: WorktreeStore, receipt: Receipt) -> bool:
     """Then a second loss can be mended in the same way, and no save is needed."""
     back = receipt.checkpoint
     if not back or back != history.newest(place):

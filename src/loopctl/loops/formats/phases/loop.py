@@ -9,8 +9,9 @@ from loopctl.loops.formats.phases import notes, steps
 from loopctl.loops.formats.phases.build_order import BuildPlan
 from loopctl.loops.formats.phases.handed_in import Handed
 from loopctl.loops.formats.phases.state_file import STATUS_OF, State, sessions_folder, state_files
-from loopctl.loops.model import Choice, Loop, Report, Result, Standing, Step, Stop
+from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop
 from loopctl.loops.places import list_folder
+from loopctl.loops.positions import Position
 from loopctl.loops.values import timestamp, word
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -79,7 +80,7 @@ class PhasesLoop(Loop):
     def pull_request(self) -> str:
         return self._state.pull_request
 
-    def resume(self, choice: Choice) -> Report:
+    def resume(self, choice: Choice) -> Position:
         self.refuse_task_choice(choice)
         self._check_resumable(choice)
         state = self._state
@@ -115,7 +116,7 @@ class PhasesLoop(Loop):
             self.warnings.append(f"The loop is in build without {', '.join(missing)}; going back to specify")
         self._enter(self._phase())
         self.set("started_at", timestamp())
-        return Report((*lines, f"Resuming from: {self.step().title}"), facts)
+        return Position((*lines, f"Resuming from: {self.step().title}"), facts)
 
     def step(self) -> Step:
         cycle = max(self._state.cycle, 1)

@@ -6,8 +6,9 @@ import re
 
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.model import Choice, Loop, Report, Result, Standing, Step, Stop
+from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop
 from loopctl.loops.places import RALPH_FILE
+from loopctl.loops.positions import Position
 from loopctl.loops.values import fold, whole_number, word
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -96,7 +97,7 @@ class RalphLoop(Loop):
     def reason(self) -> str:
         return f"used all {self._limit} iterations" if self.standing is Standing.FAILED else ""
 
-    def resume(self, choice: Choice) -> Report:
+    def resume(self, choice: Choice) -> Position:
         self.refuse_task_choice(choice)
         previous = self.status
         if self.finished:
@@ -119,7 +120,9 @@ class RalphLoop(Loop):
             "",
             f"Resuming from: iteration {self._iteration}",
         )
-        return Report(lines, {"previous_status": previous, "iteration": self._iteration, "max_iterations": self._limit})
+        return Position(
+            lines, {"previous_status": previous, "iteration": self._iteration, "max_iterations": self._limit}
+        )
 
     def step(self) -> Step:
         return Step(

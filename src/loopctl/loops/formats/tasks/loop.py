@@ -7,8 +7,9 @@ from typing import Any
 from loopctl.errors import LoopctlError, NotResumableError, UsageError
 from loopctl.loops.formats.tasks.field_spellings import Fields
 from loopctl.loops.formats.tasks.json_file import JsonFile
-from loopctl.loops.model import Choice, Loop, Report, Result, Standing, Step, Stop
+from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop
 from loopctl.loops.places import TASK_SESSIONS, list_folder
+from loopctl.loops.positions import Position
 from loopctl.loops.values import COMPLETE, fold, timestamp, whole_number, word
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -73,7 +74,7 @@ class TasksLoop(Loop):
     def reason(self) -> str:
         return fold(self._session.text("finalMessage"))
 
-    def resume(self, choice: Choice) -> Report:
+    def resume(self, choice: Choice) -> Position:
         self._check_resumable(choice)
         chosen = self._chosen_index(choice)
         index = self._first_open() if chosen is None else chosen
@@ -217,7 +218,7 @@ class TasksLoop(Loop):
                 return value - first
         return None
 
-    def _report(self, index: int, *, override: bool) -> Report:
+    def _report(self, index: int, *, override: bool) -> Position:
         previous = "interrupted" if self.status == "running" else self.status
         if failed := self.standing is Standing.FAILED:
             stopped_at = self._current()
@@ -240,7 +241,7 @@ class TasksLoop(Loop):
             *(["Retry count reset to 0"] if failed else []),
         )
         facts = {"previous_status": self.status, "harness": harness, "task": index + 1, "override": override}
-        return Report(lines, facts | {"tasks": len(self._tasks), "tasks_completed": self._completed()})
+        return Position(lines, facts | {"tasks": len(self._tasks), "tasks_completed": self._completed()})
 
     def _enter(self, index: int) -> None:
         for task in self._tasks:
