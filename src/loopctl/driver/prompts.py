@@ -43,7 +43,7 @@ def step_prompt(repo: Repository, loop: Loop, step: Step, record: Record, *, per
         "frame",
         values
         | {
-            "brief": _fill(step.template, {**values, **step.fields}),
+            "brief": _fill_file(step.template, {**values, **step.fields}),
             "sections": _sections(step.references, record.outbox) + _sections(history),
             "ending": _fill("promise" if step.promise else "endless", values),
         },
@@ -103,6 +103,10 @@ def _reference_file(name: str) -> str:
 
 
 def _fill(template: str, values: Mapping[str, str]) -> str:
-    with open(os.path.join(_TEMPLATES, f"{template}.md"), encoding="utf-8") as file:
+    return _fill_file(os.path.join(_TEMPLATES, f"{template}.md"), values)
+
+
+def _fill_file(path: str, values: Mapping[str, str]) -> str:
+    with open(path, encoding="utf-8") as file:
         text = file.read().replace("$sections\n\n", "${sections}")
     return Template(text).substitute(values).strip()

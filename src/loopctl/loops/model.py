@@ -56,6 +56,7 @@ class Step(NamedTuple):
     title: str
     promise: str
     template: str
+    """The absolute path of the file that words the step for the agent."""
     fields: Mapping[str, str] = _NOTHING
     references: Mapping[str, str] = _NOTHING
     """Texts that the agent should read, by name."""

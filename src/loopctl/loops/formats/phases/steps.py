@@ -18,7 +18,7 @@ def challenge(documents: Documents) -> Step:
         key="challenge",
         title="Challenge the idea" + (", continuing from challenge.md" if documents.read("challenge.md") else ""),
         promise="CHALLENGE COMPLETE",
-        template="challenge",
+        template=_template("challenge"),
         references=_read(documents, IDEA, "challenge.md"),
         documents=("challenge.md",),
         asks_person=True,
@@ -30,13 +30,15 @@ def specify(documents: Documents, shown_folder: str) -> Step:
     references = _read(documents, IDEA, "challenge.md", *notes.SPEC)
     if missing:
         title = f"Specify: write {', '.join(map(os.path.basename, missing))}"
-        return Step("specify", "specify", title, "SPEC COMPLETE", "specify", references=references, documents=missing)
+        return Step(
+            "specify", "specify", title, "SPEC COMPLETE", _template("specify"), references=references, documents=missing
+        )
     return Step(
         name="specify",
         key=APPROVAL,
         title="Specify: the spec waits for your approval",
         promise="",
-        template="specify",
+        template=_template("specify"),
         references=references,
         gate=f"Approve the spec in {shown_folder}/spec/ (requirements.md, design.md, tasks.md)?",
     )
@@ -46,7 +48,13 @@ def explore(documents: Documents) -> Step:
     references = _read(documents, *notes.SPEC)
     title = "Explore the code and rewrite context.md"
     return Step(
-        "explore", "explore", title, "EXPLORE COMPLETE", "explore", references=references, documents=("context.md",)
+        "explore",
+        "explore",
+        title,
+        "EXPLORE COMPLETE",
+        _template("explore"),
+        references=references,
+        documents=("context.md",),
     )
 
 
@@ -61,7 +69,7 @@ def build(documents: Documents, plan: BuildPlan, cycle: int, home: str) -> Step:
         key=f"build:{agent}:{cycle}",
         title=f"Build, step {plan.agents.index(agent) + 1} of {len(plan.agents)}: {agent}",
         promise="BUILD STEP COMPLETE",
-        template="build",
+        template=_template("build"),
         fields={"role": agent, "plan": ", ".join(plan.agents[:50])},
         references={
             "Your role": _definition(documents, home, agent),
@@ -82,7 +90,7 @@ def review(documents: Documents, plan: BuildPlan, cycle: int, home: str, pull_re
         key=f"review:{cycle}",
         title=f"Review {subject} (cycle {cycle})",
         promise="REVIEW COMPLETE",
-        template="review",
+        template=_template("review"),
         fields={"subject": subject},
         references={
             "Your role": _definition(documents, home, REVIEWER),
@@ -92,6 +100,10 @@ def review(documents: Documents, plan: BuildPlan, cycle: int, home: str, pull_re
         },
         documents=(notes.review_name(cycle),),
     )
+
+
+def _template(name: str) -> str:
+    return os.path.join(os.path.dirname(__file__), "templates", f"{name}.md")
 
 
 def _read(documents: Documents, *names: str) -> dict[str, str]:

@@ -20,6 +20,7 @@ OUR_SESSION = "loopctl-"
 """No conversation's id starts so, and the plugin stands aside. The rest keeps the loop's identity through edits."""
 _KEPT_SESSION = "loopctl_session"
 """Holds that mark while `session_id` names the plugin's conversation."""
+_TEMPLATE = os.path.join(os.path.dirname(__file__), "templates", "iteration.md")
 _FRONT_MATTER = re.compile(r"(\s*---[ \t]*(?:\r\n?|\n))(.*?(?<=[\r\n]))(---[ \t]*(?:\r\n?|\n|\Z))", re.DOTALL)
 
 
@@ -130,7 +131,7 @@ class RalphLoop(Loop):
             key="iteration",
             title=self.progress.capitalize(),
             promise=self._promise,
-            template="iteration",
+            template=_TEMPLATE,
             fields={"prompt": self._prompt},
             turns_left=self._turns_left,
             is_verified=True,

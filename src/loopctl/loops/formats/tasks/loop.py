@@ -30,6 +30,7 @@ _STATUS_AFTER = {
     Stop.STALLED: "blocked",
 }
 _EARLIER_TASKS_SHOWN = 20
+_TEMPLATE = os.path.join(os.path.dirname(__file__), "templates", "task.md")
 
 
 class TasksLoop(Loop):
@@ -103,7 +104,7 @@ class TasksLoop(Loop):
             key=f"task:{index + 1}",
             title=f"Task {index + 1} of {len(self._tasks)}: {self._name(index)}",
             promise=fold(task.text("completionPromise")) or f"TASK {index + 1} COMPLETE",
-            template="task",
+            template=_TEMPLATE,
             fields={"objective": task.text("objective") or self._name(index)},
             references={
                 "Constraints": f"{self._session.text('constraints')}\n{task.text('constraints')}".strip(),
