@@ -2,8 +2,8 @@
 
 import os
 
+from loopctl.agents.json_fields import items, text, value
 from loopctl.agents.running_processes import conversation_above
-from loopctl.agents.shared.json_fields import items, text, value
 from loopctl.agents.shared.transcripts import last_gemini_reply
 from loopctl.system.printable import encodable
 from loopctl.system.versioned_json import to_json

@@ -1,7 +1,7 @@
 """The API errors that Claude Code records as assistant messages, in its events and its transcript alike."""
 
 from loopctl.agents.failure import Failure, failure_for_status
-from loopctl.agents.shared.json_fields import items, number, text
+from loopctl.agents.json_fields import items, number, text
 from loopctl.agents.shared.transcripts import last_of_type
 
 _CLAUDE_ERRORS = {

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from loopctl.agents.base import Failure, Turn
 from loopctl.agents.claude.api_errors import claude_failure
 from loopctl.agents.failure import failure_for_status
+from loopctl.agents.json_fields import items, number, table, text, total, value
 from loopctl.agents.shared.event_reader import EventReader, subject_of, tool_line
-from loopctl.agents.shared.json_fields import items, number, table, text, total, value
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.transcripts import claude_tokens, claude_usage
 

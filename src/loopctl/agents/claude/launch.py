@@ -10,8 +10,8 @@ from types import MappingProxyType
 
 from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
 from loopctl.agents.claude.events import ClaudeReader
+from loopctl.agents.json_fields import items, parse, table
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, take_values
-from loopctl.agents.shared.json_fields import items, parse, table
 from loopctl.agents.shared.permissions import allowed_commands, commands_in, folder_of, split_call
 from loopctl.agents.shared.settings_files import read_settings
 from loopctl.errors import LoopctlError, UsageError

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 
 from loopctl.agents.base import Failure, Turn
+from loopctl.agents.json_fields import items, number, text, value
 from loopctl.agents.shared.arguments import conversation_id
 from loopctl.agents.shared.error_text import failure_in, reset_time_in
 from loopctl.agents.shared.event_reader import EventReader, tool_line
-from loopctl.agents.shared.json_fields import items, number, text, value
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.settings_files import codex_home, latest_match
 from loopctl.agents.shared.transcripts import codex_tokens, last_codex_turn

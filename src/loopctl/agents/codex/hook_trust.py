@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import psutil
 
 from loopctl import __version__
-from loopctl.agents.shared.json_fields import items, parse, value
+from loopctl.agents.json_fields import items, parse, value
 
 WAIT_SECONDS = 20
 

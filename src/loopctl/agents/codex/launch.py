@@ -9,8 +9,8 @@ from types import MappingProxyType
 from loopctl.agents.base import HOOK_SECONDS, Agent, Command, Launch, Problem, Reader
 from loopctl.agents.codex.events import CodexReader
 from loopctl.agents.codex.hook_trust import list_hooks
+from loopctl.agents.json_fields import text, value
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, take_values
-from loopctl.agents.shared.json_fields import text, value
 from loopctl.agents.shared.permissions import folder_of, split_call
 from loopctl.agents.shared.settings_files import codex_home
 

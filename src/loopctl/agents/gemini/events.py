@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 
 from loopctl.agents.base import Failure, Turn
+from loopctl.agents.json_fields import text, total, value
 from loopctl.agents.shared.arguments import conversation_id
 from loopctl.agents.shared.error_text import failure_in, reset_time_in
 from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader, describe_exit, subject_of, tool_line
-from loopctl.agents.shared.json_fields import text, total, value
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.settings_files import gemini_home, latest_match
 from loopctl.agents.shared.transcripts import last_gemini_reply, last_gemini_turn_tokens

@@ -9,8 +9,8 @@ from types import MappingProxyType
 
 from loopctl.agents.base import HOOK_SECONDS, Agent, Command, Launch, Problem, Reader
 from loopctl.agents.gemini.events import GeminiReader
+from loopctl.agents.json_fields import items, text, value
 from loopctl.agents.shared.arguments import conversation_id, has_flag, take_values
-from loopctl.agents.shared.json_fields import items, text, value
 from loopctl.agents.shared.permissions import allowed_commands, commands_in, split_call
 from loopctl.agents.shared.settings_files import gemini_home, read_settings
 from loopctl.repository import is_inside

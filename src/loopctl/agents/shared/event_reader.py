@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from loopctl.agents.base import Failure, Reader, Turn
-from loopctl.agents.shared.json_fields import parse, text
+from loopctl.agents.json_fields import parse, text
 from loopctl.system import printable
 
 MAX_REPLY = 4 * 2**20

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 
-from loopctl.agents.shared.json_fields import parse, table
+from loopctl.agents.json_fields import parse, table
 from loopctl.errors import BadFileError
 from loopctl.system.text_files import read_text
 

@@ -3,7 +3,7 @@
 import os
 from itertools import takewhile
 
-from loopctl.agents.shared.json_fields import items, number, parse, text, total, value
+from loopctl.agents.json_fields import items, number, parse, text, total, value
 
 TYPE_CHECKING = False  # Hooks import this module.
 if TYPE_CHECKING:
