@@ -8,6 +8,7 @@ from loopctl.repository import Repository, read_pointer
 
 _HEADS = "refs/heads/"
 _REFTABLE_STAND_IN = ".invalid"
+_BIRTH_MARK = "loopctl-birth"
 
 
 def git_dir_of(repo: Repository, path: str) -> str | None:
@@ -31,11 +32,45 @@ def admin_stem(git_dir: str) -> str:
 
 
 def birth_of(git_dir: str) -> str:
-    """Tells a worktree from a later one at the same path: git writes `commondir` once."""
+    """Return a text that tells this registration from a later one at the same path. The main checkout's is empty.
+
+    It holds the time at which git wrote `commondir`, as `mark_birth` first saw it.
+    """
+    return _birth(git_dir, _marked_time(git_dir) or _commondir_time(git_dir))
+
+
+def mark_birth(git_dir: str) -> str:
+    """Return `birth_of`, and write it down so that touching git's files can't change it. Use it to store a birth."""
+    born = _marked_time(git_dir)
+    if not born:
+        born = _commondir_time(git_dir)
+        if born:
+            _write_birth_mark(git_dir, born)
+    return _birth(git_dir, born)
+
+
+def _birth(git_dir: str, born: str) -> str:
+    return f"{admin_stem(git_dir)}@{born}" if born else ""
+
+
+def _marked_time(git_dir: str) -> str:
+    return read_small(git_dir, _BIRTH_MARK)
+
+
+def _commondir_time(git_dir: str) -> str:
     try:
-        return f"{admin_stem(git_dir)}@{os.stat(os.path.join(git_dir, 'commondir')).st_mtime_ns}"
+        return str(os.stat(os.path.join(git_dir, "commondir")).st_mtime_ns)
     except FileNotFoundError:
         return ""
+
+
+def _write_birth_mark(git_dir: str, born: str) -> None:
+    # `write_atomic` would make a pruned admin folder again, and isn't needed: an empty mark counts as none.
+    try:
+        with open(os.path.join(git_dir, _BIRTH_MARK), "wb") as file:
+            file.write(f"{born}\n".encode())
+    except OSError:
+        pass  # The file's own time still serves, and a save must not fail over this.
 
 
 def read_small(*parts: str) -> str:

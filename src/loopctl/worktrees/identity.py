@@ -1,18 +1,76 @@
-"""Tell a worktree from a later one at the same path."""
+"""Tell a worktree's folder from a later one at the same path.
+
+File times can't, since an agent may touch every file, and nor can inodes, which file systems reuse. So an identity
+is a random token in git's admin folder. git discards it with that folder, and loopctl whenever it links a folder.
+"""
 
 import os
 
-from loopctl.repository import Repository
+from loopctl.git.worktree_files import admins_folder, read_small
+from loopctl.repository import Repository, read_pointer
+from loopctl.system.atomic_files import write_atomic
+
+_MAIN_CHECKOUT = "main"
+_TOKEN_FILE = "loopctl-identity"
 
 
 def worktree_identity(repo: Repository, path: str) -> str:
     """Return a text that changes when the worktree is made anew, and is empty while it is gone."""
     link = os.path.join(path, ".git")
+    if os.path.isdir(link):
+        return _MAIN_CHECKOUT
+    admin = read_pointer(link, "gitdir: ")
+    if not admin or not os.path.isdir(admin):
+        return _modification_time(link)
     try:
-        return "main" if os.path.isdir(link) else str(os.stat(link).st_mtime_ns)
+        token = read_small(admin, _TOKEN_FILE) or _write_token(admin)
     except OSError:
-        return ""
+        return _modification_time(link)
+    return f"{os.path.basename(admin)}/{token}"
 
 
 def is_same_worktree(repo: Repository, path: str, identity: str) -> bool:
-    return worktree_identity(repo, path) == identity
+    """Say whether the worktree that had `identity` is still there. A driver polls this, so it only reads files."""
+    link = os.path.join(path, ".git")
+    if not os.path.exists(link):
+        return False
+    if os.path.isdir(link):
+        return identity == _MAIN_CHECKOUT
+    if identity.isdecimal():
+        return identity == _modification_time(link)
+    admin_name, _, token = identity.partition("/")
+    return bool(token) and _still_has_token(repo, link, admin_name, token)
+
+
+def forget_identity(admin: str) -> None:
+    """Make the folder that is linked with `admin` next count as a new worktree."""
+    try:
+        os.unlink(os.path.join(admin, _TOKEN_FILE))
+    except FileNotFoundError:
+        pass
+
+
+def _still_has_token(repo: Repository, link: str, admin_name: str, token: str) -> bool:
+    # The link is empty for a moment while it is being rewritten.
+    admin = read_pointer(link, "gitdir: ") or os.path.join(admins_folder(repo), admin_name)
+    if os.path.basename(admin) != admin_name:
+        return False
+    try:
+        # An admin folder that was pruned, or can't be read, is no sign that the worktree's files are new.
+        return read_small(admin, _TOKEN_FILE) == token or not os.path.isdir(admin)
+    except PermissionError:
+        return True
+
+
+def _write_token(admin: str) -> str:
+    token = os.urandom(8).hex()
+    write_atomic(os.path.join(admin, _TOKEN_FILE), f"{token}\n".encode())
+    return token
+
+
+def _modification_time(link: str) -> str:
+    """Return the identity that earlier versions stored. It also serves where no token can be kept."""
+    try:
+        return str(os.stat(link).st_mtime_ns)
+    except OSError:
+        return ""

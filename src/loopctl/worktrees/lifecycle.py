@@ -70,7 +70,7 @@ def retire_worktree(repo: Repository, path: str) -> None:
         staging = Staging(place)
         staging.clear()
         admin = repo.linked_worktrees().get(place.path)
-        place.note(retired=worktree_files.birth_of(admin) if admin else "yes")
+        place.note(retired=worktree_files.mark_birth(admin) if admin else "yes")
         place.discard("path", "index", "index.json", "cache.json")
         # Renamed first, so that a kill never leaves half a worktree to be saved or run in.
         if worktree_files.git_dir_of(repo, place.path):

@@ -11,6 +11,7 @@ from loopctl.git import worktree_files
 from loopctl.git.checkout import remove_staging
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.atomic_files import sync_folder, write_atomic
+from loopctl.worktrees.identity import forget_identity
 
 _PROGRESS_SECONDS = 2.0
 
@@ -97,6 +98,7 @@ class Staging:
 
 def point_at(folder: str, admin: str) -> None:
     """Written from the admin folder where possible, so that a kill leaves no temporary file among the user's."""
+    forget_identity(admin)
     line, link = os.fsencode(f"gitdir: {admin}\n"), os.path.join(folder, ".git")
     write_atomic(draft := os.path.join(admin, "link.loopctl"), line)
     try:

@@ -32,7 +32,7 @@ def relink(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
 
 
 def _take_over_history(place: WorktreeStore, git_dir: str) -> None:
-    pins.meet_new_worktree(place, birth := worktree_files.birth_of(git_dir))
+    pins.meet_new_worktree(place, birth := worktree_files.mark_birth(git_dir))
     if history.newest(place):
         place.note(birth=birth, admin=os.path.basename(git_dir))
         place.announce()
@@ -57,7 +57,7 @@ def adopt(place: WorktreeStore, found: Diagnosis, receipt: Receipt) -> None:
         _index_from_checkpoint(git, saved, receipt)
         admin = staging.register(staging.new_admin, os.path.basename(former) if reusable else "")
     if saved and saved.key == place.key:
-        place.note(birth=worktree_files.birth_of(admin), admin=os.path.basename(admin))
+        place.note(birth=worktree_files.mark_birth(admin), admin=os.path.basename(admin))
     point_at(place.path, admin)
     receipt.restored.insert(0, "its registration with git; no file was touched")
     _note_missing_files(place, saved, receipt)

@@ -137,7 +137,7 @@ class Rebuild:
             pins.move_history(WorktreeStore(place.repo, history.worktree_of(place.repo, back)), place)
         replace_index(self.admin)
         self.admin = self.staging.register(self.admin)
-        place.note(birth=worktree_files.birth_of(self.admin), admin=os.path.basename(self.admin), retired="")
+        place.note(birth=worktree_files.mark_birth(self.admin), admin=os.path.basename(self.admin), retired="")
         if newest:
             place.announce()
         self.staging.move_into_place(self.admin)

@@ -120,7 +120,7 @@ def _repair_here(
 def _follow_move(old: WorktreeStore, new: WorktreeStore, git_dir: str) -> None:
     if history.newest(old):
         pins.move_history(old, new)
-        new.note(birth=worktree_files.birth_of(git_dir), admin=os.path.basename(git_dir))
+        new.note(birth=worktree_files.mark_birth(git_dir), admin=os.path.basename(git_dir))
 
 
 def _matches_newest(place: WorktreeStore, receipt: Receipt) -> bool:
