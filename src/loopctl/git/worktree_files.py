@@ -1,4 +1,7 @@
-"""What git's small files say of a worktree. Reading them starts no process, and works where git gives up."""
+"""Read what git's small files say of a worktree. That starts no process, and works where git gives up.
+
+A linked worktree's git dir, `.git/worktrees/<name>`, is its "admin folder".
+"""
 
 import os
 
@@ -6,20 +9,25 @@ from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
 from loopctl.repository import Repository, read_pointer
 
+REFTABLE_HEAD = "ref: refs/heads/.invalid"
+"""What every HEAD file holds where refs are in a reftable."""
+
 _HEADS = "refs/heads/"
-_REFTABLE_STAND_IN = ".invalid"
 _BIRTH_MARK = "loopctl-birth"
+_OBJECT_ID_LENGTHS = (40, 64)
 
 
 def git_dir_of(repo: Repository, path: str) -> str | None:
-    """The worktree's own git dir, provided that it and the worktree point at each other."""
+    """Return the worktree's own git dir, provided that it and the worktree point at each other."""
     dot_git = os.path.join(path, ".git")
     if path == repo.root and not repo.bare:
         return repo.common_dir if os.path.exists(dot_git) else None
     admin = read_pointer(dot_git, "gitdir: ")
-    if admin and os.path.dirname(admin) == admins_folder(repo) and read_pointer(f"{admin}/gitdir") == dot_git:
-        return admin
-    return None
+    if not admin or os.path.dirname(admin) != admins_folder(repo):
+        return None
+    if read_pointer(f"{admin}/gitdir") != dot_git:
+        return None
+    return admin
 
 
 def admins_folder(repo: Repository) -> str:
@@ -27,8 +35,9 @@ def admins_folder(repo: Repository) -> str:
 
 
 def admin_stem(git_dir: str) -> str:
-    """Its name without the suffix that reattaching gave it."""
-    return os.path.basename(git_dir).partition("+")[0]
+    """Return an admin folder's name without the suffix that reattaching gave it."""
+    stem, _, _ = os.path.basename(git_dir).partition("+")
+    return stem
 
 
 def birth_of(git_dir: str) -> str:
@@ -74,7 +83,7 @@ def _write_birth_mark(git_dir: str, born: str) -> None:
 
 
 def read_small(*parts: str) -> str:
-    """Empty for an absent file."""
+    """Return a file's text without its line ending, or "" if there is no such file."""
     try:
         with open(os.path.join(*parts), "rb") as file:
             return os.fsdecode(file.read()).strip("\r\n\0")
@@ -83,7 +92,11 @@ def read_small(*parts: str) -> str:
 
 
 def is_object_id(text: str) -> bool:
-    return len(text) in (40, 64) and not text.strip("0123456789abcdef") and bool(text.strip("0"))
+    """Say whether the text is a full object id. All zeros is git's way to say "none"."""
+    if len(text) not in _OBJECT_ID_LENGTHS:
+        return False
+    is_hexadecimal = not text.strip("0123456789abcdef")
+    return is_hexadecimal and text != "0" * len(text)
 
 
 def uses_reftable(repo: Repository) -> bool:
@@ -91,44 +104,52 @@ def uses_reftable(repo: Repository) -> bool:
 
 
 def local_branches(repo: Repository) -> dict[str, str]:
-    """Each branch's tip, or "" where its file is damaged."""
+    """Return each branch's tip, which is "" where its file is damaged."""
     if uses_reftable(repo):
         tips = list_refs(Git(repo.common_dir), _HEADS)
     else:
-        packed = (line.partition(" ") for line in read_small(repo.common_dir, "packed-refs").split("\n"))
-        tips = {ref: tip for tip, _, ref in packed if ref.startswith(_HEADS)}
-        for parent, _, names in os.walk(os.path.join(repo.common_dir, _HEADS)):
-            for file in (os.path.join(parent, name) for name in names if not name.endswith(".lock")):
-                tips[os.path.relpath(file, repo.common_dir)] = read_small(file)
+        tips = _packed_branches(repo) | _loose_branches(repo)
     return {ref.removeprefix(_HEADS): tip for ref, tip in tips.items()}
 
 
-def head_branch(git_dir: str) -> str:
-    """Empty when HEAD is detached. Only reftable needs a process."""
-    head = read_small(git_dir, "HEAD").removeprefix("ref: ")
-    if head == _HEADS + _REFTABLE_STAND_IN:
-        head = Git(git_dir).ask("symbolic-ref", "-q", "HEAD") or ""
-    return head.removeprefix(_HEADS) if head.startswith(_HEADS) else ""
+def _packed_branches(repo: Repository) -> dict[str, str]:
+    tips = {}
+    for line in read_small(repo.common_dir, "packed-refs").split("\n"):
+        tip, _, ref = line.partition(" ")
+        if ref.startswith(_HEADS):
+            tips[ref] = tip
+    return tips
 
 
-def suspended_branch(git_dir: str) -> str:
-    """The branch that a rebase or bisect will return to."""
-    for name in ("rebase-merge/head-name", "rebase-apply/head-name"):
-        if (ref := read_small(git_dir, name)).startswith(_HEADS):
-            return ref.removeprefix(_HEADS)
-    start = read_small(git_dir, "BISECT_START")
-    return "" if is_object_id(start) else start
+def _loose_branches(repo: Repository) -> dict[str, str]:
+    tips = {}
+    for parent, _, names in os.walk(os.path.join(repo.common_dir, _HEADS)):
+        for name in names:
+            if not name.endswith(".lock"):
+                file = os.path.join(parent, name)
+                tips[os.path.relpath(file, repo.common_dir)] = read_small(file)
+    return tips
 
 
 def branch_of(git_dir: str) -> str:
+    """Return the branch that the worktree has checked out, or is rebasing or bisecting."""
     return head_branch(git_dir) or suspended_branch(git_dir)
 
 
-def read_reflog(file: str) -> list[tuple[str, str, str]]:
-    """Newest first: the old id, the new id and the message."""
-    entries = []
-    for line in reversed(read_small(file).split("\n")):
-        header, _, message = line.partition("\t")
-        if len(words := header.split(" ")) > 2:
-            entries.append((words[0], words[1], message))
-    return entries
+def head_branch(git_dir: str) -> str:
+    """Return the branch that HEAD names, or "" if it is detached. Only a reftable needs a process."""
+    head = read_small(git_dir, "HEAD")
+    if head == REFTABLE_HEAD:
+        head = Git(git_dir).ask("symbolic-ref", "-q", "HEAD") or ""
+    ref = head.removeprefix("ref: ")
+    return ref.removeprefix(_HEADS) if ref.startswith(_HEADS) else ""
+
+
+def suspended_branch(git_dir: str) -> str:
+    """Return the branch that a rebase or bisect will go back to."""
+    for name in ("rebase-merge/head-name", "rebase-apply/head-name"):
+        ref = read_small(git_dir, name)
+        if ref.startswith(_HEADS):
+            return ref.removeprefix(_HEADS)
+    bisect_start = read_small(git_dir, "BISECT_START")
+    return "" if is_object_id(bisect_start) else bisect_start

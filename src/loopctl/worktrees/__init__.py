@@ -1,0 +1,1 @@
+"""Create, diagnose, repair and remove git worktrees."""

@@ -14,83 +14,95 @@ from loopctl.worktrees.diagnose import branches
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose, is_retired
 from loopctl.worktrees.diagnose.folder_contents import has_files
 from loopctl.worktrees.repair.build_folder import Staging
-from loopctl.worktrees.repair.in_place import make_branch
-from loopctl.worktrees.repair.receipt import Receipt
-from loopctl.worktrees.repair.recreate import Rebuild
+from loopctl.worktrees.repair.head_and_branch import make_branch
+from loopctl.worktrees.repair.recreate import create_fresh
 from loopctl.worktrees.repair.repair import repair
 
 _WAIT_SECONDS = 30.0
 
 
 def create_worktree(repo: Repository, config: Config, path: str, branch: str, base: str) -> None:
-    """On a new branch from `base`. After a kill it carries on from the branch that it had made."""
-    place = WorktreeStore(repo, path)
+    """Create a worktree on a new branch from `base`. After a kill, carry on from what the first try had made."""
+    store = WorktreeStore(repo, path)
     if not branches.is_branch_name(repo, branch):
         raise LoopctlError(f"{branch} is not a valid branch name", "Choose another name.")
-    revision = f"{base or 'HEAD'}^{{commit}}"
-    if not (commit := try_git(repo.checkout or repo.root, "rev-parse", "--verify", "--end-of-options", revision)):
-        raise LoopctlError(f"{base or 'HEAD'} is not a commit", "Give a branch or commit that exists, or commit first.")
-    with place.lock(_WAIT_SECONDS):
-        tip = place.git().commit_of(f"refs/heads/{branch}")
-        if tip not in ("", commit) or branches.holder_of(repo, branch) not in ("", place.path):
+    commit = _base_commit(repo, base or "HEAD")
+    with store.lock(_WAIT_SECONDS):
+        tip = store.git().commit_of(f"refs/heads/{branch}")
+        if tip not in ("", commit) or branches.holder_of(repo, branch) not in ("", store.path):
             raise LoopctlError(f"The branch {branch} exists already", "Choose another name.")
-        if (admin := repo.linked_worktrees().get(place.path)) and worktree_files.branch_of(admin) == branch:
-            created = False
-        elif admin or os.path.isfile(place.path) or has_files(place.path):
-            raise LoopctlError(f"{place.path} is taken", "Choose another name.")
-        else:
+        admin = repo.linked_worktrees().get(store.path)
+        if admin is None and not _is_occupied(store.path):
             if not tip:
-                make_branch(place, branch, commit)
-            with Staging(place) as staging:
-                build = Rebuild(staging, branch, Receipt(place.path), saved=None)
-                build.create(commit)
-                build.bring_back_work()
-                build.finish()
-            created = True
-    if not created:
-        repair(repo, config, diagnose(repo, path, branch), progress=lambda line: None)
+                make_branch(store, branch, commit)
+            create_fresh(store, branch, commit)
+            return
+        if admin is None or worktree_files.branch_of(admin) != branch:
+            raise LoopctlError(f"{store.path} is taken", "Choose another name.")
+    # An earlier try got as far as registering it.
+    repair(repo, config, diagnose(repo, path, branch), progress=lambda line: None)
+
+
+def _base_commit(repo: Repository, base: str) -> str:
+    commit = try_git(repo.checkout or repo.root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+    if not commit:
+        raise LoopctlError(f"{base} is not a commit", "Give a branch or commit that exists, or commit first.")
+    return commit
+
+
+def _is_occupied(path: str) -> bool:
+    return os.path.isfile(path) or has_files(path)
 
 
 def retire_worktree(repo: Repository, path: str) -> None:
-    """Remove a worktree that was just checkpointed, and its registration alone. `recover` can bring it back."""
-    place = WorktreeStore(repo, path)
-    registered = repo.linked_worktrees()
-    if is_inside(repo.root, place.path):
-        raise LoopctlError(f"{place.path} is the main checkout", "Only linked worktrees are removed.")
-    if inner := [other for other in repo.checkouts() if other != place.path and is_inside(other, place.path)]:
-        raise LoopctlError(f"{place.path} holds the worktree {inner[0]}", "Move or remove that one first.")
-    if place.path in registered and os.path.exists(os.path.join(registered[place.path], "locked")):
-        raise LoopctlError(f"{place.path} is locked", f"Run `git worktree unlock {argument(place.path)}` first.")
-    if not worktree_files.git_dir_of(repo, place.path) and not is_retired(place):
-        if os.path.lexists(place.path) and (os.path.isfile(place.path) or has_files(place.path)):
-            raise as_error(repo, diagnose(repo, place.path))
-        if place.path in registered:
-            _save_leftovers(place)
-    with place.lock(_WAIT_SECONDS):
-        staging = Staging(place)
-        staging.clear()
-        admin = repo.linked_worktrees().get(place.path)
-        place.note(retired=worktree_files.mark_birth(admin) if admin else "yes")
-        place.discard("path", "index", "index.json", "cache.json")
-        # Renamed first, so that a kill never leaves half a worktree to be saved or run in.
-        if worktree_files.git_dir_of(repo, place.path):
-            os.rename(place.path, staging.path)
-        if admin:
-            os.rename(admin, staging.new_admin)
-        staging.clear()
+    """Remove a worktree that was just checkpointed, and no registration but its own. `recover` can bring it back."""
+    store = WorktreeStore(repo, path)
+    _check_removable(repo, store.path)
+    if not worktree_files.git_dir_of(repo, store.path) and not is_retired(store):
+        if _is_occupied(store.path):
+            raise as_error(repo, diagnose(repo, store.path))
+        if store.path in repo.linked_worktrees():
+            _save_leftovers(store)
+    with store.lock(_WAIT_SECONDS):
+        _remove(store)
 
 
 def half_retired(repo: Repository) -> list[str]:
-    """The worktrees whose removal was cut off. `retire_worktree` finishes it."""
-    stagings = (Staging(place) for place in known_stores(repo) if is_retired(place))
-    return [each.place.path for each in stagings if os.path.lexists(each.path) or os.path.lexists(each.new_admin)]
+    """Return the worktrees whose removal was cut off. `retire_worktree` finishes it."""
+    return [store.path for store in known_stores(repo) if is_retired(store) and Staging(store).exists()]
 
 
-def _save_leftovers(place: WorktreeStore) -> None:
-    """Staged work and detached commits may survive only in the admin folder that is about to go."""
-    repo, config = place.repo, load_config(place.repo)
-    if (found := diagnose(repo, place.path)).found_at:
-        raise LoopctlError(f"{place.path}: {found.summary}", f"Run `loopctl recover {argument(place.path)}`.")
-    repair(repo, config, found, progress=lambda line: None)
-    with place.lock(_WAIT_SECONDS):
-        save_locked(place, config, reason="before removal")
+def _check_removable(repo: Repository, path: str) -> None:
+    if is_inside(repo.root, path):
+        raise LoopctlError(f"{path} is the main checkout", "Only linked worktrees are removed.")
+    for other in repo.checkouts():
+        if other != path and is_inside(other, path):
+            raise LoopctlError(f"{path} holds the worktree {other}", "Move or remove that one first.")
+    admin = repo.linked_worktrees().get(path)
+    if admin and os.path.exists(os.path.join(admin, "locked")):
+        raise LoopctlError(f"{path} is locked", f"Run `git worktree unlock {argument(path)}` first.")
+
+
+def _save_leftovers(store: WorktreeStore) -> None:
+    """Recreate and save a deleted worktree, since staged work and detached commits may be only in its admin folder."""
+    config = load_config(store.repo)
+    diagnosis = diagnose(store.repo, store.path)
+    if diagnosis.found_at:
+        raise LoopctlError(f"{store.path}: {diagnosis.summary}", f"Run `loopctl recover {argument(store.path)}`.")
+    repair(store.repo, config, diagnosis, progress=lambda line: None)
+    with store.lock(_WAIT_SECONDS):
+        save_locked(store, config, reason="before removal")
+
+
+def _remove(store: WorktreeStore) -> None:
+    staging = Staging(store)
+    staging.clear()
+    admin = store.repo.linked_worktrees().get(store.path)
+    store.note(retired=worktree_files.mark_birth(admin) if admin else "yes")
+    store.discard("path", "index", "index.json", "cache.json")
+    # Both folders are renamed first, so that a kill never leaves half a worktree to be saved or run in.
+    if worktree_files.git_dir_of(store.repo, store.path):
+        os.rename(store.path, staging.path)
+    if admin:
+        os.rename(admin, staging.new_admin)
+    staging.clear()

@@ -1,0 +1,1 @@
+"""Name what is wrong with a worktree. Everything here only reads."""

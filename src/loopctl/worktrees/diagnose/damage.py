@@ -31,28 +31,38 @@ _LEFT_TO_THE_USER = (Damage.FOREIGN, Damage.BRANCH_BUSY, Damage.WRONG_BRANCH, Da
 
 @dataclass(frozen=True)
 class Tip:
+    """The commit that a branch or a detached HEAD should be at."""
+
     commit: str
     source: str = ""
-    """Where it was found, if the branch has to be made again."""
+    """Where the commit was found, if the branch has to be recreated."""
+
+    @property
+    def short_id(self) -> str:
+        return self.commit[:10]
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The first damage that a worktree has, with what its repair needs to know."""
+
     path: str
     branch: str
     damage: Damage
     summary: str
     remedy: str
-    """What repair would do; or, if it can't, what the user can."""
+    """What a repair would do or, where there is none, what the user can."""
     vanished: bool = False
     """The directory is gone, but git still lists it."""
     git_dir: str = ""
     tip: Tip | None = None
     found_at: str = ""
+    """Where the worktree is now, if it was moved away from `path`."""
     notes: tuple[str, ...] = ()
-    """Worth saying, but not ours to change."""
+    """What the user should know of, but is not ours to change."""
     asked_branch: str = ""
     claim: bool = False
+    """This and `asked_branch` are what `diagnose` was given, so that a repair can ask the same again."""
 
     @property
     def healthy(self) -> bool:
@@ -63,5 +73,13 @@ class Diagnosis:
         return self.damage not in _LEFT_TO_THE_USER
 
     def as_json(self) -> dict[str, object]:
-        fields = ("path", "branch", "summary", "remedy", "healthy", "repairable", "notes")
-        return {"damage": self.damage.value, **{name: getattr(self, name) for name in fields}}
+        return {
+            "damage": self.damage.value,
+            "path": self.path,
+            "branch": self.branch,
+            "summary": self.summary,
+            "remedy": self.remedy,
+            "healthy": self.healthy,
+            "repairable": self.repairable,
+            "notes": self.notes,
+        }

@@ -1,7 +1,9 @@
-"""Whose is a folder that git doesn't vouch for? Judged by what it holds. Reads only."""
+"""Judge from its files whether a folder that git doesn't vouch for is a worktree's."""
 
 import os
+from collections.abc import Callable
 from enum import Enum
+from typing import NamedTuple
 
 from loopctl.checkpoints.restore.write_files import is_file_at
 from loopctl.git.objects import list_tree
@@ -9,8 +11,8 @@ from loopctl.git.plumbing import Git, join_fields, quote_path, split_fields
 from loopctl.git.status import id_of, is_regular
 from loopctl.repository import Repository
 
-_SAMPLE = 200
-_CANDIDATES = 20
+_FILES_SAMPLED = 200
+_TIPS_COMPARED = 20
 _ENOUGH_ALIKE = 3
 _LITTER = {".git", ".claude", ".codex", ".gemini", ".idea", ".vscode", ".DS_Store"}
 
@@ -21,55 +23,97 @@ class Contents(Enum):
     UNRELATED = "something else"
 
 
+class Overlap(NamedTuple):
+    """How a folder compares with the files that the worktree is known to have had."""
+
+    known: int
+    present: int
+    """How many of the known paths are in the folder."""
+    alike: int
+    """How many of those, in a sample, also have a known content."""
+
+
 def has_files(folder: str) -> bool:
+    """Say whether the folder holds any file or link, at any depth, other than `.git`."""
     for parent, folders, files in os.walk(folder):
-        if any(name != ".git" for name in files) or any(os.path.islink(f"{parent}/{name}") for name in folders):
+        if any(name != ".git" for name in files):
+            return True
+        if any(os.path.islink(os.path.join(parent, name)) for name in folders):
             return True
     return False
 
 
-def judge(repo: Repository, folder: str, commits: list[str], *, claim: bool) -> Contents:
-    """`commits` hold what the worktree is known to have had."""
+def judge_contents(repo: Repository, folder: str, commits: list[str], *, claim: bool) -> Contents:
+    """Compare the folder with `commits`, which hold what the worktree is known to have had."""
     git = Git(repo.common_dir)
     trees = [list_tree(git, commit) for commit in commits]
     known = {path for tree in trees for path in tree}
     present = [path for path in sorted(known) if is_file_at(folder, path)]
-    on_disk = _hash_sample(git, folder, present)
-    alike = sum(any(id_of(tree.get(path, "")) == blob for tree in trees) for path, blob in on_disk.items())
-    if (alike or claim) and len(present) * 2 > len(known):
+    alike = 0
+    for path, blob in _hash_sample(git, folder, present).items():
+        if any(id_of(tree.get(path, "")) == blob for tree in trees):
+            alike += 1
+    overlap = Overlap(len(known), len(present), alike)
+    return verdict(overlap, claim=claim, has_strangers=lambda: _has_strangers(repo, folder, known))
+
+
+def verdict(overlap: Overlap, *, claim: bool, has_strangers: Callable[[], bool]) -> Contents:
+    """Decide whose the folder is. `has_strangers` is asked last, because it starts a process."""
+    has_most_files = overlap.present * 2 > overlap.known
+    if has_most_files and (overlap.alike or claim):
         return Contents.WORKTREE
-    strangers = set(os.listdir(folder)) - _LITTER - {path.partition("/")[0] for path in known}
-    fits = (alike or not present) and not strangers - _ignored(repo, folder, strangers)
-    return Contents.REMNANT if claim or fits or alike >= _ENOUGH_ALIKE else Contents.UNRELATED
+    if claim or overlap.alike >= _ENOUGH_ALIKE:
+        return Contents.REMNANT
+    if overlap.present and not overlap.alike:
+        return Contents.UNRELATED
+    return Contents.UNRELATED if has_strangers() else Contents.REMNANT
 
 
 def closest_commit(repo: Repository, folder: str) -> str:
-    """Of the recent branch tips, the one that the folder's files differ least from."""
+    """Return the recent branch tip that the folder's files differ least from, or "" if there is no branch."""
     git = Git(repo.common_dir)
-    recent = ("--sort=-committerdate", f"--count={_CANDIDATES}", "--format=%(objectname)", "refs/heads/")
+    recent = ("--sort=-committerdate", f"--count={_TIPS_COMPARED}")
+    tips = git.text("for-each-ref", *recent, "--format=%(objectname)", "refs/heads/").split()
+    return min(dict.fromkeys(tips), key=lambda commit: _distance(git, folder, commit), default="")
 
-    def differences(commit: str) -> tuple[int, int]:
-        tree = {path: entry for path, entry in list_tree(git, commit).items() if is_regular(entry)}
-        present = [path for path in tree if is_file_at(folder, path)]
-        changed = sum(id_of(tree[path]) != blob for path, blob in _hash_sample(git, folder, present).items())
-        return changed + len(tree) - len(present), -len(present)
 
-    return min(dict.fromkeys(git.text("for-each-ref", *recent).split()), key=differences, default="")
+def _distance(git: Git, folder: str, commit: str) -> tuple[int, int]:
+    """Return a sort key: the fewest differences first, and among equals the most files in common."""
+    tree = {path: entry for path, entry in list_tree(git, commit).items() if is_regular(entry)}
+    present = [path for path in tree if is_file_at(folder, path)]
+    changed = [path for path, blob in _hash_sample(git, folder, present).items() if id_of(tree[path]) != blob]
+    missing = len(tree) - len(present)
+    return len(changed) + missing, -len(present)
 
 
 def _hash_sample(git: Git, folder: str, paths: list[str]) -> dict[str, str]:
-    files = {path: os.path.join(folder, path) for path in paths[:: len(paths) // _SAMPLE + 1]}
-    files = {path: file for path, file in files.items() if os.path.isfile(file) and os.access(file, os.R_OK)}
-    listing = os.fsencode("".join(f"{quote_path(file)}\n" for file in files.values()))
-    return dict(
-        zip(files, git.text("hash-object", "--no-filters", "--stdin-paths", input=listing).split(), strict=True)
-    )
+    """Return the blob id of each readable file in an even sample of `paths`."""
+    stride = len(paths) // _FILES_SAMPLED + 1
+    sample = [path for path in paths[::stride] if _is_readable_file(os.path.join(folder, path))]
+    listing = "".join(quote_path(os.path.join(folder, path)) + "\n" for path in sample)
+    blobs = git.text("hash-object", "--no-filters", "--stdin-paths", input=os.fsencode(listing)).split()
+    return dict(zip(sample, blobs, strict=True))
+
+
+def _is_readable_file(file: str) -> bool:
+    return os.path.isfile(file) and os.access(file, os.R_OK)
+
+
+def _has_strangers(repo: Repository, folder: str, known_paths: set[str]) -> bool:
+    """Say whether the top of the folder has anything that is neither known, nor a tool's litter, nor ignored."""
+    known_names = {path.partition("/")[0] for path in known_paths}
+    strangers = set(os.listdir(folder)) - _LITTER - known_names
+    return bool(strangers - _ignored(repo, folder, strangers))
 
 
 def _ignored(repo: Repository, folder: str, names: set[str]) -> set[str]:
-    """By the main checkout's rules, since the folder's own .gitignore may be gone."""
+    """Return the names that the main checkout's rules ignore, since the folder's own .gitignore may be gone."""
     if not names or repo.bare:
         return set()
-    asked = [f"./{name}/" if os.path.isdir(os.path.join(folder, name)) else f"./{name}" for name in names]
-    asking = Git(repo.common_dir, repo.root).start("check-ignore", "--no-index", "-z", "--stdin")
-    return {name[2:].rstrip("/") for name in split_fields(asking.finish(join_fields(asked), check=False))}
+    asked = []
+    for name in names:
+        suffix = "/" if os.path.isdir(os.path.join(folder, name)) else ""
+        asked.append(f"./{name}{suffix}")
+    checking = Git(repo.common_dir, repo.root).start("check-ignore", "--no-index", "-z", "--stdin")
+    ignored = split_fields(checking.finish(join_fields(asked), check=False))
+    return {name.removeprefix("./").rstrip("/") for name in ignored}

@@ -1,4 +1,4 @@
-"""A directory that has vanished may only have been moved."""
+"""Look for a worktree that was moved, alone or with its repository, before taking it for deleted."""
 
 import os
 from collections import deque
@@ -8,66 +8,99 @@ from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.git import worktree_files
 from loopctl.repository import STAGING_PREFIX, Repository, is_inside, read_pointer
 
-_DEPTH = 3
+_MAX_DEPTH = 3
 _MAX_FOLDERS = 2000
 
 
-def find_moved(place: WorktreeStore, admin: str) -> str:
-    """Where the worktree of this place is now, or "". `admin` is empty if git no longer lists it."""
-    repo, record = place.repo, place.record()
-    if not admin:
-        for path, other in repo.linked_worktrees().items():
-            if worktree_files.birth_of(other) == record.get("birth") and not _is_same_place(repo, path, place.path):
-                return path
-        name = record.get("admin") or os.path.basename(place.path)
-        if os.path.exists(admin := os.path.join(worktree_files.admins_folder(repo), name)):
-            return ""
-    elif twin := twin_here(repo, place.path, admin):
-        return twin
-    starts = [os.path.dirname(place.path), repo.root, os.path.dirname(repo.root)]
-    nearby = (folder for folder in (repo.checkout or repo.root, *_worktrees_below(starts)) if folder != place.path)
-    return next((folder for folder in nearby if read_pointer(f"{folder}/.git", "gitdir: ") == admin), "")
+def find_moved(store: WorktreeStore, admin: str) -> str:
+    """Return where the worktree is now, or "". `admin` is empty if git no longer lists it at its old path."""
+    if admin:
+        return twin_here(store.repo, store.path, admin) or _nearby_folder_linked_to(store, admin)
+    if path := _moved_by_git(store):
+        return path
+    former_name = store.record().get("admin") or os.path.basename(store.path)
+    former_admin = os.path.join(worktree_files.admins_folder(store.repo), former_name)
+    if os.path.exists(former_admin):
+        return ""  # That name is another worktree's now.
+    return _nearby_folder_linked_to(store, former_admin)
 
 
 def twin_here(repo: Repository, old_path: str, admin: str) -> str:
-    """The same place in this repository, when `old_path` is from before the repository was moved or copied."""
+    """Return the same place in this repository, when `old_path` is from before it was moved or copied."""
     if is_inside(old_path, repo.root):
         return ""
-    parts = old_path.split(os.sep)
-    for start in range(1, len(parts)):
-        for top in (repo.root, os.path.dirname(repo.root)):
-            pointer = read_pointer(os.path.join(candidate := os.path.join(top, *parts[start:]), ".git"), "gitdir: ")
-            if candidate == old_path or not pointer or os.path.basename(pointer) != os.path.basename(admin):
-                continue
-            if read_pointer(f"{pointer}/gitdir") != os.path.join(candidate, ".git"):
-                return candidate
-    same = (place.path for place in known_stores(repo) if _is_same_place(repo, old_path, place.path))
-    return next((path for path in same if admin_for(repo, path) == admin), "")
+    for candidate in _same_endings(repo, old_path):
+        if candidate != old_path and _has_outdated_link(candidate, admin):
+            return candidate
+    for store in known_stores(repo):
+        if _is_same_place(repo, old_path, store.path) and admin_for(repo, store.path) == admin:
+            return store.path
+    return ""
 
 
 def admin_for(repo: Repository, path: str) -> str:
-    """The registration of this path, even if it still has the repository's old place."""
+    """Return the admin folder that is registered for this path, even if under the repository's old place."""
     registered = repo.linked_worktrees()
     if path in registered:
         return registered[path]
-    stale = (admin for old, admin in registered.items() if _is_same_place(repo, old, path) and _is_stale(repo, old))
-    return next(stale, "")
+    for old_path, admin in registered.items():
+        if _is_same_place(repo, old_path, path) and not worktree_files.git_dir_of(repo, old_path):
+            return admin
+    return ""
 
 
-def _is_stale(repo: Repository, registered: str) -> bool:
-    return not worktree_files.git_dir_of(repo, registered)
+def registered_path(admin: str) -> str:
+    """Return the path of the worktree that an admin folder names, or ""."""
+    return os.path.dirname(read_pointer(f"{admin}/gitdir") or "")
+
+
+def _moved_by_git(store: WorktreeStore) -> str:
+    """Return the path to which `git worktree move` took the worktree's registration, or ""."""
+    birth = store.record().get("birth")
+    for path, admin in store.repo.linked_worktrees().items():
+        if worktree_files.birth_of(admin) == birth and not _is_same_place(store.repo, path, store.path):
+            return path
+    return ""
+
+
+def _same_endings(repo: Repository, old_path: str) -> Iterator[str]:
+    """Yield each ending of `old_path`, longest first, put inside the main checkout and beside it."""
+    parts = old_path.split(os.sep)
+    for start in range(1, len(parts)):
+        for top in (repo.root, os.path.dirname(repo.root)):
+            yield os.path.join(top, *parts[start:])
+
+
+def _has_outdated_link(folder: str, admin: str) -> bool:
+    """Say whether the folder's `.git` names a namesake of `admin` that doesn't name the folder back."""
+    pointer = read_pointer(os.path.join(folder, ".git"), "gitdir: ")
+    if not pointer or os.path.basename(pointer) != os.path.basename(admin):
+        return False
+    return registered_path(pointer) != folder
 
 
 def _is_same_place(repo: Repository, old_path: str, path: str) -> bool:
-    """Whether `old_path` is `path` as it was before the repository moved."""
+    """Say whether `old_path` is `path` as it was before the repository was moved or copied."""
     if is_inside(old_path, repo.root) or not is_inside(path, repo.root) or path == repo.root:
         return False
     old_root = old_path.removesuffix(os.sep + repo.relative(path))
-    return old_root != old_path and (not os.path.exists(old_root) or os.path.exists(f"{old_root}/.git"))
+    if old_root == old_path:
+        return False
+    return not os.path.exists(old_root) or os.path.exists(f"{old_root}/.git")
 
 
-def _worktrees_below(starts: list[str]) -> Iterator[str]:
-    """Nearest first, and within a bound, since the parent may be a home folder."""
+def _nearby_folder_linked_to(store: WorktreeStore, admin: str) -> str:
+    repo = store.repo
+    where_the_user_is = repo.checkout or repo.root
+    starts = [os.path.dirname(store.path), repo.root, os.path.dirname(repo.root)]
+    for folder in (where_the_user_is, *_checkouts_below(starts)):
+        if folder != store.path and read_pointer(f"{folder}/.git", "gitdir: ") == admin:
+            return folder
+    return ""
+
+
+def _checkouts_below(starts: list[str]) -> Iterator[str]:
+    """Yield the folders that have a `.git`, nearest first. The search is bounded, since it may start in a home."""
     queue = deque((start, 0) for start in starts)
     seen: set[str] = set()
     while queue and len(seen) < _MAX_FOLDERS:
@@ -75,12 +108,16 @@ def _worktrees_below(starts: list[str]) -> Iterator[str]:
         if folder in seen or os.path.basename(folder).startswith(STAGING_PREFIX):
             continue
         seen.add(folder)
-        if depth and os.path.lexists(os.path.join(folder, ".git")):
+        if depth > 0 and os.path.lexists(os.path.join(folder, ".git")):
             yield folder
-        elif depth < _DEPTH:
-            try:
-                with os.scandir(folder) as entries:
-                    inner = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
-            except OSError:
-                continue
-            queue += ((entry.path, depth + 1) for entry in inner if entry.name not in (".git", "node_modules"))
+        elif depth < _MAX_DEPTH:
+            queue.extend((subfolder, depth + 1) for subfolder in _subfolders(folder))
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            folders = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+    return [entry.path for entry in folders if entry.name not in (".git", "node_modules")]

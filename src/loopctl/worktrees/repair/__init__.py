@@ -1,0 +1,1 @@
+"""Apply the remedy for each kind of damage."""

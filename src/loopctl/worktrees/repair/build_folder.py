@@ -1,4 +1,4 @@
-"""A worktree is built in a sibling folder and takes its place last, so a kill leaves only scaffolding behind."""
+"""Build a worktree in a sibling folder that takes its place last, so that a kill leaves only scaffolding behind."""
 
 import filecmp
 import os
@@ -10,19 +10,22 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import worktree_files
 from loopctl.git.checkout import remove_staging
 from loopctl.repository import STAGING_PREFIX
-from loopctl.system.atomic_files import sync_folder, write_atomic
-from loopctl.worktrees.identity import forget_identity
+from loopctl.system.atomic_files import sync_folder
+from loopctl.worktrees.repair.link_files import point_admin_at, point_folder_at
+
+Progress = Callable[[str], None]
 
 _PROGRESS_SECONDS = 2.0
 
 
 class Staging:
-    """A new registration is made under the staging name too, and is disposable until `register`."""
+    """The sibling folder, and an admin folder of the same name. Both are disposable until they are renamed."""
 
-    def __init__(self, place: WorktreeStore) -> None:
-        self.place = place
-        self.path = os.path.join(os.path.dirname(place.path), STAGING_PREFIX + place.key)
-        self.new_admin = os.path.join(worktree_files.admins_folder(place.repo), STAGING_PREFIX + place.key)
+    def __init__(self, store: WorktreeStore) -> None:
+        name = STAGING_PREFIX + store.key
+        self.store = store
+        self.path = os.path.join(os.path.dirname(store.path), name)
+        self.new_admin = os.path.join(worktree_files.admins_folder(store.repo), name)
 
     def __enter__(self) -> "Staging":
         self.clear()
@@ -32,60 +35,65 @@ class Staging:
     def __exit__(self, *exception: object) -> None:
         self.clear()
 
+    def exists(self) -> bool:
+        return os.path.lexists(self.path) or os.path.lexists(self.new_admin)
+
     def clear(self) -> None:
-        remove_staging(self.place.repo, self.path)
+        remove_staging(self.store.repo, self.path)
 
     def register(self, admin: str, name: str = "") -> str:
-        """Give the admin folder the worktree's path, under `name` or else under one that was never used.
+        """Point the admin folder at the worktree's path, rename it, and return its new path.
 
-        A copy of the worktree that is alive somewhere keeps the old name, and so can never share this index.
+        Unless one is given, the name was never used. A copy of the worktree that is alive somewhere keeps the old
+        name, and so can never share this index.
         """
-        stem = self.place.key if admin == self.new_admin else worktree_files.admin_stem(admin)
-        final = os.path.join(os.path.dirname(admin), name or f"{stem}+{os.urandom(3).hex()}")
-        write_atomic(os.path.join(admin, "gitdir"), os.fsencode(os.path.join(self.place.path, ".git\n")))
-        os.rename(admin, final)
-        sync_folder(os.path.dirname(final))
-        return final
+        renamed = os.path.join(os.path.dirname(admin), name or self._unused_name(admin))
+        point_admin_at(admin, self.store.path)
+        os.rename(admin, renamed)
+        sync_folder(os.path.dirname(renamed))
+        return renamed
+
+    def _unused_name(self, admin: str) -> str:
+        stem = self.store.key if admin == self.new_admin else worktree_files.admin_stem(admin)
+        return f"{stem}+{os.urandom(3).hex()}"
 
     def move_into_place(self, admin: str) -> None:
-        if os.path.isdir(self.place.path):
-            self.place.note(repairing="folder")
+        """Put the built folder at the worktree's path, or fill in the folder that stands there."""
+        if os.path.isdir(self.store.path):
+            self.store.note(repairing="folder")
             self.fill_in()
             self.clear()
-            self.place.note(repairing="")
-            point_at(self.place.path, admin)
+            self.store.note(repairing="")
+            point_folder_at(self.store.path, admin)
         else:
-            point_at(self.path, admin)
-            os.rename(self.path, self.place.path)
+            point_folder_at(self.path, admin)
+            os.rename(self.path, self.store.path)
             sync_folder(os.path.dirname(self.path))
 
-    def fill_in(self, inner: str = "") -> None:
-        """Move over what the folder lacks. Nothing in it is replaced."""
-        for name in os.listdir(os.path.join(self.path, inner)):
-            source, target = (os.path.join(top, inner, name) for top in (self.path, self.place.path))
-            if _is_folder(source) and _is_folder(target):
-                self.fill_in(os.path.join(inner, name))
-            elif name != ".git" and not os.path.lexists(target):
-                os.rename(source, target)
+    def fill_in(self) -> None:
+        """Move over what the worktree's folder lacks. Nothing in it is replaced."""
+        _move_missing(self.path, self.store.path)
 
     def is_shadowed(self, path: str) -> bool:
-        """Whether the folder already has something else where this file should go."""
-        source, target = os.path.join(self.path, path), os.path.join(self.place.path, path)
-        if not os.path.lexists(target):
-            parent = os.path.dirname(path)
-            return bool(parent) and not _is_folder(os.path.dirname(target)) and self.is_shadowed(parent)
-        if os.path.islink(source) and os.path.islink(target):
-            return os.readlink(source) != os.readlink(target)
-        return not (os.path.isfile(source) and filecmp.cmp(source, target, shallow=False))
+        """Say whether the worktree's folder already has something else where this file should go."""
+        built = os.path.join(self.path, path)
+        existing = os.path.join(self.store.path, path)
+        if os.path.lexists(existing):
+            return not _are_alike(built, existing)
+        parent = os.path.dirname(path)
+        if not parent or _is_folder(os.path.dirname(existing)):
+            return False
+        return self.is_shadowed(parent)
 
     @contextmanager
-    def reporting(self, progress: Callable[[str], None]) -> Iterator[None]:
+    def reporting(self, progress: Progress) -> Iterator[None]:
         """Count the files now and then, for as long as a checkout takes."""
         done = threading.Event()
 
         def report() -> None:
             while not done.wait(_PROGRESS_SECONDS):
-                progress(f"Checking out: {sum(len(files) for _, _, files in os.walk(self.path))} files so far")
+                file_count = sum(len(files) for _, _, files in os.walk(self.path))
+                progress(f"Checking out: {file_count} files so far")
 
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
@@ -96,16 +104,20 @@ class Staging:
             reporter.join(_PROGRESS_SECONDS)
 
 
-def point_at(folder: str, admin: str) -> None:
-    """Written from the admin folder where possible, so that a kill leaves no temporary file among the user's."""
-    forget_identity(admin)
-    line, link = os.fsencode(f"gitdir: {admin}\n"), os.path.join(folder, ".git")
-    write_atomic(draft := os.path.join(admin, "link.loopctl"), line)
-    try:
-        os.replace(draft, link)
-    except OSError:
-        os.unlink(draft)
-        write_atomic(link, line)
+def _move_missing(source_folder: str, target_folder: str) -> None:
+    for name in os.listdir(source_folder):
+        source = os.path.join(source_folder, name)
+        target = os.path.join(target_folder, name)
+        if _is_folder(source) and _is_folder(target):
+            _move_missing(source, target)
+        elif name != ".git" and not os.path.lexists(target):
+            os.rename(source, target)
+
+
+def _are_alike(built: str, existing: str) -> bool:
+    if os.path.islink(built) and os.path.islink(existing):
+        return os.readlink(built) == os.readlink(existing)
+    return os.path.isfile(built) and filecmp.cmp(built, existing, shallow=False)
 
 
 def _is_folder(path: str) -> bool:

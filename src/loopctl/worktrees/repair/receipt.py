@@ -1,12 +1,22 @@
-"""What a recovery found, what it brought back and from where, and what it could not."""
+"""The receipt of a repair: what was wrong, what came back and from where, and what did not."""
 
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.system.printable import argument
 
-_NAMES_SHOWN = 20
+_LOSSES_SHOWN = 20
+_LABEL_WIDTH = 11
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
+
+
+class NotRestored(NamedTuple):
+    what: str
+    why: str
 
 
 @dataclass
@@ -14,23 +24,33 @@ class Receipt:
     path: str
     branch: str = ""
     damage: list[str] = field(default_factory=list)
+    """The value of each `Damage` that was repaired, in order."""
     wrong: list[str] = field(default_factory=list)
+    """The same in words."""
     restored: list[str] = field(default_factory=list)
-    not_restored: list[tuple[str, str]] = field(default_factory=list)
+    not_restored: list[NotRestored] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     checkpoint: Checkpoint | None = None
-    """The one whose work came back."""
+    """The checkpoint whose work came back."""
 
     @property
     def changed(self) -> bool:
         return bool(self.wrong)
 
-    def brought_back(self, checkpoint: Checkpoint, files: int) -> None:
+    def add_restored_work(self, checkpoint: Checkpoint, files: int) -> None:
         self.checkpoint = checkpoint
         self.restored.append(f"{count(files, 'uncommitted file')} from {with_age(checkpoint)}")
 
-    def held_back(self, checkpoint: Checkpoint, why: str) -> None:
-        self.not_restored.append((f"the work in checkpoint {checkpoint.id}", why))
+    def add_not_restored(self, what: str, why: str) -> None:
+        self.not_restored.append(NotRestored(what, why))
+
+    def add_left_out(self, reasons: dict[str, str]) -> None:
+        for path, why in reasons.items():
+            self.add_not_restored(path, why)
+
+    def add_pinned_work(self, checkpoint: Checkpoint, why: str) -> None:
+        """Say that a checkpoint's work did not come back, and how the user can get it."""
+        self.add_not_restored(f"the work in checkpoint {checkpoint.id}", why)
         self.notes.append(
             f"It is pinned. See it with `loopctl diff --work {checkpoint.id}`, merge it with"
             f" `git -C {argument(self.path)} stash apply {checkpoint.id}~0`,"
@@ -38,32 +58,58 @@ class Receipt:
         )
 
     def lines(self) -> list[str]:
-        missing = [f"{what}: {why}" for what, why in self.not_restored[:_NAMES_SHOWN]]
-        if len(self.not_restored) > _NAMES_SHOWN:
-            missing.append(f"and {len(self.not_restored) - _NAMES_SHOWN} more, which --json lists")
-        sections = {"Was wrong:": self.wrong, "Came back:": self.restored, "Not back:": missing, "Note:": self.notes}
         title = f"Recovered {self.path}" if self.changed else f"{self.path} is healthy"
-        body = (f"  {'' if row else label:<11}{text}" for label in sections for row, text in enumerate(sections[label]))
-        return [title + (f" ({self.branch})" if self.branch else ""), *body]
+        if self.branch:
+            title += f" ({self.branch})"
+        return [
+            title,
+            *_section("Was wrong:", self.wrong),
+            *_section("Came back:", self.restored),
+            *_section("Not back:", self._losses()),
+            *_section("Note:", self.notes),
+        ]
 
     def as_json(self) -> dict[str, object]:
-        saved = self.checkpoint
+        checkpoint = {"id": self.checkpoint.id, "time": self.checkpoint.time} if self.checkpoint else None
         return {
-            **{name: getattr(self, name) for name in ("path", "branch", "changed", "damage", "wrong", "restored")},
-            "checkpoint": {"id": saved.id, "time": saved.time} if saved else None,
-            "not_restored": [{"what": what, "why": why} for what, why in self.not_restored],
+            "path": self.path,
+            "branch": self.branch,
+            "changed": self.changed,
+            "damage": self.damage,
+            "wrong": self.wrong,
+            "restored": self.restored,
+            "checkpoint": checkpoint,
+            "not_restored": [{"what": loss.what, "why": loss.why} for loss in self.not_restored],
             "notes": self.notes,
         }
 
+    def _losses(self) -> list[str]:
+        lines = [f"{loss.what}: {loss.why}" for loss in self.not_restored[:_LOSSES_SHOWN]]
+        if len(self.not_restored) > _LOSSES_SHOWN:
+            lines.append(f"and {len(self.not_restored) - _LOSSES_SHOWN} more, which --json lists")
+        return lines
+
+
+def _section(label: str, texts: list[str]) -> list[str]:
+    """Indent the texts, with the label before the first."""
+    lines = []
+    for text in texts:
+        lines.append(f"  {label:<{_LABEL_WIDTH}}{text}")
+        label = ""
+    return lines
+
 
 def with_age(checkpoint: Checkpoint) -> str:
-    age, unit = max(int(time.time() - checkpoint.time), 0), "second"
-    for size, larger in ((60, "minute"), (60, "hour"), (24, "day")):
-        if age < 2 * size:
-            break
-        age, unit = age // size, larger
-    return f"checkpoint {checkpoint.id} (saved {count(age, unit)} ago)"
+    return f"checkpoint {checkpoint.id} (saved {age_in_words(time.time() - checkpoint.time)} ago)"
+
+
+def age_in_words(seconds: float) -> str:
+    """Word an age in the largest unit of which it has at least two."""
+    for unit, size in (("day", _DAY), ("hour", _HOUR), ("minute", _MINUTE)):
+        if seconds >= 2 * size:
+            return count(int(seconds // size), unit)
+    return count(max(int(seconds), 0), "second")
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -1,7 +1,6 @@
-"""Make a worktree's directory again, from its branch, from what git still has of it, and from a checkpoint."""
+"""Make a worktree's directory anew, from its branch, from what git still has of it, and from a checkpoint."""
 
 import os
-from collections.abc import Callable
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
@@ -19,155 +18,222 @@ from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.status import id_of
-from loopctl.worktrees.diagnose import branches
+from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair import leftover_index
-from loopctl.worktrees.repair.build_folder import Staging
+from loopctl.worktrees.repair.build_folder import Progress, Staging
+from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.receipt import Receipt, count
 from loopctl.worktrees.repair.worktreeinclude import copy_included
 
-Progress = Callable[[str], None]
+_PATHS_NAMED = 10
 
 
-def rebuild(place: WorktreeStore, found: Diagnosis, receipt: Receipt, progress: Progress) -> None:
-    saved = _checkpoint_for(place, found)
-    with Staging(place) as staging:
-        build = Rebuild(staging, found.branch, receipt, saved)
+def recreate(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, progress: Progress) -> None:
+    if diagnosis.git_dir and _was_last_saved(store, diagnosis.git_dir):
+        saved = history.newest(store)  # Uncommitted work follows a switch of branches.
+    else:
+        saved = checkpoint_for(store, diagnosis.branch)
+    with Staging(store) as staging:
+        builder = _Builder(staging, diagnosis.branch, receipt, saved)
         with staging.reporting(progress):
-            if found.git_dir:
-                build.reattach(found.git_dir)
+            if diagnosis.git_dir:
+                builder.reattach(diagnosis.git_dir)
             else:
-                assert found.tip
-                build.create(found.tip.commit)
-        build.bring_back_work()
-        build.finish()
+                assert diagnosis.tip
+                builder.create(diagnosis.tip.commit)
+        builder.restore_work()
+        builder.finish()
 
 
-def _checkpoint_for(place: WorktreeStore, found: Diagnosis) -> Checkpoint | None:
-    if found.git_dir and place.record().get("birth") == worktree_files.birth_of(found.git_dir):
-        return history.newest(place)  # Uncommitted work follows a switch of branches.
-    return branches.work_for(place, found.branch)
+def create_fresh(store: WorktreeStore, branch: str, commit: str) -> None:
+    """Make a worktree of a branch that is at `commit`, with no work from any checkpoint."""
+    with Staging(store) as staging:
+        builder = _Builder(staging, branch, Receipt(store.path), saved=None)
+        builder.create(commit)
+        builder.restore_work()
+        builder.finish()
 
 
-class Rebuild:
-    """Call `reattach` or `create`, then `bring_back_work`, then `finish`."""
+def _was_last_saved(store: WorktreeStore, admin: str) -> bool:
+    """Say whether the store's newest checkpoint is of this admin folder's worktree, and not of an earlier one."""
+    return store.record().get("birth") == worktree_files.birth_of(admin)
+
+
+class _Builder:
+    """Builds one worktree. Call `reattach` or `create`, then `restore_work`, then `finish`."""
 
     def __init__(self, staging: Staging, branch: str, receipt: Receipt, saved: Checkpoint | None) -> None:
-        self.staging, self.place, self.branch, self.receipt, self.saved = staging, staging.place, branch, receipt, saved
-        self.extras = read_extras(self.place.git(), saved) if saved else None
+        self.staging = staging
+        self.store = staging.store
+        self.branch = branch
+        self.receipt = receipt
+        self.saved = saved
+        self.extras = read_extras(self.store.git(), saved) if saved else None
         self.admin = staging.new_admin
         self.tip = ""
-        self.has_leftover = False
+        """The commit that is checked out, which is "" on a branch that has none yet."""
+        self.has_leftover_index = False
         self.intended: list[str] = []
-        self.carried = Carried()
-        self.all_is_back = False
+        """The paths that the leftover index had as intent-to-add."""
+        self.all_work_is_back = False
 
     @property
     def git(self) -> Git:
-        return self.place.git(self.admin, self.staging.path).using(GIT_INDEX_FILE=os.path.join(self.admin, DRAFT))
+        """A git that works on the staging folder and on the draft of the index."""
+        return self.store.git(self.admin, self.staging.path).using(GIT_INDEX_FILE=os.path.join(self.admin, DRAFT))
 
     def reattach(self, admin: str) -> None:
+        """Check out the files of an admin folder that survived, with what was staged there."""
         self.admin = admin
+        git = self.git
         os.mkdir(self.staging.path)
-        self.tip = self.git.commit_of("HEAD")
-        same_worktree = self.place.record().get("birth") == worktree_files.birth_of(admin)
-        self.has_leftover = leftover_index.load_index(self.git, self.tip, self.saved, same_worktree, self.receipt)
-        if self.has_leftover:
-            self.intended = leftover_index.take_out_intended(self.git, self.tip)
-            checkout.check_out_index(self.git, sparse=bool(sparse.sparse_mode(self.git)))
+        self.tip = git.commit_of("HEAD")
+        self.has_leftover_index = leftover_index.copy_to_draft(
+            git, self.tip, self.saved, self.receipt, same_worktree=_was_last_saved(self.store, admin)
+        )
+        if self.has_leftover_index:
+            self.intended = leftover_index.take_out_intended(git, self.tip)
+            checkout.check_out_index(git, sparse=bool(sparse.sparse_mode(git)))
         else:
-            checkout.check_out_tree(self.git, self.tip or "--empty")
+            checkout.check_out_tree(git, self.tip or "--empty")
         self._report_commit()
 
     def create(self, commit: str) -> None:
-        repo, git, saved = self.place.repo, self.place.git(), self.saved
+        """Make a new admin folder, and check out `commit`, or the checkpoint's if the worktree was detached there."""
+        saved = self.saved
         on_branch = bool(self.branch)
-        if saved and saved.detached and (not self.branch or self._is_mid_rebase(commit)):
-            commit, on_branch = saved.head, False
-        unborn = bool(saved and not saved.head and commit == saved.base)
-        self.tip = "" if unborn else commit
-        plain = on_branch and not unborn and not (self.extras and self.extras.sparse)
-        if (
-            plain
-            and checkout.libgit2_suits(git, commit)
-            and checkout.add_with_libgit2(repo, self.staging.path, self.branch)
-        ):
-            os.rename(os.path.join(self.admin, "index"), os.path.join(self.admin, DRAFT))
-        else:
-            checkout.add_without_files(git, self.staging.path, commit)
-            if self.extras:
-                restore_sparse_mode(self.git, self.extras)
-            checkout.check_out_tree(self.git, commit)
+        if saved and saved.detached and (not self.branch or self._was_rebasing_from(commit)):
+            commit = saved.head
+            on_branch = False
+        # Before the first commit, a checkpoint's base is an empty commit that stands in for one.
+        is_unborn = saved is not None and not saved.head and commit == saved.base
+        self.tip = "" if is_unborn else commit
+        self._check_out(commit, is_branch_tip=on_branch and not is_unborn)
         if on_branch:
             self.git.run("symbolic-ref", "-m", "loopctl: create worktree", "HEAD", f"refs/heads/{self.branch}")
-        if unborn and os.path.exists(log := os.path.join(self.admin, "logs/HEAD")):
-            os.unlink(log)  # It names the stand-in commit, which would pass for the tip of a deleted branch.
-        at_the_same_point = saved and self.tip == saved.head and saved.detached != on_branch
-        if at_the_same_point and self.extras and restore_operation(self.git, self.extras):
-            self.receipt.restored.append("git's unfinished merge, rebase or cherry-pick")
+        if is_unborn:
+            self._discard_head_log()
+        self._restore_unfinished_operation(on_branch=on_branch)
         self._report_commit()
 
-    def bring_back_work(self) -> None:
-        saved, extras, git = self.saved, self.extras, self.git
-        if saved and extras:
-            self.carried = carried = carry(git, saved, extras, self.tip, leftover=self.has_leftover)
-            set_entries(git, carried.index, carried.conflicts)
-            write_files(git, carried.files, carried.verbatim)
-            if not self.has_leftover and not carried.refusal:
-                set_marks(git, extras)
-        if self.has_leftover:
-            mark_intended(git, self.intended)
-            leftover_index.write_conflicts(git, except_for=self.carried.files)
-        included = copy_included(self.place.repo, self.staging.path)
-        if included:
+    def restore_work(self) -> None:
+        """Write the uncommitted work, and the files that `.worktreeinclude` names."""
+        carried = Carried()
+        if self.saved and self.extras:
+            carried = self._write_saved_work(self.saved, self.extras)
+        if self.has_leftover_index:
+            mark_intended(self.git, self.intended)
+            leftover_index.write_conflicts(self.git, except_for=carried.files)
+        if included := copy_included(self.store.repo, self.staging.path):
             self.receipt.restored.append(f"{count(len(included), 'ignored file')} from the main checkout")
-        if saved and extras:
-            self._report_work(saved, extras)
+        if self.saved and self.extras:
+            self._account_for_work(self.saved, self.extras, carried)
 
     def finish(self) -> None:
-        """Whatever did not come back is pinned before the worktree is there to bury it."""
-        place, back = self.place, self.receipt.checkpoint
-        newest = history.newest(place)
-        if newest and newest != self.saved and history.is_only_copy(place.git(), newest):
-            pins.pin(place, newest.ref, newest.commit)
-        if back and back != newest:
-            pins.pin(place, back.ref, back.commit)  # So that it is found again after a kill.
-        self.receipt.not_restored += leftover_index.never_saved(self.git, has_checkpoint=bool(self.saved))
-        if back and back.key != place.key:
-            pins.move_history(WorktreeStore(place.repo, history.worktree_of(place.repo, back)), place)
+        """Put the worktree in place. Whatever did not come back is pinned before the worktree is there to bury it."""
+        store = self.store
+        restored = self.receipt.checkpoint
+        newest = history.newest(store)
+        if newest and newest != self.saved and history.is_only_copy(store.git(), newest):
+            self._pin(newest)
+        if restored and restored != newest:
+            self._pin(restored)  # The pin lets it be found again after a kill.
+        self._report_never_saved()
+        if restored and restored.key != store.key:
+            pins.move_history(WorktreeStore(store.repo, history.worktree_of(store.repo, restored)), store)
         replace_index(self.admin)
         self.admin = self.staging.register(self.admin)
-        place.note(birth=worktree_files.mark_birth(self.admin), admin=os.path.basename(self.admin), retired="")
+        note_admin(store, self.admin, retired="")
         if newest:
-            place.announce()
+            store.announce()
         self.staging.move_into_place(self.admin)
-        if back and self.all_is_back:
-            pins.unpin(place, back.commit)
+        if restored and self.all_work_is_back:
+            pins.unpin(store, restored.commit)
 
-    def _report_work(self, saved: Checkpoint, extras: Extras) -> None:
-        carried, receipt = self.carried, self.receipt
-        shadowed = [path for path, entry in carried.files.items() if entry and self.staging.is_shadowed(path)]
-        if carried.refusal and history.is_only_copy(self.place.git(), saved):
-            pins.pin(self.place, saved.ref, saved.commit)
-            receipt.held_back(saved, carried.refusal)
-        if carried.refusal:
+    def _was_rebasing_from(self, branch_tip: str) -> bool:
+        """Say whether the checkpoint was made during a rebase that is still the branch's latest news."""
+        admin_files = self.extras.admin if self.extras else {}
+        rebase_starts = [id_of(entry) for name, entry in admin_files.items() if name.endswith("/orig-head")]
+        return any(text.decode().strip() == branch_tip for text in read_blobs(self.store.git(), rebase_starts))
+
+    def _check_out(self, commit: str, *, is_branch_tip: bool) -> None:
+        is_sparse = bool(self.extras and self.extras.sparse)
+        if is_branch_tip and not is_sparse and self._try_libgit2(commit):
             return
-        receipt.brought_back(saved, saved.changes - len(carried.superseded) - len(shadowed))
-        receipt.not_restored += extras.left_out.items()
+        checkout.add_without_files(self.store.git(), self.staging.path, commit)
+        if self.extras:
+            restore_sparse_mode(self.git, self.extras)
+        checkout.check_out_tree(self.git, commit)
+
+    def _try_libgit2(self, commit: str) -> bool:
+        if not checkout.libgit2_suits(self.store.git(), commit):
+            return False
+        if not checkout.add_with_libgit2(self.store.repo, self.staging.path, self.branch):
+            return False
+        os.rename(os.path.join(self.admin, "index"), os.path.join(self.admin, DRAFT))
+        return True
+
+    def _discard_head_log(self) -> None:
+        """Remove the log that names the stand-in commit, which would pass for the tip of a deleted branch."""
+        log = os.path.join(self.admin, "logs/HEAD")
+        if os.path.exists(log):
+            os.unlink(log)
+
+    def _restore_unfinished_operation(self, *, on_branch: bool) -> None:
+        """Restore a merge, rebase or cherry-pick, provided that HEAD is just as the checkpoint had it."""
+        if not self.saved or not self.extras:
+            return
+        was_on_branch = not self.saved.detached
+        if self.tip != self.saved.head or on_branch != was_on_branch:
+            return
+        if restore_operation(self.git, self.extras):
+            self.receipt.restored.append("git's unfinished merge, rebase or cherry-pick")
+
+    def _write_saved_work(self, saved: Checkpoint, extras: Extras) -> Carried:
+        git = self.git
+        carried = carry(git, saved, extras, self.tip, leftover=self.has_leftover_index)
+        set_entries(git, carried.index, carried.conflicts)
+        write_files(git, carried.files, carried.verbatim)
+        if not self.has_leftover_index and not carried.refusal:
+            set_marks(git, extras)
+        return carried
+
+    def _account_for_work(self, saved: Checkpoint, extras: Extras, carried: Carried) -> None:
+        """Report how much of the checkpoint came back, and pin it unless all of it did."""
+        receipt = self.receipt
+        if carried.refusal:
+            if history.is_only_copy(self.store.git(), saved):
+                self._pin(saved)
+                receipt.add_pinned_work(saved, carried.refusal)
+            return
+        shadowed = [path for path, entry in carried.files.items() if entry and self.staging.is_shadowed(path)]
+        kept_newer = carried.superseded + shadowed
+        receipt.add_restored_work(saved, saved.changes - len(kept_newer))
+        receipt.add_left_out(extras.left_out)
         if self.tip != saved.head and carried.files:
             receipt.notes.append("The branch had moved on, so that work was merged onto its tip")
-        if carried.superseded or shadowed:
-            pins.pin(self.place, saved.ref, saved.commit)
-            receipt.held_back(saved, f"newer versions were kept of {', '.join((carried.superseded + shadowed)[:10])}")
+        if kept_newer:
+            self._pin(saved)
+            receipt.add_pinned_work(saved, f"newer versions were kept of {', '.join(kept_newer[:_PATHS_NAMED])}")
         else:
-            self.all_is_back = True
+            self.all_work_is_back = True
+
+    def _pin(self, checkpoint: Checkpoint) -> None:
+        pins.pin(self.store, checkpoint.ref, checkpoint.commit)
 
     def _report_commit(self) -> None:
         if self.tip:
             self.receipt.restored.insert(0, f"the files of {self.branch or 'the detached commit'} at {self.tip[:10]}")
 
-    def _is_mid_rebase(self, branch_tip: str) -> bool:
-        """Whether the checkpoint was made during a rebase that is still the branch's latest news."""
-        admin = self.extras.admin if self.extras else {}
-        started_from = [id_of(entry) for name, entry in admin.items() if name.endswith("/orig-head")]
-        return any(text.decode().strip() == branch_tip for text in read_blobs(self.place.git(), started_from))
+    def _report_never_saved(self) -> None:
+        """Name what neither git nor a checkpoint could have held."""
+        report = self.receipt.add_not_restored
+        if self.saved:
+            report("ignored files, and edits made after the checkpoint", "never saved")
+        else:
+            report("unstaged, untracked and ignored files", "there is no checkpoint; see `loopctl install-hooks`")
+        if os.path.exists(os.path.join(self.staging.path, ".gitmodules")):
+            report("the files of submodules", "run `git submodule update --init --recursive`")
+        if self.git.ask("config", "--type=bool", "core.fileMode") == "false":
+            report("changes to the executable bit of tracked files", "core.fileMode is false")

@@ -1,0 +1,82 @@
+"""Link a folder that still has its files with git again."""
+
+import os
+
+from loopctl.checkpoints import history, pins
+from loopctl.checkpoints.model import Checkpoint, read_extras
+from loopctl.checkpoints.restore.write_files import restore_sparse_mode
+from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.git import checkout, sparse, worktree_files
+from loopctl.git.objects import diff_trees
+from loopctl.repository import read_pointer
+from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
+from loopctl.worktrees.diagnose.damage import Diagnosis
+from loopctl.worktrees.repair.broken_index import write_index
+from loopctl.worktrees.repair.build_folder import Staging
+from loopctl.worktrees.repair.link_files import note_admin, point_admin_at, point_folder_at
+from loopctl.worktrees.repair.receipt import Receipt, count
+
+
+def relink(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:
+    """Point the folder and its admin folder at each other.
+
+    `git worktree repair` won't do: in a copied repository it would repoint the original's worktree.
+    """
+    admin = diagnosis.git_dir
+    point_folder_at(store.path, admin)
+    point_admin_at(admin, store.path)
+    pins.meet_new_worktree(store, worktree_files.birth_of(admin))
+    if history.newest(store):
+        note_admin(store, admin)
+        store.announce()
+    receipt.restored.append("its link with git; no file was touched")
+    _pin_if_files_are_missing(store, history.newest(store), receipt)
+
+
+def register_again(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:
+    """Give a new admin folder to a worktree that git no longer lists."""
+    assert diagnosis.tip
+    saved = checkpoint_for(store, diagnosis.branch)
+    name = _former_admin_name(store)
+    with Staging(store) as staging:
+        checkout.add_without_files(store.git(), staging.path, diagnosis.tip.commit)
+        checkout.remove_tree(staging.path)
+        git = store.git(staging.new_admin, store.path)
+        if diagnosis.branch:
+            git.run("symbolic-ref", "-m", "loopctl: adopt worktree", "HEAD", f"refs/heads/{diagnosis.branch}")
+        if saved:
+            restore_sparse_mode(git, read_extras(git, saved))
+        else:
+            sparse.set_sparse_mode(git, "")
+        write_index(git, saved, receipt)
+        admin = staging.register(staging.new_admin, name)
+    if saved and saved.key == store.key:
+        note_admin(store, admin)
+    point_folder_at(store.path, admin)
+    receipt.restored.insert(0, "its registration with git; no file was touched")
+    _pin_if_files_are_missing(store, saved, receipt)
+    if not diagnosis.branch:
+        receipt.notes.append("It is detached; `git switch -c NAME` there gives it a branch")
+
+
+def _former_admin_name(store: WorktreeStore) -> str:
+    """Return the name of the pruned admin folder if it is still free, since the worktree's submodules use it."""
+    former = read_pointer(os.path.join(store.path, ".git"), "gitdir: ")
+    if not former or os.path.lexists(former):
+        return ""
+    if os.path.dirname(former) != worktree_files.admins_folder(store.repo):
+        return ""
+    return os.path.basename(former)
+
+
+def _pin_if_files_are_missing(store: WorktreeStore, saved: Checkpoint | None, receipt: Receipt) -> None:
+    """Keep the checkpoint after an `rm -rf` that was stopped halfway, which looks like a mere loss of the link."""
+    if saved is None:
+        return
+    missing = []
+    for path, (_, entry) in diff_trees(store.git(), saved.base, saved.files).items():
+        if entry and not os.path.lexists(os.path.join(store.path, path)):
+            missing.append(path)
+    if missing:
+        pins.pin(store, saved.ref, saved.commit)
+        receipt.add_pinned_work(saved, f"the folder lacks {count(len(missing), 'file')} of it, such as {missing[0]}")
