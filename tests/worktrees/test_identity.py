@@ -97,6 +97,18 @@ def test_a_birth_that_an_earlier_version_stored_stays_valid(box):
     assert birth_of(admin) == mark_birth(admin) == stored
 
 
+@pytest.mark.xfail(strict=True, reason="a save does not call mark_birth yet")
+def test_touching_every_file_of_a_worktree_that_the_user_made_pins_nothing(box):
+    worktree = box.add_worktree()
+    write_files(worktree, {"work": "x"})
+    cli(box, "checkpoint", cwd=worktree)
+    shell(box, TOUCH_EVERYTHING, worktree)
+    assert pinned(box, worktree) == []
+    write_files(worktree, {"work": "y"})
+    cli(box, "checkpoint", cwd=worktree)
+    assert pinned(box, worktree) == []
+
+
 def test_touching_every_file_loses_no_work_but_a_new_worktree_does(box):
     worktree = box.add_worktree()
     write_files(worktree, {"work": "x"})
