@@ -60,7 +60,7 @@ def test_a_mangled_plan_is_refused_or_has_tasks(tmp_path):
     def check(sample, edits):
         (path := tmp_path / sample.name).write_bytes(edited(sample, edits))
         with contextlib.suppress(LoopctlError):
-            assert all(isinstance(task["objective"], str) and task["name"] for task in read_plan(str(path)).tasks)
+            assert all(isinstance(task.objective, str) and task.name for task in read_plan(str(path)).tasks)
 
     check()
 

@@ -15,7 +15,7 @@ class Documents:
         self.unwritten: dict[str, bytes] = {}
 
     def read(self, name: str) -> str:
-        """Empty for a missing or blank document."""
+        """Return a document's text, which is empty for a missing or blank one."""
         data = self.read_bytes(name)
         try:
             return TextFile(name, data).text.strip()
@@ -25,7 +25,8 @@ class Documents:
     def read_bytes(self, name: str) -> bytes:
         if name in self.unwritten:
             return self.unwritten[name]
-        if not os.path.isfile(path := self._path(name)):
+        path = self._path(name)
+        if not os.path.isfile(path):
             return b""
         with open(path, "rb") as file:
             return file.read(MAX_BYTES)
@@ -39,12 +40,10 @@ class Documents:
             self.unwritten[name] = data
 
     def write_keeping_old(self, name: str, data: bytes) -> None:
-        """What stood there moves to `NAME.1`, `NAME.2` and so on."""
-        if (old := self.read_bytes(name)).strip() and old != data:
-            number = 1
-            while self.read_bytes(f"{name}.{number}") not in (b"", old):
-                number += 1
-            self.write(f"{name}.{number}", old)
+        """Write a document, and move what stood there to `NAME.1`, `NAME.2` and so on."""
+        old = self.read_bytes(name)
+        if old.strip() and old != data:
+            self.write(self._name_to_keep(name, old), old)
         self.write(name, data)
 
     def flush(self) -> None:
@@ -52,10 +51,19 @@ class Documents:
             write_atomic(self._path(name), data)
         self.unwritten.clear()
 
+    def _name_to_keep(self, name: str, old: bytes) -> str:
+        """Return the first numbered name that is free, or that holds this content already."""
+        number = 1
+        while self.read_bytes(f"{name}.{number}") not in (b"", old):
+            number += 1
+        return f"{name}.{number}"
+
     def _path(self, name: str) -> str:
-        # A clone can bring links along, and what is read here goes into a prompt.
-        sessions, session = os.path.split(self.folder)
+        # A clone can bring links along, and what is read here goes into a prompt. So only the folders above
+        # the loop's own may be links to elsewhere.
+        parent, folder_name = os.path.split(self.folder)
+        boundary = os.path.join(os.path.realpath(parent), folder_name)
         path = os.path.join(self.folder, name)
-        if not is_inside(os.path.realpath(path), os.path.join(os.path.realpath(sessions), session)):
+        if not is_inside(os.path.realpath(path), boundary):
             raise BadFileError(path, "leads outside the loop's folder", hint="Replace the link with a copy.")
         return path

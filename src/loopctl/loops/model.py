@@ -6,18 +6,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from types import MappingProxyType
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from loopctl.errors import BadFileError, UsageError
 from loopctl.loops.documents import Documents
 from loopctl.loops.places import default_worktree
-from loopctl.loops.positions import Position
-from loopctl.loops.values import is_branch_name, slug
+from loopctl.loops.values import is_branch_name, slug, utf8
 from loopctl.repository import Repository, is_inside
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
+if TYPE_CHECKING:
+    from loopctl.loops.positions import Position
+
 # Hooks import the loop formats, so these use no dataclasses: that import alone would take a fifth of a hook's time.
+# For the same reason a format imports what only a resume needs inside its `resume`.
+
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 
 
@@ -43,38 +47,47 @@ class Stop(StrEnum):
     BUDGET = "budget"
     ERROR = "error"
     INTERRUPTED = "interrupted"
-    """By something other than a person, so `resume --all` takes it up again."""
+    """Something other than a person stopped it, so `resume --all` takes it up again."""
     PAUSED = "paused"
     QUEUED = "queued"
 
 
 class Step(NamedTuple):
+    """One piece of a loop's work, which an agent does in one turn or more."""
+
     name: str
     """What the agent sees in LOOPCTL_STEP."""
     key: str
     """Tells this step from the same one in another cycle."""
     title: str
     promise: str
+    """What the agent says when the step is complete. Without one, the step goes on until it is stopped."""
     template: str
     """The absolute path of the file that words the step for the agent."""
     fields: Mapping[str, str] = _NOTHING
+    """The values of the template's own placeholders."""
     references: Mapping[str, str] = _NOTHING
     """Texts that the agent should read, by name."""
     documents: tuple[str, ...] = ()
     """What the agent must hand in."""
     turns_left: float | None = None
-    """None where the state file sets no limit, and the configured one applies."""
+    """It is None where the state file sets no limit, and the configured one applies."""
     gate: str = ""
     """The question that a person must say yes to first."""
     asks_person: bool = False
+    """Whether the agent should put questions to the person, if one is there."""
     is_verified: bool = False
+    """Whether the user's verify command must pass before the step counts as complete."""
     publishes: bool = False
+    """Whether this is the step that pushes, if pushing is allowed."""
 
 
 class Result(NamedTuple):
+    """What an agent handed in at the end of a turn."""
+
     reply: str
     files: Mapping[str, bytes]
-    """The outbox."""
+    """The files in the outbox, by name."""
 
 
 class Choice(NamedTuple):
@@ -87,53 +100,71 @@ class Choice(NamedTuple):
 
 
 class Loop(ABC):
+    """A loop as its state file describes it. Each format has a subclass."""
+
     format: ClassVar[str]
     deleting_cancels: ClassVar[bool] = False
     """Whether people stop such a loop by deleting its file."""
     needs_known_driver: ClassVar[bool] = False
     """Whether an active one is refused unless its driver is known to be gone."""
+    excluded_folders: ClassVar[tuple[str, ...]] = ()
+    """The folders of a checkout in which `start` writes such loops, and which it keeps out of `git status`."""
 
     id: str
     identity: str
-    """Differs for a second loop in the same file."""
+    """What tells this loop from a second one in the same file."""
     worktree: str
     branch = ""
     documents: Documents | None = None
     began = ""
-    """Differs for a later loop that reuses this one's name."""
+    """What tells this loop from a later one that reuses its name."""
     conversation = ""
     """The conversation that the state file names as its driver."""
 
     def __init__(self, repo: Repository, home: str, file: TextFile) -> None:
+        """Read the loop from `file`, which lies in the checkout `home`, or raise BadFileError."""
         self.repo = repo
         self.home = home
         self.path = file.path
         self.warnings: list[str] = []
         self.changed = False
 
+    # Finding a format's files
+
     @classmethod
     @abstractmethod
-    def state_files(cls, checkout: str) -> list[str]: ...
+    def state_files(cls, checkout: str) -> list[str]:
+        """List the paths of this format's state files in a checkout."""
 
     @classmethod
     @abstractmethod
     def guess_id(cls, repo: Repository, home: str, path: str) -> str:
-        """What to call a loop whose file can't be read."""
+        """Name a loop whose file can't be read."""
+
+    @classmethod
+    def documents_folder(cls, home: str, loop_id: str) -> str:
+        """Return where a loop of this name keeps its documents, or nothing if the format has none."""
+        return ""
+
+    # What the state says
 
     @property
     def key(self) -> str:
-        """Names the loop's record, locks and refs."""
-        name = slug(self.id.encode("ascii", "ignore").decode(), 24) or "loop"
+        """The name of the loop's record, locks and refs."""
+        ascii_id = self.id.encode("ascii", "ignore").decode()
+        name = slug(ascii_id, 24) or "loop"
         return f"{self.format}-{name}-{self.digest}"
 
     @property
     def digest(self) -> str:
+        """The part of the key that tells loops of one name apart."""
         text = f"{self.repo.relative(self.home)}\n{self.identity}"
-        return f"{zlib.crc32(text.encode('utf-8', 'backslashreplace')):08x}"
+        return f"{zlib.crc32(utf8(text)):08x}"
 
     @property
     @abstractmethod
-    def status(self) -> str: ...
+    def status(self) -> str:
+        """The status in the format's own word."""
 
     @property
     @abstractmethod
@@ -141,12 +172,13 @@ class Loop(ABC):
 
     @property
     def finished(self) -> bool:
-        """Completed or terminal: a plain `resume` refuses it."""
+        """Whether it has ended for good, so that a plain `resume` refuses it."""
         return self.standing is Standing.DONE
 
     @property
     @abstractmethod
-    def progress(self) -> str: ...
+    def progress(self) -> str:
+        """How far it has come, in a few words."""
 
     @property
     def reason(self) -> str:
@@ -162,49 +194,58 @@ class Loop(ABC):
         return ""
 
     @abstractmethod
-    def resume(self, choice: Choice) -> Position:
+    def step(self) -> Step:
+        """Return what an active loop does next."""
+
+    def objection(self, result: Result) -> str:
+        """Tell the agent why a step that it promised is still incomplete. Return nothing if it is complete."""
+        return ""
+
+    # Changes, which stay in memory
+
+    @abstractmethod
+    def resume(self, choice: Choice) -> "Position":
         """Move to the resume point, or raise NotResumableError."""
 
     @abstractmethod
-    def step(self) -> Step:
-        """What an active loop does next."""
-
-    @abstractmethod
-    def begin_step(self) -> None: ...
+    def begin_step(self) -> None:
+        """Mark the next step as under way."""
 
     @abstractmethod
     def miss_turn(self) -> None:
-        """A turn ended without completing the step, which gets another."""
+        """Count a turn that ended without completing the step, which gets another."""
 
     @abstractmethod
-    def complete_step(self, result: Result) -> None: ...
-
-    @abstractmethod
-    def stop(self, why: Stop, reason: str) -> None: ...
-
-    @abstractmethod
-    def set(self, key: str, value: str) -> None: ...
-
-    @abstractmethod
-    def encode(self) -> bytes: ...
-
-    def objection(self, result: Result) -> str:
-        """Why a promised step is still incomplete, addressed to the agent."""
-        return ""
+    def complete_step(self, result: Result) -> None:
+        """Take in what the agent handed in, and move past the step."""
 
     def take_back_tick(self, step_name: str) -> bool:
         """If the state was changed to show this step complete, put it back under way and return True."""
         return False
 
     def approve(self) -> None:
-        """The person passed the step's gate."""
+        """Move past the step's gate, since the person said yes."""
         return
+
+    @abstractmethod
+    def stop(self, why: Stop, reason: str) -> None:
+        """Write down why the driver let go, as far as the format has words for it."""
 
     def add_tokens(self, tokens: int) -> None:
         return
 
     def move_worktree(self, path: str) -> None:
         self.worktree = path
+
+    @abstractmethod
+    def set(self, key: str, value: str) -> None:
+        """Set one value of the state file. A dotted key reaches a nested one."""
+
+    # Writing
+
+    @abstractmethod
+    def encode(self) -> bytes:
+        """Return the state file's content, in the form that it came in."""
 
     def save(self) -> None:
         # The state goes last, so that it never points past a document that isn't there.
@@ -213,8 +254,7 @@ class Loop(ABC):
         if self.changed:
             write_atomic(self.path, self.encode())
 
-    def bad(self, problem: str, line: int | None = None) -> BadFileError:
-        return BadFileError(self.path, problem, line=line, hint="Correct the file, then run `loopctl resume`.")
+    # What the formats share
 
     def refuse_task_choice(self, choice: Choice) -> None:
         if choice.task_number is not None or choice.task_index is not None:
@@ -226,21 +266,36 @@ class Loop(ABC):
         """Set `worktree` and `branch` from the file's untrusted words."""
         self.branch = branch.removeprefix("refs/heads/")
         if branch and not is_branch_name(self.branch):
-            raise self.bad(f"`{branch}` is not a branch name", branch_line())
-        usable = stored_path and stored_path.isprintable()
-        if usable and self._may_use(path := self.repo.absolute(os.path.join(self.home, stored_path))):
-            self.worktree = path
-            return
+            raise bad_state(self.path, f"`{branch}` is not a branch name", branch_line())
+        if stored_path and stored_path.isprintable():
+            path = self.repo.absolute(os.path.join(self.home, stored_path))
+            if _may_be_worktree(self.repo, path):
+                self.worktree = path
+                return
         self.worktree = default_worktree(self.repo.root, self.id)
         if stored_path:
             self.warnings.append(
                 f"{stored_path} is no worktree that this clone knows; using {self.repo.shown(self.worktree)}"
             )
 
-    def _may_use(self, path: str) -> bool:
-        repo = self.repo
-        if is_inside(path, repo.root) and not is_inside(path, repo.common_dir):
-            return ".git" not in repo.relative(path).lower().split(os.sep)
-        from loopctl.worktrees.diagnose.diagnose import is_known
+    def leads_to(self, stored_path: str, path: str) -> bool:
+        """Tell whether a path as the state file spells it is the real path `path`."""
+        return os.path.realpath(os.path.join(self.home, stored_path)) == path
 
-        return is_known(repo, path)
+
+def task_step_name(number: int) -> str:
+    """Name the step that does a plan's task, counted from 1."""
+    return f"task:{number}"
+
+
+def bad_state(path: str, problem: str, line: int | None = None) -> BadFileError:
+    return BadFileError(path, problem, line=line, hint="Correct the file, then run `loopctl resume`.")
+
+
+def _may_be_worktree(repo: Repository, path: str) -> bool:
+    """Allow a folder of the project that is not git's, and outside it only a worktree that this clone has known."""
+    if is_inside(path, repo.root) and not is_inside(path, repo.common_dir):
+        return ".git" not in repo.relative(path).lower().split(os.sep)
+    from loopctl.worktrees.diagnose.diagnose import is_known
+
+    return is_known(repo, path)

@@ -1,26 +1,31 @@
-"""Where each format keeps its state in a checkout, and where a loop's worktree goes."""
+"""Where a loop's worktree and branch go, and the folders in which loops are looked for."""
 
 import os
 
-TASK_SESSIONS = ".claude/task-harness/sessions"
-PHASES_FOLDER = ".claude/loop"
 RALPH_FILE = ".claude/ralph-loop.local.md"
 WORKTREES = ".claude/worktrees"
 
 
 def claude_folder() -> str:
+    """Return the user's own Claude Code folder, which holds the plugins that write loops."""
     return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
 
 
 def list_folder(folder: str) -> list[str]:
+    """Return a folder's names in order, less the hidden ones. A missing folder has none."""
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except (FileNotFoundError, NotADirectoryError):
         return []
 
 
+def relative_worktree(name: str) -> str:
+    """Return a loop's usual worktree as state files spell it, relative to the main checkout."""
+    return f"{WORKTREES}/loop-{name}"
+
+
 def default_worktree(root: str, name: str) -> str:
-    return os.path.realpath(os.path.join(root, WORKTREES, f"loop-{name}"))
+    return os.path.realpath(os.path.join(root, relative_worktree(name)))
 
 
 def default_branch(name: str) -> str:

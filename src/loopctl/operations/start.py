@@ -1,103 +1,183 @@
-"""Beginning a loop: its worktree, branch, state and record."""
+"""Beginning a loop: reading what the user asked for, then making its worktree, branch, state and record."""
 
-import itertools
 import os
 from dataclasses import dataclass, replace
 
 from loopctl.config import Config
+from loopctl.driver.agent_choice import choose_agent, require_program
 from loopctl.driver.options import Options
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.exclude import exclude
 from loopctl.git.program import try_git
-from loopctl.loops import places
-from loopctl.loops.creation import check_name, new_phases_loop, new_tasks_loop
-from loopctl.loops.discovery import find_loops
+from loopctl.loops.discovery import Entry, find_loops
 from loopctl.loops.editing import store_new_loop
-from loopctl.loops.formats.phases.state_file import sessions_folder
-from loopctl.loops.model import Loop
-from loopctl.loops.plans.reader import SUFFIXES, TaskPlan, read_named_file, read_plan
-from loopctl.loops.values import slug
+from loopctl.loops.formats.registry import earlier_documents, excluded_folders, new_loop_from_idea, new_loop_from_plan
+from loopctl.loops.model import Loop, task_step_name
+from loopctl.loops.places import WORKTREES, default_branch, default_worktree
+from loopctl.loops.plans.model import Plan, Task, plan_of_prompt
+from loopctl.loops.plans.reader import read_plan
+from loopctl.loops.plans.syntax import SUFFIXES, read_named_file
+from loopctl.loops.values import is_branch_name, is_plain_name, slug
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.worktrees.lifecycle import create_worktree
 
-_OUT_OF_STATUS = (places.WORKTREES, places.TASK_SESSIONS, places.PHASES_FOLDER)
+_MAX_NAME_LENGTH = 64
+
+
+@dataclass(frozen=True)
+class Idea:
+    """Something to build that has no tasks yet, and is questioned and specified first."""
+
+    text: str
 
 
 @dataclass(frozen=True)
 class Request:
-    what: str
-    name: str
+    work: Plan | Idea
     base: str
-    tasks: TaskPlan | None
-    """None for a `phases` loop."""
-    suggested_name: str
+    """The commit to branch from."""
+    name: str
+    """The name that the user gave, if any."""
+    title: str
+    """What to name the loop after otherwise."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.work.tasks if isinstance(self.work, Plan) else []
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.work.warnings if isinstance(self.work, Plan) else []
 
 
-def read_request(repo: Repository, what: str, *, phases: bool, name: str, base: str) -> Request:
+@dataclass(frozen=True)
+class NewLoop:
+    loop: Loop
+    base: str
+    tasks: list[Task]
+    verify: str
+    setup: str
+
+
+def read_request(repo: Repository, what: str, *, is_idea: bool, name: str, base: str) -> Request:
+    """Read `what`, which is a prompt or the name of a file."""
     if not what.strip():
         raise UsageError("The prompt is empty", 'Say what to do, as in `loopctl start "Add dark mode"`.')
     if name:
         check_name(name)
-    is_file = os.path.isfile(what) or (what.lower().endswith(SUFFIXES) and len(what.split()) == 1)
-    where = repo.checkout if repo.checkout and os.path.isdir(repo.checkout) else repo.root
-    commit = try_git(where, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base or 'HEAD'}^{{commit}}")
-    if not commit:
-        problem = f"`{base}` names no commit" if base else "The repository has no commit to branch from"
-        raise LoopctlError(problem, "Give --base a branch or commit." if base else "Make a first commit.")
-    stem = os.path.splitext(os.path.basename(what))[0]
-    if phases:
-        return Request(read_named_file(what).text if is_file else what, name, commit, None, stem if is_file else what)
-    if is_file:
-        plan = read_plan(what)
-        return Request(what, name, commit, plan, plan.session.get("name") or stem)
-    task = {"name": what.strip().partition("\n")[0][:80], "objective": what.strip(), "status": "pending"}
-    return Request(what, name, commit, TaskPlan({}, [task]), what)
+    commit = _base_commit(repo, base)
+    if not names_a_file(what):
+        work = Idea(what) if is_idea else plan_of_prompt(what)
+        return Request(work, commit, name, title=what)
+    file_stem, _ = os.path.splitext(os.path.basename(what))
+    if is_idea:
+        return Request(Idea(read_named_file(what).text), commit, name, title=file_stem)
+    plan = read_plan(what)
+    return Request(plan, commit, name, title=plan.name or file_stem)
+
+
+def check_name(name: str) -> None:
+    fits_a_file = is_plain_name(name) and len(name) <= _MAX_NAME_LENGTH and name[0].isalnum()
+    if not fits_a_file or not is_branch_name(default_branch(name)):
+        raise UsageError(
+            f"`{name}` can't name a loop and its branch",
+            f"Use up to {_MAX_NAME_LENGTH} letters, digits and dashes, with no spaces.",
+        )
+
+
+def names_a_file(what: str) -> bool:
+    """One word with a plan's suffix counts even if there is no such file, so that a typo doesn't become a prompt."""
+    if os.path.isfile(what):
+        return True
+    return len(what.split()) == 1 and what.lower().endswith(SUFFIXES)
 
 
 def with_plan_commands(options: Options, request: Request) -> Options:
-    """A flag wins over the plan."""
-    plan = request.tasks or TaskPlan({}, [])
-    return replace(
-        options,
-        verify=plan.verify if options.verify is None else options.verify,
-        setup=plan.setup if options.setup is None else options.setup,
-    )
+    """Take the verify and setup commands from the plan, where no flag gives them."""
+    plan = request.work if isinstance(request.work, Plan) else Plan(tasks=[])
+    if options.verify is None:
+        options = replace(options, verify=plan.verify)
+    if options.setup is None:
+        options = replace(options, setup=plan.setup)
+    return options
 
 
-def draft_loop(repo: Repository, request: Request) -> Loop:
-    """In memory only."""
-    name = _free_name(repo, request)
-    return new_tasks_loop(repo, name, request.tasks) if request.tasks else new_phases_loop(repo, name, request.what)
+def check_agent(config: Config, options: Options, *, dry_run: bool) -> None:
+    """Refuse an agent that can't be launched, before anything is written."""
+    agent = choose_agent(config, options)
+    if options.launch and not dry_run:
+        require_program(agent)
 
 
-def create_loop(repo: Repository, config: Config, request: Request, options: Options) -> Loop:
+def draft_loop(repo: Repository, request: Request, options: Options) -> NewLoop:
+    """Make the loop in memory only."""
+    name = _choose_name(repo, request)
+    match request.work:
+        case Plan() as plan:
+            loop = new_loop_from_plan(repo, name, plan)
+        case Idea(text):
+            loop = new_loop_from_idea(repo, name, text)
+    return NewLoop(loop, request.base, request.tasks, verify=options.verify or "", setup=options.setup or "")
+
+
+def create_loop(repo: Repository, config: Config, request: Request, options: Options) -> NewLoop:
     with Lock(repo.data("locks", "start"), "the choice of a name", wait=600):
-        loop = draft_loop(repo, request)
-        exclude(repo, [f"/{folder}/" for folder in _OUT_OF_STATUS])
-        create_worktree(repo, config, loop.worktree, loop.branch, request.base)
-        step_verify = request.tasks.step_verify if request.tasks else {}
-        store_new_loop(repo, loop, verify=options.verify or "", setup=options.setup or "", step_verify=step_verify)
-    return loop
+        new = draft_loop(repo, request, options)
+        exclude(repo, [f"/{folder}/" for folder in (WORKTREES, *excluded_folders())])
+        create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base)
+        store_new_loop(repo, new.loop, verify=new.verify, setup=new.setup, step_verify=_verify_by_step(new.tasks))
+    return new
 
 
-def _free_name(repo: Repository, request: Request) -> str:
-    ids = {entry.id for entry in find_loops(repo)}
+def find_entry(repo: Repository, loop: Loop) -> Entry:
+    return next(entry for entry in find_loops(repo) if entry.record.key == loop.key)
 
-    def obstacle(name: str) -> str:
-        worktree, branch = places.default_worktree(repo.root, name), places.default_branch(name)
-        if name in ids:
-            return f"A loop called {name} exists"
-        if os.path.lexists(documents := os.path.join(sessions_folder(repo.root), name)):
-            return f"{repo.shown(documents)} holds an earlier loop's documents"
-        if os.path.lexists(worktree) or worktree in repo.linked_worktrees():
-            return f"{repo.shown(worktree)} exists"
-        return f"The branch {branch} exists" if try_git(repo.root, "for-each-ref", f"refs/heads/{branch}") else ""
 
+def _verify_by_step(tasks: list[Task]) -> dict[str, str]:
+    return {task_step_name(number): task.verify for number, task in enumerate(tasks, 1) if task.verify}
+
+
+def _base_commit(repo: Repository, base: str) -> str:
+    """Resolve `base`, or else HEAD, in the checkout that the user stands in."""
+    checkout = repo.checkout if repo.checkout and os.path.isdir(repo.checkout) else repo.root
+    revision = base or "HEAD"
+    commit = try_git(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    if commit:
+        return commit
+    if base:
+        raise LoopctlError(f"`{base}` names no commit", "Give --base a branch or commit.")
+    raise LoopctlError("The repository has no commit to branch from", "Make a first commit.")
+
+
+def _choose_name(repo: Repository, request: Request) -> str:
+    """Return the name that the user gave if it is free, or without one the first free name after the title."""
+    loop_ids = {entry.id for entry in find_loops(repo)}
     if request.name:
-        if problem := obstacle(request.name):
-            raise LoopctlError(problem, "Choose another --name. `loopctl status` lists the loops.")
+        obstacle = _obstacle_to(request.name, repo, loop_ids)
+        if obstacle:
+            raise LoopctlError(obstacle, "Choose another --name. `loopctl status` lists the loops.")
         return request.name
-    stem = slug(request.suggested_name) or "loop"
-    names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
-    return next(name for name in names if not obstacle(name))
+    stem = slug(request.title) or "loop"
+    name = stem
+    number = 1
+    while _obstacle_to(name, repo, loop_ids):
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def _obstacle_to(name: str, repo: Repository, loop_ids: set[str]) -> str:
+    """Say what keeps a new loop from having this name, if anything does."""
+    if name in loop_ids:
+        return f"A loop called {name} exists"
+    documents = earlier_documents(repo.root, name)
+    if documents:
+        return f"{repo.shown(documents)} holds an earlier loop's documents"
+    worktree = default_worktree(repo.root, name)
+    if os.path.lexists(worktree) or worktree in repo.linked_worktrees():
+        return f"{repo.shown(worktree)} exists"
+    branch = default_branch(name)
+    if try_git(repo.root, "for-each-ref", f"refs/heads/{branch}"):
+        return f"The branch {branch} exists"
+    return ""

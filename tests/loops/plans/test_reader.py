@@ -1,6 +1,7 @@
 import pytest
 
 from loopctl.errors import BadFileError
+from loopctl.loops.plans.as_json import shared_details_as_json
 from loopctl.loops.plans.reader import read_plan
 from tests.support.tools import FIXTURES
 
@@ -13,25 +14,26 @@ def plan_of(tmp_path, name, text):
 def test_toml_and_yaml_say_the_same():
     plan = read_plan(str(FIXTURES / "plans/plan.toml"))
     assert plan == read_plan(str(FIXTURES / "plans/plan.yaml"))
-    assert (plan.verify, plan.setup, plan.step_verify) == ("make test", "make install", {"task:2": "make test-login"})
-    assert plan.session == {"name": "auth", "objective": "Let users log in.", "maxRetries": 4}
-    assert plan.tasks[1]["successCriteria"] == ["A wrong password gives 401"]
+    assert (plan.name, plan.verify, plan.setup) == ("auth", "make test", "make install")
+    assert [task.verify for task in plan.tasks] == ["", "make test-login"]
+    assert shared_details_as_json(plan) == {"objective": "Let users log in.", "maxRetries": 4}
+    assert plan.tasks[1].success_criteria == ["A wrong password gives 401"]
 
 
 def test_a_checklist_keeps_details_with_their_item():
     plan = read_plan(str(FIXTURES / "plans/plan.md"))
-    assert [(task["name"], task["status"]) for task in plan.tasks] == [
-        ("Add the user model", "complete"),
-        ("Add the login route", "pending"),
+    assert [(task.name, task.is_complete) for task in plan.tasks] == [
+        ("Add the user model", True),
+        ("Add the login route", False),
     ]
-    assert plan.tasks[1]["objective"].endswith("cookie.\n- [ ] A wrong password gives 401")
-    assert (plan.session["objective"], plan.verify) == ("Let users log in.", "make test")
+    assert plan.tasks[1].objective.endswith("cookie.\n- [ ] A wrong password gives 401")
+    assert (plan.objective, plan.verify) == ("Let users log in.", "make test")
 
 
 def test_headings_do_not_end_a_checklist_and_code_holds_no_tasks(tmp_path):
     plan = plan_of(tmp_path, "p.md", "1. [ ] One\n\n## Later\n```\n- [ ] Example\n```\n  * [X] Two\n  * [ ] Three\n")
-    assert [task["name"] for task in plan.tasks] == ["One", "Two", "Three"]
-    assert "Example" in plan.session["objective"]
+    assert [task.name for task in plan.tasks] == ["One", "Two", "Three"]
+    assert "Example" in plan.objective
 
 
 @pytest.mark.parametrize("sample", sorted((FIXTURES / "plans").iterdir()), ids=lambda path: path.name)
@@ -41,7 +43,7 @@ def test_a_plan_saved_on_windows_reads_alike(tmp_path, sample):
 
 
 def test_yaml_scalars_stay_text(tmp_path):
-    assert [task["name"] for task in plan_of(tmp_path, "p.yml", "- no\n- 1.10\n").tasks] == ["no", "1.10"]
+    assert [task.name for task in plan_of(tmp_path, "p.yml", "- no\n- 1.10\n").tasks] == ["no", "1.10"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""`loopctl start`."""
+"""`loopctl start`: begin a loop from a prompt, a plan or an idea."""
 
 from typing import Annotated
 
@@ -7,11 +7,10 @@ import typer
 from loopctl.cli import output
 from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
+from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started_lines
 from loopctl.cli.running import run_loop
-from loopctl.driver.agent_choice import choose_agent, require_program
 from loopctl.driver.options import Options
-from loopctl.loops.discovery import find_loops
-from loopctl.operations.start import create_loop, draft_loop, read_request, with_plan_commands
+from loopctl.operations.start import check_agent, create_loop, draft_loop, find_entry, read_request, with_plan_commands
 
 EXAMPLES = (
     "loopctl start \"Fix the flaky login test\" --verify 'npm test'",
@@ -57,29 +56,22 @@ def command(
         interactive=flags.on_a_terminal() and not (headless or as_json),
     )
     repo, config = open_repository()
-    request = read_request(repo, what, phases=phases, name=name, base=base)
+    request = read_request(repo, what, is_idea=phases, name=name, base=base)
     options = with_plan_commands(options, request)
-    chosen = choose_agent(config, options)
-    if options.launch and not dry_run:
-        require_program(chosen)
-    output.note(*(f"Warning: {warning}" for warning in (request.tasks.warnings if request.tasks else ())))
+    check_agent(config, options, dry_run=dry_run)
+    for warning in request.warnings:
+        output.note(f"Warning: {warning}")
 
-    loop = draft_loop(repo, request) if dry_run else create_loop(repo, config, request, options)
-    facts = {"id": loop.id, "progress": loop.progress, "worktree": loop.worktree, "branch": loop.branch}
-    facts |= {"base": request.base, "verify": options.verify or "", "setup": options.setup or ""}
-    if dry_run and as_json:
-        tasks = request.tasks.tasks if request.tasks else []
-        output.emit_json({**facts, "tasks": tasks, "dry_run": True})
-        return None
-    (output.note if as_json else output.say)(
-        f"{'Would start' if dry_run else 'Started'} {loop.id} ({loop.progress})",
-        f"Worktree: {repo.shown(loop.worktree)}",
-        f"Branch:   {loop.branch}, from {request.base[:12]}",
-        *(f"{key.capitalize() + ':':9} {facts[key]}" for key in ("setup", "verify") if facts[key]),
-    )
     if dry_run:
-        tasks = request.tasks.tasks if request.tasks else []
-        output.say(*(f"Task {number}: {task['name']} ({task['status']})" for number, task in enumerate(tasks, 1)))
+        draft = draft_loop(repo, request, options)
+        if as_json:
+            output.emit_json(dry_run_json(draft))
+        else:
+            output.say(*dry_run_lines(repo, draft))
         return None
-    entry = next(entry for entry in find_loops(repo) if entry.record.key == loop.key)
-    return run_loop(repo, config, entry, options, as_json=as_json)
+
+    new = create_loop(repo, config, request, options)
+    # With --json, stdout holds only the run's result.
+    tell = output.note if as_json else output.say
+    tell(*started_lines(repo, new))
+    return run_loop(repo, config, find_entry(repo, new.loop), options, as_json=as_json)

@@ -5,26 +5,33 @@ import re
 from loopctl.errors import UsageError
 
 _KEY = r"[^\s:#\-\"'{\[][^\s:]*"
-_PAIR = re.compile(rf"([ \t]*)[\"']?({_KEY}?)[\"']?[ \t]*:(.*)", re.DOTALL)
-_LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
+_PAIR = re.compile(rf"[ \t]*[\"']?(?P<name>{_KEY}?)[\"']?[ \t]*:(?P<value>.*)", re.DOTALL)
+_NOT_IN_A_LINE = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]"
+_USUAL_INDENT = "  "
 
 
 class _Key:
-    def __init__(self, index: int, value: str) -> None:
-        self.index = index
+    """A key, its value as written, and the lines that it spans."""
+
+    def __init__(self, name: str, value: str, index: int) -> None:
+        self.name = name
         self.value = value
+        self.index = index
         self.end = index + 1
         """The index after its last indented line."""
         self.children: dict[str, _Key] = {}
 
 
 class KeyLines:
-    """Of duplicate keys the first counts, and a top-level `parent.child` line is a later update of a nested one."""
+    """The keys of a text, with one level of nesting.
+
+    Of duplicate keys the first counts, and a top-level `parent.child` line is a later update of a nested one.
+    """
 
     def __init__(self, raw: str, newline: str) -> None:
         self._newline = newline
-        self._lines = re.findall(r"[^\r]*\r|[^\r]+" if newline == "\r" else r"[^\n]*\n|[^\n]+", raw)
-        self._index()
+        self._lines = _split_keeping_ends(raw, newline)
+        self._keys = _find_keys(self._lines)
 
     def raw(self) -> str:
         return "".join(self._lines)
@@ -39,97 +46,141 @@ class KeyLines:
         return self._keys[key].index + 1 if key in self._keys else None
 
     def lines_under(self, key: str) -> list[str]:
-        found = self._keys.get(key)
-        return [line.strip() for line in self._lines[found.index + 1 : found.end]] if found else []
+        if key not in self._keys:
+            return []
+        found = self._keys[key]
+        return [line.strip() for line in self._lines[found.index + 1 : found.end]]
 
     def mapping(self, key: str) -> dict[str, str]:
-        found = self._keys.get(key)
-        nested = {name: unquote(child.value) for name, child in found.children.items()} if found else {}
-        dotted = {name[len(key) + 1 :]: self.get(name) for name in self._keys if name.startswith(f"{key}.")}
-        return nested | _flow_mapping(self.get(key)) | dotted
+        """Return a key's children. Those in braces on its line override indented ones, and dotted keys both."""
+        children = {}
+        if key in self._keys:
+            children = {name: unquote(child.value) for name, child in self._keys[key].children.items()}
+        children.update(_inline_mapping(self.get(key)))
+        prefix = f"{key}."
+        for name in self._keys:
+            if name.startswith(prefix):
+                children[name.removeprefix(prefix)] = self.get(name)
+        return children
 
     def set(self, key: str, value: str) -> None:
-        """A dotted key reaches one level down."""
+        """Set a value, touching only the lines that must change. A dotted key reaches one level down."""
         if not re.fullmatch(_KEY, key) or not key.isprintable() or "" in key.split("."):
             raise UsageError(f"`{key}` can't be a key", "Use a name without spaces or colons.")
-        if _LINE_BREAKS.search(value):
+        if not value.isprintable() and re.search(_NOT_IN_A_LINE, value):
             raise UsageError(f"The value of `{key}` must be one line of text", "Remove the line breaks and escapes.")
         parent, _, child = key.partition(".")
         if key in self._keys:
-            self._replace(self._keys[key], value)
+            self._replace_value(self._keys[key], value)
         elif child:
             self._set_nested(parent, child, value)
         else:
-            self._insert(self._end(), f"{key}: {_written(value)}")
+            self._insert_line(self._place_for_new_key(), f"{key}: {_written(value)}")
 
     def _set_nested(self, parent: str, child: str, value: str) -> None:
+        """Set a child on an indented line of its own, where children in braces move too."""
         if self.mapping(parent).get(child) == value:
             return
         if parent not in self._keys:
-            self._insert(self._end(), f"{parent}:")
-        found, inline = self._keys[parent], _flow_mapping(self.get(parent))
+            self._insert_line(self._place_for_new_key(), f"{parent}:")
+        found = self._keys[parent]
+        inline = _inline_mapping(self.get(parent))
         if found.value and (inline or not found.children):
-            self._rewrite(found.index, f"{parent}:")
+            self._replace_line(found.index, f"{parent}:")
         for name, text in (inline | {child: value}).items():
-            found = self._keys[parent]
-            if name in found.children:
-                self._replace(found.children[name], text)
-            else:
-                sibling = self._lines[found.index + 1] if found.children else "  ."
-                self._insert(found.end, f"{sibling[: -len(sibling.lstrip())] or '  '}{name}: {_written(text)}")
+            self._set_child(self._keys[parent], name, text)
 
-    def _replace(self, key: _Key, value: str) -> None:
+    def _set_child(self, parent: _Key, name: str, value: str) -> None:
+        if name in parent.children:
+            self._replace_value(parent.children[name], value)
+        else:
+            self._insert_line(parent.end, f"{self._indent_under(parent)}{name}: {_written(value)}")
+
+    def _indent_under(self, parent: _Key) -> str:
+        if not parent.children:
+            return _USUAL_INDENT
+        line = self._lines[parent.index + 1]
+        if not line.strip():
+            return _USUAL_INDENT
+        return line.removesuffix(line.lstrip()) or _USUAL_INDENT
+
+    def _place_for_new_key(self) -> int:
+        """Return the index of the line that ends the front matter, or without any the end of the text."""
+        fences = [index for index, line in enumerate(self._lines) if line.rstrip() == "---"]
+        return fences[1] if len(fences) > 1 else len(self._lines)
+
+    def _replace_value(self, key: _Key, value: str) -> None:
         if unquote(key.value) != value:
-            self._rewrite(key.index, f"{self._lines[key.index].partition(':')[0]}: {_written(value)}")
+            indented_name, _, _ = self._lines[key.index].partition(":")
+            self._replace_line(key.index, f"{indented_name}: {_written(value)}")
 
-    def _rewrite(self, index: int, text: str) -> None:
+    def _replace_line(self, index: int, text: str) -> None:
         old = self._lines[index]
-        self._lines[index] = text + old[len(old.rstrip("\r\n")) :]
-        self._index()
+        line_end = old.removeprefix(old.rstrip("\r\n"))
+        self._lines[index] = text + line_end
+        self._keys = _find_keys(self._lines)
 
-    def _insert(self, index: int, text: str) -> None:
-        if index and not self._lines[index - 1].endswith(("\n", "\r")):
+    def _insert_line(self, index: int, text: str) -> None:
+        follows_unended_line = index > 0 and not self._lines[index - 1].endswith(("\n", "\r"))
+        if follows_unended_line:
+            # The text had no final line end, and stays without one.
             self._lines[index - 1] += self._newline
             self._lines.append(text)
         else:
             self._lines.insert(index, text + self._newline)
-        self._index()
-
-    def _end(self) -> int:
-        """Where a new key goes: inside the front matter if there is any."""
-        fences = [index for index, line in enumerate(self._lines) if line.rstrip() == "---"]
-        return fences[1] if len(fences) > 1 else len(self._lines)
-
-    def _index(self) -> None:
-        self._keys: dict[str, _Key] = {}
-        parent = None
-        for index, line in enumerate(self._lines):
-            if not line.strip() or line.lstrip().startswith("#"):
-                continue
-            pair = _PAIR.match(line)
-            key = _Key(index, pair[3].strip()) if pair else None
-            if line.startswith((" ", "\t", "- ")):
-                if parent:
-                    parent.end = index + 1
-                    if pair and key:
-                        parent.children.setdefault(pair[2], key)
-            else:
-                parent = key
-                if pair and key:
-                    self._keys.setdefault(pair[2], key)
+        self._keys = _find_keys(self._lines)
 
 
 def unquote(value: str) -> str:
-    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
+    is_quoted = len(value) > 1 and value.startswith(('"', "'")) and value.endswith(value[0])
+    return value[1:-1] if is_quoted else value
 
 
 def _written(value: str) -> str:
-    """Unquoted, as grep expects, unless that would read back as something else."""
-    return value if value and unquote(value.strip()) == value else f'"{value}"'
+    """Leave a value unquoted, as grep expects, unless it would then read back as something else."""
+    if value and unquote(value.strip()) == value:
+        return value
+    return f'"{value}"'
 
 
-def _flow_mapping(value: str) -> dict[str, str]:
+def _split_keeping_ends(raw: str, newline: str) -> list[str]:
+    # str.splitlines also breaks at form feeds and the like, which grep does not.
+    if newline == "\r":
+        return re.findall(r"[^\r]*\r|[^\r]+", raw)
+    return re.findall(r"[^\n]*\n|[^\n]+", raw)
+
+
+def _find_keys(lines: list[str]) -> dict[str, _Key]:
+    keys: dict[str, _Key] = {}
+    parent = None
+    for index, line in enumerate(lines):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        key = _parse_key(line, index)
+        is_nested = line.startswith((" ", "\t", "- "))
+        if not is_nested:
+            parent = key
+            if key:
+                keys.setdefault(key.name, key)
+        elif parent:
+            parent.end = index + 1
+            if key:
+                parent.children.setdefault(key.name, key)
+    return keys
+
+
+def _parse_key(line: str, index: int) -> _Key | None:
+    pair = _PAIR.match(line)
+    return _Key(pair["name"], pair["value"].strip(), index) if pair else None
+
+
+def _inline_mapping(value: str) -> dict[str, str]:
+    """Read a value such as `{a: done, b: pending}`."""
     if not (value.startswith("{") and value.endswith("}")):
         return {}
-    pairs = (item.partition(":") for item in value[1:-1].split(","))
-    return {unquote(name.strip()): unquote(text.strip()) for name, colon, text in pairs if colon}
+    mapping = {}
+    for item in value[1:-1].split(","):
+        name, colon, text = item.partition(":")
+        if colon:
+            mapping[unquote(name.strip())] = unquote(text.strip())
+    return mapping

@@ -4,63 +4,85 @@ import os
 import re
 
 from loopctl.loops.documents import Documents
-from loopctl.loops.formats.phases import notes
+from loopctl.loops.formats.phases.session_documents import CHALLENGE, CONTEXT, NOTES, verdict_of
 from loopctl.loops.model import Result, Step
-from loopctl.loops.values import fold
+from loopctl.loops.values import fold, utf8
 
-_VALUES = ("pr_url", "audit_verdict", "deployment_address")
-_MAX_VALUE = 500
+_REPORTABLE = ("pr_url", "audit_verdict", "deployment_address")
+_MAX_VALUE_LENGTH = 500
 
 
-class Handed:
+class HandedIn:
+    """An outbox, sorted into reported values, notes, the step's documents, and artifacts."""
+
     def __init__(self, step: Step, result: Result, documents: Documents) -> None:
-        self._step, self._reply, self._documents = step, result.reply, documents
-        self._others = {name: data for name, data in result.files.items() if data.strip()}
-        self._values = {key: self._take(key, f"{key}.txt") for key in _VALUES}
-        self._notes = self._take(notes.NOTES)
-        self._written = {name: self._take(name, os.path.basename(name)) for name in step.documents}
-        if len(step.documents) == 1 and not self._written[only := step.documents[0]]:
-            self._written[only] = self._take(f"{step.name}.md") or self._reply_as_document()
+        self._step = step
+        self._reply = result.reply
+        self._documents = documents
+
+        files = {name: data for name, data in result.files.items() if data.strip()}
+        self._values = {key: _take(files, key, f"{key}.txt") for key in _REPORTABLE}
+        self.added_notes = _text(_take(files, NOTES))
+        self._step_documents = {name: _take(files, name, os.path.basename(name)) for name in step.documents}
+        if len(step.documents) == 1:
+            [name] = step.documents
+            if not self._step_documents[name]:
+                self._step_documents[name] = _take(files, f"{step.name}.md") or _as_document(result.reply)
+        self._artifacts = files
 
     def objection(self) -> str:
+        missing = [name for name, data in self._step_documents.items() if not data]
         # An old context or review is stale, but the answers to a challenge may all be in already.
-        kept = ("challenge.md",) if self._documents.read("challenge.md") else ()
-        if missing := [name for name, data in self._written.items() if not data and name not in kept]:
+        if self._documents.read(CHALLENGE) and CHALLENGE in missing:
+            missing.remove(CHALLENGE)
+        if missing:
             return f"The outbox lacks {', '.join(map(os.path.basename, missing))}."
         if self._step.name == "review" and not self.verdict():
             return "The review has no clear verdict. It needs just one line that reads VERDICT: and PASS or FAIL."
         return ""
 
     def verdict(self) -> str:
-        return notes.verdict_of(_text(b"\n".join(self._written.values()))) or notes.verdict_of(self._reply)
+        review = _text(b"\n".join(self._step_documents.values()))
+        return verdict_of(review) or verdict_of(self._reply)
 
     def values(self) -> dict[str, str]:
-        values = {key: "".join(filter(str.isprintable, fold(_text(data)))) for key, data in self._values.items()}
-        if self._step.name.endswith("auditor"):
-            values["audit_verdict"] = values["audit_verdict"] or notes.verdict_of(self._reply)
+        """Return the values that the agent reported for the state file, each made fit for one line of it."""
+        values = {key: _one_line(data) for key, data in self._values.items()}
+        if self._step.name.endswith("auditor") and not values["audit_verdict"]:
+            values["audit_verdict"] = verdict_of(self._reply)
         if not values["pr_url"].startswith(("https://", "http://")):
-            values["pr_url"] = ""
-        return {key: value[:_MAX_VALUE] for key, value in values.items() if value}
-
-    def added_notes(self) -> str:
-        return _text(self._notes)
+            del values["pr_url"]
+        return {key: value[:_MAX_VALUE_LENGTH] for key, value in values.items() if value}
 
     def file_documents(self) -> None:
-        for name, data in self._written.items():
-            if data and name == "context.md":
+        for name, data in self._step_documents.items():
+            if not data:
+                continue
+            if name == CONTEXT:
+                # The old context describes code that has changed since, so it is not worth keeping.
                 self._documents.write(name, data)
-            elif data:
+            else:
                 self._documents.write_keeping_old(name, data)
-        for name, data in self._others.items():
+        for name, data in self._artifacts.items():
             self._documents.write_keeping_old(f"artifacts/{name.removeprefix('artifacts/')}", data)
 
-    def _take(self, *names: str) -> bytes:
-        return next((self._others.pop(name) for name in names if name in self._others), b"")
 
-    def _reply_as_document(self) -> bytes:
-        text = re.sub(r"<promise>[^<]*</promise>", "", self._reply).strip()
-        return f"{text}\n".encode("utf-8", "backslashreplace") if text else b""
+def _take(files: dict[str, bytes], *names: str) -> bytes:
+    """Remove and return the first of these files that is there."""
+    for name in names:
+        if name in files:
+            return files.pop(name)
+    return b""
+
+
+def _as_document(reply: str) -> bytes:
+    text = re.sub(r"<promise>[^<]*</promise>", "", reply).strip()
+    return utf8(f"{text}\n") if text else b""
 
 
 def _text(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace")
+
+
+def _one_line(data: bytes) -> str:
+    return "".join(character for character in fold(_text(data)) if character.isprintable())

@@ -1,34 +1,42 @@
-"""The `phases` format: buidl loops, from challenge through the build and review cycles."""
+"""A buidl session as a `Loop`: each phase is a step, and in build each agent."""
 
 import os
+from typing import TYPE_CHECKING
 
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.documents import Documents
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.formats.phases import notes, steps
-from loopctl.loops.formats.phases.build_order import BuildPlan
-from loopctl.loops.formats.phases.handed_in import Handed
-from loopctl.loops.formats.phases.state_file import STATUS_OF, State, sessions_folder, state_files
+from loopctl.loops.formats.phases import steps
+from loopctl.loops.formats.phases.checkpoint_notes import update_notes
+from loopctl.loops.formats.phases.handed_in import HandedIn
+from loopctl.loops.formats.phases.phase_machine import PhaseMachine
+from loopctl.loops.formats.phases.session_documents import NOTES, missing_spec
+from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, State, find_state_files, sessions_folder
 from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop
 from loopctl.loops.places import list_folder
-from loopctl.loops.positions import Position
-from loopctl.loops.values import timestamp, word
+from loopctl.loops.values import timestamp
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile, read_text
 
+if TYPE_CHECKING:
+    from loopctl.loops.positions import PhasePosition
+
 
 class PhasesLoop(Loop):
     format = "phases"
+    excluded_folders = (LOOP_FOLDER,)
     documents: Documents
 
     def __init__(self, repo: Repository, home: str, file: TextFile) -> None:
         super().__init__(repo, home, file)
-        self._file = file
-        self._state = state = State(file)
-        self.id = self.identity = state.get("session_name")
-        self.documents = Documents(os.path.join(sessions_folder(home), self.id))
+        state = State(file, after_set=self._follow_state)
+        self._state = state
+        self.id = state.get("session_name")
+        self.identity = self.id
         self.began = state.get("started_at")
+        self.documents = Documents(self.documents_folder(home, self.id))
+        self._machine = PhaseMachine(state, self.documents)
         self.warnings += state.oddities()
         self.place_worktree(
             state.get("worktree_path"), state.get("worktree_branch"), lambda: state.line_of("worktree_branch")
@@ -36,17 +44,21 @@ class PhasesLoop(Loop):
 
     @classmethod
     def state_files(cls, checkout: str) -> list[str]:
-        return state_files(checkout)
+        return find_state_files(checkout)
 
     @classmethod
     def guess_id(cls, repo: Repository, home: str, path: str) -> str:
-        try:
-            file = read_text(path)
-            name = KeyLines(file.raw, file.newline).get("session_name")
-        except (BadFileError, FileNotFoundError):
-            name = ""
+        name = _session_name_in(path)
+        if name:
+            return name
         sessions = list_folder(sessions_folder(home))
-        return name or (sessions[0] if len(sessions) == 1 else os.path.basename(os.path.dirname(path)))
+        if len(sessions) == 1:
+            return sessions[0]
+        return os.path.basename(os.path.dirname(path))
+
+    @classmethod
+    def documents_folder(cls, home: str, loop_id: str) -> str:
+        return os.path.join(sessions_folder(home), loop_id)
 
     @property
     def status(self) -> str:
@@ -58,19 +70,24 @@ class PhasesLoop(Loop):
 
     @property
     def finished(self) -> bool:
-        return self.standing not in (Standing.ACTIVE, Standing.BLOCKED)
+        return self._state.is_terminal
 
     @property
     def progress(self) -> str:
-        state = self._state
-        parts = (state.phase if self.standing is not Standing.DONE else "", state.cycle and f"cycle {self._cycles}")
-        return ", ".join(part for part in parts if part)
+        parts = []
+        if self._state.phase and self.standing is not Standing.DONE:
+            parts.append(self._state.phase)
+        if self._state.cycle:
+            parts.append(f"cycle {self._state.cycle_of_max}")
+        return ", ".join(parts)
 
     @property
     def reason(self) -> str:
-        if self.status == "failed" and self._state.cycle >= self._state.max_cycles:
-            return f"the review failed in cycle {self._cycles}"
-        return "timed out" if self.status == "timed_out" else ""
+        if self.status == "failed" and self._state.is_last_cycle:
+            return f"the review failed in cycle {self._state.cycle_of_max}"
+        if self.status == "timed_out":
+            return "timed out"
+        return ""
 
     @property
     def tokens(self) -> int:
@@ -80,47 +97,9 @@ class PhasesLoop(Loop):
     def pull_request(self) -> str:
         return self._state.pull_request
 
-    def resume(self, choice: Choice) -> Position:
-        self.refuse_task_choice(choice)
-        self._check_resumable(choice)
-        state = self._state
-        facts = {
-            "previous_status": self.status,
-            "phase": state.get("current_phase"),
-            "cycle": state.cycle,
-            "max_cycles": state.max_cycles,
-            "pr_url": self.pull_request or None,
-            "tokens_used": self.tokens,
-            "checkpoint_notes": bool(self.documents.read(notes.NOTES)),
-        }
-        lines = (
-            "Loop Resume",
-            "───────────",
-            f"Session:      {self.id}",
-            f"Status:       {self.status}",
-            f"Phase:        {facts['phase']}",
-            f"Cycle:        {state.cycle} / {state.max_cycles}",
-            f"Worktree:     {self.repo.shown(self.worktree)}",
-            f"Branch:       {self.branch}",
-            f"PR:           {self.pull_request or 'not created yet'}",
-            f"Tokens used:  {self.tokens}",
-            f"Checkpoint:   {'found' if facts['checkpoint_notes'] else 'not found'}",
-            "",
-        )
-        if self.status == "failed" and state.cycle >= max(state.max_cycles, 1):
-            self.set("max_cycles", str(state.cycle + 1))
-            self._start_next_cycle()
-        elif state.cycle > state.max_cycles:
-            self.set("max_cycles", str(state.cycle))
-        if state.phase == "build" and (missing := notes.missing_spec(self.documents)):
-            self.warnings.append(f"The loop is in build without {', '.join(missing)}; going back to specify")
-        self._enter(self._phase())
-        self.set("started_at", timestamp())
-        return Position((*lines, f"Resuming from: {self.step().title}"), facts)
-
     def step(self) -> Step:
         cycle = max(self._state.cycle, 1)
-        match self._phase():
+        match self._machine.phase():
             case "challenge":
                 return steps.challenge(self.documents)
             case "specify":
@@ -128,56 +107,71 @@ class PhasesLoop(Loop):
             case "explore":
                 return steps.explore(self.documents)
             case "build":
-                return steps.build(self.documents, self._plan(), cycle, self.home)
+                return steps.build(self.documents, self._machine.build_order(), cycle, self.home)
             case _:
-                return steps.review(self.documents, self._plan(), cycle, self.home, self.pull_request)
-
-    def begin_step(self) -> None:
-        self._enter(phase := self._phase())
-        if phase == "build":
-            plan = self._plan()
-            agent = plan.remaining()[0]
-            self.set(f"agent_status.{agent}", "in_progress")
-            self.set("current_step", str(plan.agents.index(agent) + 1))
-
-    def miss_turn(self) -> None:
-        """The file has no count of turns."""
+                return steps.review(self.documents, self._machine.build_order(), cycle, self.home, self.pull_request)
 
     def objection(self, result: Result) -> str:
-        return Handed(self.step(), result, self.documents).objection()
+        return HandedIn(self.step(), result, self.documents).objection()
+
+    def resume(self, choice: Choice) -> "PhasePosition":
+        self.refuse_task_choice(choice)
+        self._check_resumable(choice)
+        found = self._position()
+        self._machine.make_room_to_resume()
+        self._warn_of_missing_spec()
+        self._machine.enter(self._machine.phase())
+        # With the old time, the plugin would time the loop out again at once.
+        self.set("started_at", timestamp())
+        return found._replace(next_step=self.step().title)
+
+    def begin_step(self) -> None:
+        phase = self._machine.phase()
+        self._machine.enter(phase)
+        if phase == "build":
+            self._machine.begin_next_agent()
+
+    def miss_turn(self) -> None:
+        """Do nothing, since the file has no count of turns."""
 
     def complete_step(self, result: Result) -> None:
-        step, phase = self.step(), self._phase()
-        handed = Handed(step, result, self.documents)
-        handed.file_documents()
-        for key, value in handed.values().items():
-            if key != "audit_verdict" or self._plan().may_give_verdict(step.fields.get("role", "")):
-                self.set(key, value)
-        if phase == "build":
-            self.set(f"agent_status.{step.fields['role']}", "done")
-        elif phase == "review":
-            self._act_on_verdict(handed.verdict())
-        elif phase != "specify":
-            self._enter(notes.PHASES[notes.PHASES.index(phase) + 1])
-        self._note(step, handed.added_notes())
+        step = self.step()
+        phase = self._machine.phase()
+        agent = step.fields.get("role", "")
+        handed_in = HandedIn(step, result, self.documents)
+        handed_in.file_documents()
+        self._set_reported_values(handed_in.values(), agent)
+        match phase:
+            case "challenge":
+                self._machine.enter("specify")
+            case "specify":
+                pass  # Only the person's approval leads on from here.
+            case "explore":
+                self._machine.enter("build")
+            case "build":
+                self._state.set_agent_status(agent, "done")
+            case "review":
+                self._machine.act_on_verdict(handed_in.verdict())
+        self._update_notes(step, handed_in.added_notes)
 
     def take_back_tick(self, step_name: str) -> bool:
-        role = step_name.removeprefix("build:")
-        if ticked := self.standing is Standing.DONE or (not self.finished and role not in self._plan().remaining()):
-            self._enter("build")
-            self.set(f"agent_status.{role}", "in_progress")
-        return ticked
+        agent = step_name.removeprefix("build:")
+        if not self._shows_done(agent):
+            return False
+        self._machine.enter("build")
+        self._state.set_agent_status(agent, "in_progress")
+        return True
 
     def approve(self) -> None:
-        if (step := self.step()).key == steps.APPROVAL:
-            self._enter("explore")
-            self._note(step)
+        step = self.step()
+        if step.key == steps.SPEC_APPROVAL:
+            self._machine.enter("explore")
+            self._update_notes(step)
 
     def stop(self, why: Stop, reason: str) -> None:
         # `failed` is terminal here, so a guard's stop leaves the status alone and the loop resumable.
         if why in (Stop.CANCELLED, Stop.BLOCKED):
-            self._record_place()
-            self.set("status", str(why))
+            self._machine.set_status(str(why))
 
     def add_tokens(self, tokens: int) -> None:
         if tokens:
@@ -185,89 +179,86 @@ class PhasesLoop(Loop):
 
     def move_worktree(self, path: str) -> None:
         super().move_worktree(path)
-        if os.path.realpath(os.path.join(self.home, self._state.get("worktree_path"))) != path:
+        if not self.leads_to(self._state.get("worktree_path"), path):
             self.set("worktree_path", os.path.relpath(path, self.home))
 
     def set(self, key: str, value: str) -> None:
         self._state.set(key, value)
-        self.began = self._state.get("started_at")
-        self.changed = self._state.raw() != self._file.raw
 
     def encode(self) -> bytes:
-        return self._file.encode_raw(self._state.raw())
+        return self._state.encode()
 
-    @property
-    def _cycles(self) -> str:
-        return f"{self._state.cycle}/{self._state.max_cycles}"
-
-    def _plan(self) -> BuildPlan:
-        return BuildPlan(self._state, self.documents)
+    def _follow_state(self) -> None:
+        self.began = self._state.get("started_at")
+        self.changed = self._state.differs_from_file
 
     def _check_resumable(self, choice: Choice) -> None:
-        if not self.finished or (choice.reopen and self.standing is not Standing.DONE):
+        may_reopen = self.standing is not Standing.DONE
+        if not self.finished or (choice.reopen and may_reopen):
             return
         name = argument(self.id)
-        reopen = "" if self.standing is Standing.DONE else f"Continue it with `loopctl resume {name} --reopen`.\n"
-        raise NotResumableError(
-            f"Loop {self.id} has ended with the status {self.status}",
-            f"{reopen}Begin a new loop with `loopctl start`, or remove this one with `loopctl clean {name}`.",
+        hint = f"Begin a new loop with `loopctl start`, or remove this one with `loopctl clean {name}`."
+        if may_reopen:
+            hint = f"Continue it with `loopctl resume {name} --reopen`.\n{hint}"
+        raise NotResumableError(f"Loop {self.id} has ended with the status {self.status}", hint)
+
+    def _position(self) -> "PhasePosition":
+        """Describe the state as it stands, with the next step left open."""
+        from loopctl.loops.positions import PhasePosition
+
+        return PhasePosition(
+            loop_id=self.id,
+            previous_status=self.status,
+            phase=self._state.get("current_phase"),
+            cycle=self._state.cycle,
+            max_cycles=self._state.max_cycles,
+            worktree=self.worktree,
+            branch=self.branch,
+            pull_request=self.pull_request,
+            tokens=self.tokens,
+            has_notes=bool(self.documents.read(NOTES)),
+            next_step="",
         )
 
-    def _phase(self) -> str:
-        """The state's phase, checked against the documents."""
-        phase = self._state.phase or ("build" if self._state.cycle else self._phase_before_build())
-        if phase == "challenge" and notes.challenge_is_complete(self.documents):
-            return "specify"
-        if phase == "build" and notes.missing_spec(self.documents):
-            return "specify"
-        return "review" if phase == "build" and not self._plan().remaining() else phase
+    def _warn_of_missing_spec(self) -> None:
+        if self._state.phase != "build":
+            return
+        missing = missing_spec(self.documents)
+        if missing:
+            self.warnings.append(f"The loop is in build without {', '.join(missing)}; going back to specify")
 
-    def _phase_before_build(self) -> str:
-        return "challenge" if notes.missing_spec(self.documents) == notes.SPEC else "specify"
+    def _set_reported_values(self, values: dict[str, str], agent: str) -> None:
+        for key, value in values.items():
+            if key == "audit_verdict" and not self._machine.build_order().may_give_verdict(agent):
+                continue
+            self.set(key, value)
 
-    def _enter(self, phase: str) -> None:
-        self._record_place()
-        self.set("status", STATUS_OF[phase])
-        self.set("current_phase", phase)
-        if phase in ("build", "review") and not self._state.cycle:
-            self.set("cycle", "1")
+    def _shows_done(self, agent: str) -> bool:
+        if self.finished:
+            return self.standing is Standing.DONE
+        return agent not in self._machine.build_order().remaining()
 
-    def _record_place(self) -> None:
-        """Write down what a status inside build implies, before that status is overwritten."""
-        if self._state.phase == "build":
-            plan = self._plan()
-            interrupted = [name for name in plan.remaining() if plan.was_interrupted(name)]
-            for status, agents in (("done", plan.passed_over()), ("in_progress", interrupted)):
-                for agent in agents:
-                    self.set(f"agent_status.{agent}", status)
-
-    def _act_on_verdict(self, verdict: str) -> None:
-        if verdict == "PASS":
-            self.set("status", "done")
-            self.set("current_phase", "done")
-        elif self._state.cycle >= self._state.max_cycles:
-            self.set("status", "failed")
+    def _update_notes(self, last_step: Step, addition: str = "") -> None:
+        if self.finished:
+            phase = self._state.phase or "done"
+            next_action = f"none: the loop is {self.status}"
         else:
-            self._start_next_cycle()
-
-    def _start_next_cycle(self) -> None:
-        self._enter("build")
-        self.set("cycle", str(self._state.cycle + 1))
-        for agent in self._plan().builders_and_auditors():
-            self.set(f"agent_status.{agent}", "pending")
-        self.set("current_step", "1")
-        if word(self._state.get("audit_verdict")):
-            self.set("audit_verdict", "")
-
-    def _note(self, finished: Step, addition: str = "") -> None:
-        phase = self._state.phase if self.finished else self._phase()
-        following = f"none: the loop is {self.status}" if self.finished else self.step().title
-        notes.update_notes(
+            phase = self._machine.phase()
+            next_action = self.step().title
+        update_notes(
             self.documents,
             self.id,
-            phase or "done",
-            cycle=self._cycles,
-            last=finished.title,
-            following=following,
+            phase=phase,
+            cycle=self._state.cycle_of_max,
+            last_step=last_step.title,
+            next_action=next_action,
             addition=addition,
         )
+
+
+def _session_name_in(path: str) -> str:
+    try:
+        file = read_text(path)
+    except (BadFileError, FileNotFoundError):
+        return ""
+    return KeyLines(file.raw, file.newline).get("session_name")

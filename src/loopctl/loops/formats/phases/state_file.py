@@ -1,24 +1,29 @@
-"""Reading a buidl state file: its checks, and what its status and phase mean."""
+"""A buidl state file: where it lies, what its values mean, and what is wrong or odd in it."""
 
 import os
 import re
+from collections.abc import Callable
 
-from loopctl.errors import BadFileError
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.formats.phases.build_order import PLACES
-from loopctl.loops.formats.phases.notes import PHASES
-from loopctl.loops.model import Standing
-from loopctl.loops.places import PHASES_FOLDER, list_folder
+from loopctl.loops.formats.phases.build_order import AGENT_AT_STATUS
+from loopctl.loops.model import Standing, bad_state
+from loopctl.loops.places import list_folder
 from loopctl.loops.values import is_plain_name, whole_number, word
 from loopctl.system.text_files import TextFile
 
+LOOP_FOLDER = ".claude/loop"
 STATE_FILE = "state.yaml"
-STATUS_OF = dict(zip(PHASES, ("challenging", "specifying", "exploring", "building", "reviewing"), strict=True))
-_PHASE_OF = {
-    **{phase: phase for phase in PHASES},
-    **{status: phase for phase, status in STATUS_OF.items()},
-    **dict.fromkeys(PLACES, "build"),
+STATUS_IN_PHASE = {
+    "challenge": "challenging",
+    "specify": "specifying",
+    "explore": "exploring",
+    "build": "building",
+    "review": "reviewing",
 }
+PHASES = tuple(STATUS_IN_PHASE)
+
+_LEGACY_STATE_FILE = "state.local.md"
+_DEFAULT_MAX_CYCLES = 3
 _STANDINGS = {
     "done": Standing.DONE,
     "failed": Standing.FAILED,
@@ -27,48 +32,56 @@ _STANDINGS = {
     "canceled": Standing.CANCELLED,
     "blocked": Standing.BLOCKED,
 }
-_SCALE = {"": 1, "k": 1_000, "m": 1_000_000}
+_SCALES = {"": 1, "k": 1_000, "m": 1_000_000}
 
 
 def sessions_folder(checkout: str) -> str:
-    return os.path.join(checkout, PHASES_FOLDER, "sessions")
+    return os.path.join(checkout, LOOP_FOLDER, "sessions")
 
 
-def state_files(checkout: str) -> list[str]:
-    """The plugin's one file, and those of loops that `start` began while that one was taken."""
-    shared = (os.path.join(checkout, PHASES_FOLDER, name) for name in (STATE_FILE, "state.local.md"))
-    own = (os.path.join(sessions_folder(checkout), name, STATE_FILE) for name in list_folder(sessions_folder(checkout)))
-    return [*list(filter(os.path.exists, shared))[:1], *filter(os.path.exists, own)]
+def shared_state_file(checkout: str) -> str:
+    """Return the path of the one file that the plugin reads, or nothing if it is not there."""
+    for name in (STATE_FILE, _LEGACY_STATE_FILE):
+        path = os.path.join(checkout, LOOP_FOLDER, name)
+        if os.path.exists(path):
+            return path
+    return ""
+
+
+def find_state_files(checkout: str) -> list[str]:
+    """List the plugin's one file, and those of the loops that `start` began while that one was taken."""
+    sessions = sessions_folder(checkout)
+    paths = [shared_state_file(checkout)]
+    paths += [os.path.join(sessions, name, STATE_FILE) for name in list_folder(sessions)]
+    return [path for path in paths if os.path.exists(path)]
 
 
 class State(KeyLines):
-    def __init__(self, file: TextFile) -> None:
+    def __init__(self, file: TextFile, after_set: Callable[[], None]) -> None:
         super().__init__(file.raw, file.newline)
-        self._path = file.path
-        if not file.text.strip():
-            raise self._bad("is empty")
-        for key in ("status", "session_name", "current_phase", "worktree_branch"):
-            if not self.get(key):
-                raise self._bad(f"`{key}` has no value" if key in self else f"`{key}` is missing; is it cut off?", key)
-        if not is_plain_name(self.get("session_name")):
-            raise self._bad(f"`session_name` must be a plain name, not `{self.get('session_name')}`", "session_name")
-        for key in ("cycle", "max_cycles"):
-            if key in self and whole_number(self.get(key)) is None:
-                raise self._bad(f"`{key}` must be a whole number, not `{self.get(key)}`", key)
+        self._file = file
+        self._after_set = after_set
+        self._validate()
 
     @property
     def status(self) -> str:
         status = word(self.get("status"))
-        return "timed_out" if status == "done" and word(self.get("current_phase")) == "timed_out" else status
+        if status == "done" and word(self.get("current_phase")) == "timed_out":
+            return "timed_out"
+        return status
 
     @property
     def standing(self) -> Standing:
         return _STANDINGS.get(self.status, Standing.ACTIVE)
 
     @property
+    def is_terminal(self) -> bool:
+        return self.standing not in (Standing.ACTIVE, Standing.BLOCKED)
+
+    @property
     def phase(self) -> str:
-        """The last real phase; empty where an ending overwrote it."""
-        return _PHASE_OF.get(word(self.get("current_phase"))) or _PHASE_OF.get(self.status, "")
+        """The last real phase, or nothing where an ending overwrote it."""
+        return _phase_meant_by(word(self.get("current_phase"))) or _phase_meant_by(self.status)
 
     @property
     def cycle(self) -> int:
@@ -77,34 +90,88 @@ class State(KeyLines):
     @property
     def max_cycles(self) -> int:
         stored = whole_number(self.get("max_cycles"))
-        return 3 if stored is None else stored
+        return _DEFAULT_MAX_CYCLES if stored is None else stored
+
+    @property
+    def cycle_of_max(self) -> str:
+        return f"{self.cycle}/{self.max_cycles}"
+
+    @property
+    def is_last_cycle(self) -> bool:
+        return self.cycle >= self.max_cycles
 
     @property
     def tokens(self) -> int:
-        """As near as a value such as `~45,000` or `45k` allows."""
-        amount = re.search(r"(\d{1,15}(?:\.\d+)?) ?([km]\b)?", re.sub(r"[,_]", "", self.get("tokens_used").lower()))
-        return round(float(amount[1]) * _SCALE[amount[2] or ""]) if amount else 0
+        """The tokens used, as nearly as a value such as `~45,000` or `45k` tells."""
+        text = self.get("tokens_used").lower().replace(",", "").replace("_", "")
+        amount = re.search(r"(?P<number>\d{1,15}(?:\.\d+)?) ?(?P<scale>[km]\b|)", text)
+        if not amount:
+            return 0
+        return round(float(amount["number"]) * _SCALES[amount["scale"]])
 
     @property
     def pull_request(self) -> str:
         url = self.get("pr_url")
         return "" if word(url) in ("null", "none", "~", "n/a") else url
 
-    def oddities(self) -> list[str]:
-        found = [
-            (key, f"`{key}: {self.get(key)}` is not a whole number")
-            for key in ("tokens_used", "current_step", "max_duration")
-            if self.get(key) and whole_number(self.get(key)) is None
-        ]
-        for key in ("agent_status", "components"):
-            if self.get(key).startswith("{") and self.lines_under(key):
-                found.append((key, f"`{key}` has values on its own line and below it; those on its line count"))
-            elif self.get(key) and not self.get(key).startswith("{"):
-                found.append((key, f"`{key}: {self.get(key)}` names nothing, and is passed over"))
-        stray = (name for name in self.mapping("agent_status") if name in self)
-        found += [(name, f"`{name}` is outside `agent_status`, and is passed over") for name in stray]
-        return [f"{self._path}:{self.line_of(key)}: {problem}" for key, problem in found]
+    @property
+    def differs_from_file(self) -> bool:
+        return self.raw() != self._file.raw
 
-    def _bad(self, problem: str, key: str = "") -> BadFileError:
-        hint = "Correct the file, then run `loopctl resume`."
-        return BadFileError(self._path, problem, line=self.line_of(key), hint=hint)
+    def set(self, key: str, value: str) -> None:
+        super().set(key, value)
+        self._after_set()
+
+    def set_agent_status(self, agent: str, status: str) -> None:
+        self.set(f"agent_status.{agent}", status)
+
+    def encode(self) -> bytes:
+        return self._file.encode_raw(self.raw())
+
+    def oddities(self) -> list[str]:
+        """List warnings about values that are passed over, or read only in part."""
+        found = []
+        for key in ("tokens_used", "current_step", "max_duration"):
+            value = self.get(key)
+            if value and whole_number(value) is None:
+                found.append(self._warning(key, f"`{key}: {value}` is not a whole number"))
+        for key in ("agent_status", "components"):
+            value = self.get(key)
+            if value and not value.startswith("{"):
+                found.append(self._warning(key, f"`{key}: {value}` names nothing, and is passed over"))
+            elif value and self.lines_under(key):
+                problem = f"`{key}` has values on its own line and below it; those on its line count"
+                found.append(self._warning(key, problem))
+        for agent in self.mapping("agent_status"):
+            if agent in self:
+                found.append(self._warning(agent, f"`{agent}` is outside `agent_status`, and is passed over"))
+        return found
+
+    def _warning(self, key: str, problem: str) -> str:
+        return f"{self._file.path}:{self.line_of(key)}: {problem}"
+
+    def _validate(self) -> None:
+        path = self._file.path
+        if not self._file.text.strip():
+            raise bad_state(path, "is empty")
+        for key in ("status", "session_name", "current_phase", "worktree_branch"):
+            if key not in self:
+                raise bad_state(path, f"`{key}` is missing; is it cut off?")
+            if not self.get(key):
+                raise bad_state(path, f"`{key}` has no value", self.line_of(key))
+        name = self.get("session_name")
+        if not is_plain_name(name):
+            raise bad_state(path, f"`session_name` must be a plain name, not `{name}`", self.line_of("session_name"))
+        for key in ("cycle", "max_cycles"):
+            if key in self and whole_number(self.get(key)) is None:
+                raise bad_state(path, f"`{key}` must be a whole number, not `{self.get(key)}`", self.line_of(key))
+
+
+def _phase_meant_by(name: str) -> str:
+    """Read a phase or a status as a phase, since the plugin writes either in both places."""
+    if name in AGENT_AT_STATUS:
+        return "build"
+    for phase, status in STATUS_IN_PHASE.items():
+        if name in (phase, status):
+            return phase
+    return ""

@@ -3,39 +3,58 @@
 import os
 
 from loopctl.loops.documents import Documents
-from loopctl.loops.formats.phases import notes
-from loopctl.loops.formats.phases.build_order import DEPLOYER, REVIEWER, BuildPlan
+from loopctl.loops.formats.phases.build_order import DEPLOYER, REVIEWER, BuildOrder
+from loopctl.loops.formats.phases.session_documents import (
+    CHALLENGE,
+    CONTEXT,
+    IDEA,
+    NOTES,
+    SPEC,
+    latest_review_before,
+    missing_spec,
+    review_name,
+)
 from loopctl.loops.model import Step
-from loopctl.loops.places import claude_folder
 
-APPROVAL = "spec-approval"
-IDEA = "idea.md"
+SPEC_APPROVAL = "spec-approval"
+"""The key of the step that only waits for the person's yes."""
+
+_AGENTS_NAMED = 50
 
 
 def challenge(documents: Documents) -> Step:
+    title = "Challenge the idea"
+    if documents.read(CHALLENGE):
+        title += f", continuing from {CHALLENGE}"
     return Step(
         name="challenge",
         key="challenge",
-        title="Challenge the idea" + (", continuing from challenge.md" if documents.read("challenge.md") else ""),
+        title=title,
         promise="CHALLENGE COMPLETE",
         template=_template("challenge"),
-        references=_read(documents, IDEA, "challenge.md"),
-        documents=("challenge.md",),
+        references=_read_with_notes(documents, IDEA, CHALLENGE),
+        documents=(CHALLENGE,),
         asks_person=True,
     )
 
 
 def specify(documents: Documents, shown_folder: str) -> Step:
-    missing = notes.missing_spec(documents)
-    references = _read(documents, IDEA, "challenge.md", *notes.SPEC)
+    """Ask for what is missing of the spec, or for the person's approval once it is whole."""
+    missing = missing_spec(documents)
+    references = _read_with_notes(documents, IDEA, CHALLENGE, *SPEC)
     if missing:
-        title = f"Specify: write {', '.join(map(os.path.basename, missing))}"
         return Step(
-            "specify", "specify", title, "SPEC COMPLETE", _template("specify"), references=references, documents=missing
+            name="specify",
+            key="specify",
+            title=f"Specify: write {', '.join(map(os.path.basename, missing))}",
+            promise="SPEC COMPLETE",
+            template=_template("specify"),
+            references=references,
+            documents=missing,
         )
     return Step(
         name="specify",
-        key=APPROVAL,
+        key=SPEC_APPROVAL,
         title="Specify: the spec waits for your approval",
         promise="",
         template=_template("specify"),
@@ -45,45 +64,37 @@ def specify(documents: Documents, shown_folder: str) -> Step:
 
 
 def explore(documents: Documents) -> Step:
-    references = _read(documents, *notes.SPEC)
-    title = "Explore the code and rewrite context.md"
     return Step(
-        "explore",
-        "explore",
-        title,
-        "EXPLORE COMPLETE",
-        _template("explore"),
-        references=references,
-        documents=("context.md",),
+        name="explore",
+        key="explore",
+        title=f"Explore the code and rewrite {CONTEXT}",
+        promise="EXPLORE COMPLETE",
+        template=_template("explore"),
+        references=_read_with_notes(documents, *SPEC),
+        documents=(CONTEXT,),
     )
 
 
-def build(documents: Documents, plan: BuildPlan, cycle: int, home: str) -> Step:
-    agent, *later = plan.remaining()
-    gate = ""
-    if agent == DEPLOYER:
-        again = " It was interrupted, and may have deployed already." if plan.was_interrupted(agent) else ""
-        gate = f"Let {agent} deploy?{again}"
+def build(documents: Documents, order: BuildOrder, cycle: int, home: str) -> Step:
+    agent, *later_agents = order.remaining()
     return Step(
         name=f"build:{agent}",
         key=f"build:{agent}:{cycle}",
-        title=f"Build, step {plan.agents.index(agent) + 1} of {len(plan.agents)}: {agent}",
+        title=f"Build, step {order.step_number(agent)} of {len(order.agents)}: {agent}",
         promise="BUILD STEP COMPLETE",
         template=_template("build"),
-        fields={"role": agent, "plan": ", ".join(plan.agents[:50])},
+        fields={"role": agent, "plan": ", ".join(order.agents[:_AGENTS_NAMED])},
         references={
-            "Your role": _definition(documents, home, agent),
-            "Findings of the last review": notes.latest_review_before(documents, cycle),
-            **_read(documents, *notes.SPEC, "context.md"),
+            **_role_and_findings(agent, documents, cycle, home),
+            **_read_with_notes(documents, *SPEC, CONTEXT),
         },
-        gate=gate,
-        is_verified=not later,
-        publishes=not later,
+        gate=_deployment_gate(agent, order),
+        is_verified=not later_agents,
+        publishes=not later_agents,
     )
 
 
-def review(documents: Documents, plan: BuildPlan, cycle: int, home: str, pull_request: str) -> Step:
-    held_back = ", ".join(plan.held_back())
+def review(documents: Documents, order: BuildOrder, cycle: int, home: str, pull_request: str) -> Step:
     subject = f"the pull request {pull_request}" if pull_request else "the branch's diff"
     return Step(
         name="review",
@@ -93,36 +104,42 @@ def review(documents: Documents, plan: BuildPlan, cycle: int, home: str, pull_re
         template=_template("review"),
         fields={"subject": subject},
         references={
-            "Your role": _definition(documents, home, REVIEWER),
-            "Findings of the last review": notes.latest_review_before(documents, cycle),
-            "Left undone": held_back and f"The audit has not passed, so these did not run: {held_back}.",
-            **_read(documents, *notes.SPEC),
+            **_role_and_findings(REVIEWER, documents, cycle, home),
+            "Left undone": _left_undone(order),
+            **_read_with_notes(documents, *SPEC),
         },
-        documents=(notes.review_name(cycle),),
+        documents=(review_name(cycle),),
     )
+
+
+def _deployment_gate(agent: str, order: BuildOrder) -> str:
+    if agent != DEPLOYER:
+        return ""
+    if order.was_interrupted(agent):
+        return f"Let {agent} deploy? It was interrupted, and may have deployed already."
+    return f"Let {agent} deploy?"
+
+
+def _left_undone(order: BuildOrder) -> str:
+    held_back = order.held_back()
+    if not held_back:
+        return ""
+    return f"The audit has not passed, so these did not run: {', '.join(held_back)}."
+
+
+def _role_and_findings(agent: str, documents: Documents, cycle: int, home: str) -> dict[str, str]:
+    # Most hooks only read the loop, and are spared the import of glob.
+    from loopctl.loops.formats.phases.agent_definitions import read_definition
+
+    return {
+        "Your role": read_definition(agent, documents, home),
+        "Findings of the last review": latest_review_before(documents, cycle),
+    }
+
+
+def _read_with_notes(documents: Documents, *names: str) -> dict[str, str]:
+    return {name: documents.read(name) for name in (*names, NOTES)}
 
 
 def _template(name: str) -> str:
     return os.path.join(os.path.dirname(__file__), "templates", f"{name}.md")
-
-
-def _read(documents: Documents, *names: str) -> dict[str, str]:
-    return {name: documents.read(name) for name in (*names, notes.NOTES)}
-
-
-def _definition(documents: Documents, home: str, agent: str) -> str:
-    """From the session, the project, the user's own agents, or a plugin that the user installed."""
-    from glob import escape, glob
-
-    if own := documents.read(f"agents/{agent}.md"):
-        return own
-    user = claude_folder()
-    plugins = sorted(glob(f"{escape(user)}/plugins/cache/*/*/*/agents"), key=os.path.getmtime, reverse=True)
-    folders = (os.path.join(home, ".claude", "agents"), os.path.join(user, "agents"), *plugins)
-    paths = (os.path.join(folder, f"{agent}.md") for folder in folders)
-    # A clone can bring links along, so in the project only real files count.
-    found = (
-        path for path in paths if os.path.isfile(path) and (path.startswith(user) or os.path.realpath(path) == path)
-    )
-    folder, name = os.path.split(os.path.realpath(next(found, "")))
-    return Documents(folder).read(name) if name.endswith(".md") else ""

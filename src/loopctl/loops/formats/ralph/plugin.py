@@ -4,52 +4,67 @@ import os
 
 from loopctl.errors import BadFileError, LoopctlError, UsageError
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.formats.ralph.loop import HANDED_OVER, OUR_SESSION, RalphLoop
+from loopctl.loops.formats.ralph.loop import RalphLoop
+from loopctl.loops.formats.ralph.state_file import FENCE, HANDED_OVER, OUR_SESSION, is_handed_over
+from loopctl.loops.formats.ralph.state_file import RALPH_FILE as RALPH_FILE
 from loopctl.loops.model import Loop, Step
-from loopctl.loops.places import RALPH_FILE, claude_folder, list_folder
-from loopctl.loops.values import timestamp, word
+from loopctl.loops.places import claude_folder, list_folder
+from loopctl.loops.values import timestamp, utf8, word
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import read_text
 
 # The older plugin knows no session_id and drives any file. Both versions look for a fence of exactly three
 # dashes, and give up without touching the file when they find no keys behind one.
-_FENCE = "---\n"
 _SILENT_FENCE = "--- \n"
 
 
 def may_be_installed(agent_arguments: list[str]) -> bool:
-    plugins = os.path.join(claude_folder(), "plugins", "cache")
-    names = (name for marketplace in list_folder(plugins) for name in list_folder(os.path.join(plugins, marketplace)))
-    return any("ralph" in text for text in (*names, *agent_arguments))
+    """Tell whether the user has a plugin with ralph in its name, or may be loading one through the arguments."""
+    cache = os.path.join(claude_folder(), "plugins", "cache")
+    names = list(agent_arguments)
+    for marketplace in list_folder(cache):
+        names += list_folder(os.path.join(cache, marketplace))
+    return any("ralph" in name for name in names)
 
 
 def silence_plugin(worktree: str, *, watched: bool) -> None:
-    """A silenced plugin shows a harmless hook error, so a person who is watching is spared it where possible."""
-    text, keys = _read(worktree)
-    if text.startswith(_FENCE) and not (watched and keys.get("session_id")):
-        _swap_fence(worktree, text, _SILENT_FENCE)
+    """Hide the file's keys from the plugin.
+
+    A silenced plugin shows a harmless hook error. A person who is watching is spared that where the file has a
+    `session_id`, since the plugin that wrote one also heeds it.
+    """
+    text = _read(worktree)
+    if watched and _keys_of(text).get("session_id"):
+        return
+    if text.startswith(FENCE):
+        _replace_opening_fence(worktree, text, _SILENT_FENCE)
 
 
 def wake_plugin(worktree: str) -> None:
-    """For a cancelled loop it stays silent, or falls silent, because it ignores `active`."""
-    text, keys = _read(worktree)
+    """Undo `silence_plugin`. For a cancelled loop the plugin is silenced instead, because it ignores `active`."""
+    text = _read(worktree)
+    keys = _keys_of(text)
     if word(keys.get("active")) == "false":
         silence_plugin(worktree, watched=keys.get("session_id").startswith(OUR_SESSION))
     elif text.startswith(_SILENT_FENCE):
-        _swap_fence(worktree, text, _FENCE)
+        _replace_opening_fence(worktree, text, FENCE)
 
 
 def check_hand_over(loop: Loop, *, only_own_file: bool = False) -> None:
-    """Only a loopctl process can take a task back from the plugin and hand it the next."""
+    """Raise unless the plugin can drive this loop.
+
+    Give `only_own_file` where no loopctl process stays, since only one can take a task back and hand over the next.
+    """
     if isinstance(loop, RalphLoop):
         return
     if loop.documents or only_own_file:
         raise UsageError(
             "--driver ralph-loop takes a ralph loop, or without --here a task session", "Leave out --driver."
         )
-    if _read(loop.worktree)[0] and not _is_handed_over(loop.worktree):
+    text = _read(loop.worktree)
+    if text and not is_handed_over(text):
         raise LoopctlError(
-            f"{os.path.join(loop.worktree, RALPH_FILE)} belongs to another loop",
+            f"{_path(loop.worktree)} belongs to another loop",
             "Finish that loop or move its file away, or leave out --driver.",
         )
 
@@ -60,41 +75,56 @@ def hand_over(loop: Loop, step: Step, prompt: str, conversation: str, turns: int
     if isinstance(loop, RalphLoop):
         loop.bind(conversation)
         loop.save()
+        # Waking changes the file behind the loop's back, and a later save would silence the plugin again.
         loop.changed = False
         wake_plugin(loop.worktree)
-        return
-    # The plugin reads keys from between any later pair of fences too.
-    body = "\n".join("----" if line == "---" else line for line in prompt.split("\n"))
-    text = (
-        f"{_FENCE}{HANDED_OVER}: {step.name}\nactive: true\niteration: 1\nsession_id: {conversation}\n"
-        f'max_iterations: {turns}\ncompletion_promise: "{step.promise}"\n'
-        f'started_at: "{timestamp()}"\n{_FENCE}\n{body}\n'
-    )
-    write_atomic(os.path.join(loop.worktree, RALPH_FILE), text.encode("utf-8", "backslashreplace"))
+    else:
+        write_atomic(_path(loop.worktree), utf8(_file_for_step(step, prompt, conversation, turns)))
 
 
 def plugin_iteration(worktree: str) -> str:
-    """Empty once the plugin has ended the loop by deleting its file."""
-    return _read(worktree)[1].get("iteration")
+    """Return the iteration that the plugin is at, or nothing once it has ended the loop by deleting its file."""
+    return _keys_of(_read(worktree)).get("iteration")
 
 
 def take_back(worktree: str) -> None:
-    if _is_handed_over(worktree):
-        os.unlink(os.path.join(worktree, RALPH_FILE))
+    """Remove the file by which a step was handed over. A loop's own file stays."""
+    if is_handed_over(_read(worktree)):
+        os.unlink(_path(worktree))
 
 
-def _is_handed_over(worktree: str) -> bool:
-    return _read(worktree)[0].startswith(f"{_FENCE}{HANDED_OVER}:")
+def _file_for_step(step: Step, prompt: str, conversation: str, turns: int) -> str:
+    keys = (
+        f"{HANDED_OVER}: {step.name}\n"
+        "active: true\n"
+        "iteration: 1\n"
+        f"session_id: {conversation}\n"
+        f"max_iterations: {turns}\n"
+        f'completion_promise: "{step.promise}"\n'
+        f'started_at: "{timestamp()}"\n'
+    )
+    # The plugin reads keys from between any later pair of fences too.
+    body = "\n".join("----" if line == "---" else line for line in prompt.split("\n"))
+    return f"{FENCE}{keys}{FENCE}\n{body}\n"
 
 
-def _read(worktree: str) -> tuple[str, KeyLines]:
+def _path(worktree: str) -> str:
+    return os.path.join(worktree, RALPH_FILE)
+
+
+def _read(worktree: str) -> str:
     try:
-        raw = read_text(os.path.join(worktree, RALPH_FILE)).raw
+        return read_text(_path(worktree)).raw
     except (FileNotFoundError, BadFileError):
-        raw = ""
-    return raw, KeyLines(raw.partition(f"\n{_FENCE}")[0], "\n")
+        return ""
 
 
-def _swap_fence(worktree: str, text: str, fence: str) -> None:
-    file = read_text(os.path.join(worktree, RALPH_FILE))
-    write_atomic(file.path, file.encode_raw(fence + text.partition("\n")[2]))
+def _keys_of(text: str) -> KeyLines:
+    front_matter, _, _prompt = text.partition(f"\n{FENCE}")
+    return KeyLines(front_matter, "\n")
+
+
+def _replace_opening_fence(worktree: str, text: str, fence: str) -> None:
+    _old_fence, _, rest = text.partition("\n")
+    file = read_text(_path(worktree))
+    write_atomic(file.path, file.encode_raw(fence + rest))

@@ -4,7 +4,9 @@ import re
 from functools import cache
 from typing import Any
 
-SPELLINGS = {
+from loopctl.loops.values import whole_number
+
+_SYNONYMS = {
     "harnessName": ("harnessName", "harness", "name"),
     "name": ("name", "title"),
     "objective": ("objective", "description", "prompt"),
@@ -20,16 +22,23 @@ class Fields:
         self._snake_case = snake_case
 
     def key(self, name: str) -> str:
-        """The spelling that this object uses, or should get."""
+        """Return the spelling that this object uses for a field, or should get. One that has a value goes first."""
         present = [key for key in _spellings(name) if key in self.data]
-        filled = [key for key in present if self.data[key] not in (None, "")]
-        return next(iter(filled or present), _snake(name) if self._snake_case else name)
+        for key in present:
+            if self.data[key] not in (None, ""):
+                return key
+        if present:
+            return present[0]
+        return _in_snake_case(name) if self._snake_case else name
 
     def get(self, name: str) -> Any:
         return self.data.get(self.key(name))
 
     def text(self, name: str) -> str:
-        return as_text(self.get(name))
+        return _as_text(self.get(name))
+
+    def number(self, name: str) -> int | None:
+        return whole_number(self.get(name))
 
     def set(self, name: str, value: object) -> None:
         self.data[self.key(name)] = value
@@ -39,19 +48,24 @@ class Fields:
             self.data.pop(key, None)
 
 
-def as_text(value: object) -> str:
-    """Lists and objects become bullet points."""
+def _as_text(value: object) -> str:
+    """Word any JSON value for a prompt, with lists and objects as bullet points."""
+    if value is None:
+        return ""
     if isinstance(value, dict):
-        value = [f"{key}: {as_text(item)}" for key, item in value.items()]
+        return _as_text([f"{key}: {_as_text(item)}" for key, item in value.items()])
     if isinstance(value, list):
-        return "\n".join(f"- {as_text(item)}" for item in value)
-    return "" if value is None else str(value).strip()
+        return "\n".join(f"- {_as_text(item)}" for item in value)
+    return str(value).strip()
 
 
-def _snake(name: str) -> str:
-    return re.sub("[A-Z]", lambda match: f"_{match[0].lower()}", name)
+def _in_snake_case(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
 
 
 @cache
 def _spellings(name: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(key for usual in SPELLINGS.get(name, (name,)) for key in (usual, _snake(usual))))
+    spellings = []
+    for synonym in _SYNONYMS.get(name, (name,)):
+        spellings += [synonym, _in_snake_case(synonym)]
+    return tuple(dict.fromkeys(spellings))

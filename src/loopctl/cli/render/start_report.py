@@ -1,0 +1,44 @@
+"""What `start` says of the loop that it began, or would begin."""
+
+from loopctl.loops.plans.as_json import task_as_json
+from loopctl.operations.start import NewLoop
+from loopctl.repository import Repository
+
+
+def started_lines(repo: Repository, new: NewLoop) -> list[str]:
+    return _summary("Started", repo, new)
+
+
+def dry_run_lines(repo: Repository, new: NewLoop) -> list[str]:
+    lines = _summary("Would start", repo, new)
+    for number, task in enumerate(new.tasks, 1):
+        status = "complete" if task.is_complete else "pending"
+        lines.append(f"Task {number}: {task.name} ({status})")
+    return lines
+
+
+def dry_run_json(new: NewLoop) -> dict[str, object]:
+    return {
+        "id": new.loop.id,
+        "progress": new.loop.progress,
+        "worktree": new.loop.worktree,
+        "branch": new.loop.branch,
+        "base": new.base,
+        "verify": new.verify,
+        "setup": new.setup,
+        "tasks": [task_as_json(task) for task in new.tasks],
+        "dry_run": True,
+    }
+
+
+def _summary(verb: str, repo: Repository, new: NewLoop) -> list[str]:
+    lines = [
+        f"{verb} {new.loop.id} ({new.loop.progress})",
+        f"Worktree: {repo.shown(new.loop.worktree)}",
+        f"Branch:   {new.loop.branch}, from {new.base[:12]}",
+    ]
+    if new.setup:
+        lines.append(f"Setup:    {new.setup}")
+    if new.verify:
+        lines.append(f"Verify:   {new.verify}")
+    return lines
