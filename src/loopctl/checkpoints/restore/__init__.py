@@ -1,0 +1,1 @@
+"""Put a checkpoint's files and index back into a worktree."""

@@ -1,119 +1,134 @@
-"""What restoring a checkpoint would change in a worktree, and what it must leave alone. Reads only."""
+"""Work out what restoring a checkpoint would change in a worktree. Nothing here changes the worktree."""
 
 import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from loopctl.checkpoints.model import Checkpoint, read_extras
+from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
 from loopctl.checkpoints.restore.rebase_work import Carried, verbatim_entry
 from loopctl.checkpoints.restore.write_files import write_files
-from loopctl.checkpoints.save.exclusions import prefixes
+from loopctl.checkpoints.save.exclusions import is_in_listed_folder
 from loopctl.git.objects import diff_trees, list_tree
 from loopctl.git.plumbing import Git, join_fields, split_fields
 from loopctl.git.status import GITLINK
-
-UNSAVED_IN_THE_WAY = "a file that no checkpoint holds is in the way"
 
 
 @dataclass
 class Changes(Carried):
     skipped: dict[str, str] = field(default_factory=dict)
+    """Each path that was taken out of `files`, with the reason."""
     head_moved: bool = False
     """Then the index is left alone, since the checkpoint's would stage the undoing of later commits."""
 
+    @property
+    def written(self) -> list[str]:
+        return sorted(path for path, entry in self.files.items() if entry)
+
+    @property
+    def deleted(self) -> list[str]:
+        return sorted(path for path, entry in self.files.items() if not entry)
+
+    @property
+    def nothing_differs(self) -> bool:
+        return not (self.files or self.index or self.conflicts or self.skipped)
+
 
 def changes_between(git: Git, now: Checkpoint, target: Checkpoint, paths: Sequence[str]) -> Changes:
-    """`now` is the worktree as it is. No `paths` means all."""
-    present, wanted = read_extras(git, now), read_extras(git, target)
+    """Return the changes that turn `now`, the worktree as it is, into `target`. No `paths` means all."""
+    present = read_extras(git, now)
+    wanted = read_extras(git, target)
     changes = Changes(head_moved=now.head != target.head)
-    differing = diff_trees(git, now.files, target.files).items()
-    files = {path: new for path, (old, new) in differing if GITLINK not in (old[:6], new[:6])}
-    if other_bytes := {path for path, _ in present.exact.items() ^ wanted.exact.items()} - files.keys():
-        files |= {path: entry for path, entry in list_tree(git, target.files).items() if path in other_bytes}
-    for path in _ignored_then(git, now, target, files):
-        del files[path]
-    for path, entry in files.items():
-        # The checkpoint has no word on a file that it left out.
-        left_out = path in wanted.left_out or any(f"{folder}/" in wanted.left_out for folder in prefixes(path))
-        if is_selected(path, paths) and not (left_out and (not entry or path in wanted.left_out)):
+
+    differing = _differing_files(git, now, target, present, wanted)
+    ignored_then = _ignored_then(git, now, target, differing)
+    for path, entry in differing.items():
+        if is_selected(path, paths) and path not in ignored_then and not was_left_out(wanted.left_out, path, entry):
             changes.files[path] = entry
-    unstaged = diff_trees(git, target.index, target.files)
-    for path, entry in changes.files.items():
-        if raw := verbatim_entry(wanted, path, unstaged.get(path, (entry, entry))[0], entry):
-            changes.verbatim[path] = raw
-    if not changes.head_moved:
-        index = {path: new for path, (_, new) in diff_trees(git, now.index, target.index).items()}
-        marked = {*present.conflicts, *present.intent_to_add} - {*wanted.intent_to_add} - index.keys()
-        marked -= {path for path, stages in present.conflicts.items() if wanted.conflicts.get(path) == stages}
-        if marked:
-            in_target = list_tree(git, target.index)
-            index |= {path: in_target.get(path, "") for path in marked}
-        changes.index = {path: entry for path, entry in index.items() if is_selected(path, paths)}
-        changes.conflicts = {
-            path: stages
-            for path, stages in wanted.conflicts.items()
-            if is_selected(path, paths) and present.conflicts.get(path) != stages
-        }
+    changes.verbatim = _verbatim_files(git, target, wanted, changes.files)
+    if changes.head_moved:
+        return changes
+
+    for path, entry in _differing_index_entries(git, now, target, present, wanted).items():
+        if is_selected(path, paths):
+            changes.index[path] = entry
+    for path, stages in wanted.conflicts.items():
+        if is_selected(path, paths) and present.conflicts.get(path) != stages:
+            changes.conflicts[path] = stages
     return changes
 
 
-def leave_unsaved_alone(git: Git, now: Checkpoint, changes: Carried, since_ns: int) -> dict[str, str]:
-    """Takes out of `changes.files` whatever would destroy something that `now` does not hold, and says why."""
-    if not changes.files:
-        return {}
-    saved = list_tree(git, now.files)
-    for path in read_extras(git, now).left_out:
-        saved.pop(path, None)
-
-    def is_safe(name: str) -> bool:
-        state = os.lstat(os.path.join(git.work_tree, name))
-        return name in saved and name in changes.files and state.st_ctime_ns < since_ns
-
-    def can_change(path: str) -> bool:
-        for prefix in prefixes(path):
-            if not os.path.lexists(full := os.path.join(git.work_tree, prefix)):
-                return True
-            if os.path.islink(full) or not os.path.isdir(full):
-                return is_safe(prefix) or (prefix != path and not changes.files[path])
-            if os.path.lexists(os.path.join(full, ".git")):
-                return False
-        return not changes.files[path] or all(map(is_safe, _files_below(git.work_tree, path)))
-
-    skipped = {path: UNSAVED_IN_THE_WAY for path in changes.files if not can_change(path)}
-    for path in skipped:
-        del changes.files[path]
-    return skipped
-
-
 def is_selected(path: str, paths: Sequence[str]) -> bool:
-    return not paths or any(chosen in (".", path) or path.startswith(f"{chosen}/") for chosen in paths)
+    if not paths:
+        return True
+    return any(chosen in (".", path) or path.startswith(f"{chosen}/") for chosen in paths)
 
 
-def _ignored_then(git: Git, now: Checkpoint, target: Checkpoint, files: dict[str, str]) -> list[str]:
-    """The untracked files that `target` lacks and ignores. They may well have been there, so they stay."""
-    absent = [path for path, entry in files.items() if not entry]
-    if not absent or not any(map(_is_ignore_file, files)):
-        return []
+def was_left_out(left_out: dict[str, str], path: str, entry: str) -> bool:
+    """Tell whether a checkpoint has no word on a file, whose entry in it is `entry`, because it left that file out."""
+    if path in left_out:
+        return True
+    # A folder that is named as left out may have been saved in part.
+    return not entry and is_in_listed_folder(path, left_out)
+
+
+def _differing_files(git: Git, now: Checkpoint, target: Checkpoint, present: Extras, wanted: Extras) -> dict[str, str]:
+    """Return the target's entry for each file that differs. Submodules are never touched."""
+    files = {}
+    for path, (old, new) in diff_trees(git, now.files, target.files).items():
+        if not old.startswith(GITLINK) and not new.startswith(GITLINK):
+            files[path] = new
+    # Two files can have one blob and yet differ in the bytes that git converts, such as their line endings.
+    other_bytes = {path for path, _ in present.exact.items() ^ wanted.exact.items() if path not in files}
+    if other_bytes:
+        files |= {path: entry for path, entry in list_tree(git, target.files).items() if path in other_bytes}
+    return files
+
+
+def _verbatim_files(git: Git, target: Checkpoint, wanted: Extras, files: dict[str, str]) -> dict[str, str]:
+    in_index = {path: old for path, (old, _) in diff_trees(git, target.index, target.files).items()}
+    verbatim = {}
+    for path, entry in files.items():
+        exact = verbatim_entry(wanted, path, staged=in_index.get(path, entry), saved=entry)
+        if exact:
+            verbatim[path] = exact
+    return verbatim
+
+
+def _differing_index_entries(
+    git: Git, now: Checkpoint, target: Checkpoint, present: Extras, wanted: Extras
+) -> dict[str, str]:
+    entries = {path: new for path, (_, new) in diff_trees(git, now.index, target.index).items()}
+    # Trees show neither conflicts nor intent-to-add marks, so an entry is written anew to clear one that must go.
+    to_clear = {*present.conflicts, *present.intent_to_add}
+    to_clear.difference_update(wanted.intent_to_add, entries)
+    to_clear.difference_update(
+        path for path in present.conflicts if wanted.conflicts.get(path) == present.conflicts[path]
+    )
+    if to_clear:
+        in_target = list_tree(git, target.index)
+        entries |= {path: in_target.get(path, "") for path in to_clear}
+    return entries
+
+
+def _ignored_then(git: Git, now: Checkpoint, target: Checkpoint, differing: dict[str, str]) -> set[str]:
+    """Return the untracked files that `target` lacks and ignores. They may well have been there, so they stay."""
+    absent = [path for path, entry in differing.items() if not entry]
+    rules_differ = any(_is_ignore_file(path) for path in differing)
+    if not absent or not rules_differ:
+        return set()
     tracked = list_tree(git, now.index)
-    untracked = join_fields([f"./{path}" for path in absent if path not in tracked])
+    # The prefix keeps git from reading a name that starts with a colon as a pathspec's magic.
+    untracked = [f"./{path}" for path in absent if path not in tracked]
     rules = {path: entry for path, entry in list_tree(git, target.files).items() if _is_ignore_file(path)}
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
-        then = git.using(GIT_WORK_TREE=folder)
-        then.work_tree = folder
-        write_files(then, rules, {})
-        ignored = then.start("check-ignore", "--no-index", "-z", "--stdin").finish(untracked, check=False)
-    return [path[2:] for path in split_fields(ignored)]
+        git_then = git.using(GIT_WORK_TREE=folder)
+        git_then.work_tree = folder
+        write_files(git_then, rules, {})
+        asking = git_then.start("check-ignore", "--no-index", "-z", "--stdin")
+        ignored = split_fields(asking.finish(join_fields(untracked), check=False))
+    return {path.removeprefix("./") for path in ignored}
 
 
 def _is_ignore_file(path: str) -> bool:
     return os.path.basename(path) == ".gitignore"
-
-
-def _files_below(top: str, folder: str) -> list[str]:
-    found = []
-    with os.scandir(os.path.join(top, folder)) as entries:
-        for entry in entries:
-            inner = f"{folder}/{entry.name}"
-            found += _files_below(top, inner) if entry.is_dir(follow_symlinks=False) else [inner]
-    return found

@@ -1,20 +1,21 @@
 """Work out what a checkpoint's work becomes on today's tip, or on top of an index that git left behind."""
 
-import os
-import tempfile
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from loopctl.checkpoints.model import Checkpoint, Extras
+from loopctl.checkpoints.restore.merge_entries import ConflictError, merge_entries
 from loopctl.checkpoints.save.exclusions import prefixes
-from loopctl.git.objects import committed_versions, diff_index, diff_trees, index_conflicts, read_blobs
+from loopctl.git.objects import Delta, committed_versions, diff_index, diff_trees, index_conflicts
 from loopctl.git.plumbing import Git
-from loopctl.git.status import id_of, is_regular
+from loopctl.git.status import is_regular
+
+_NAMES_SHOWN = 5
 
 
 @dataclass
 class Carried:
-    """Changes to make to a worktree whose files match its index."""
+    """Changes to make to a worktree whose files match its index. An empty entry deletes its path."""
 
     index: dict[str, str] = field(default_factory=dict)
     conflicts: dict[str, list[str]] = field(default_factory=dict)
@@ -28,102 +29,179 @@ class Carried:
 
 
 def carry(git: Git, checkpoint: Checkpoint, extras: Extras, tip: str, *, leftover: bool) -> Carried:
-    """With `leftover`, git's index is newer than the checkpoint. Without, it matches `tip`."""
-    if checkpoint.head and tip != checkpoint.head and not (tip and git.is_ancestor(checkpoint.head, tip)):
+    """Carry a checkpoint's work onto `tip`, which is empty before the first commit.
+
+    With `leftover`, git's index is newer than the checkpoint. Without, it matches `tip`.
+    """
+    if not _descends_from(git, tip, checkpoint.head):
         return Carried(refusal="the branch was reset or rewritten after it")
     return _Carrier(git, checkpoint, extras, tip or checkpoint.base, leftover).carry()
 
 
-class _ConflictError(Exception):
-    pass
+def verbatim_entry(extras: Extras, path: str, *, staged: str, saved: str) -> str:
+    """Return the entry with a file's very bytes, or "" unless the save read that file and no filter applies to it."""
+    if path in extras.exact:
+        return extras.exact[path]
+    was_read = saved != staged and is_regular(saved)
+    if was_read and path not in extras.filtered:
+        return saved
+    return ""
+
+
+def _descends_from(git: Git, tip: str, head: str) -> bool:
+    if not head or tip == head:
+        return True
+    return bool(tip) and git.is_ancestor(head, tip)
+
+
+@dataclass(frozen=True)
+class _Versions:
+    """The entries that one path has had."""
+
+    original: str
+    """In the commit that the checkpoint was made at."""
+    staged: str
+    """In the checkpoint's index."""
+    saved: str
+    """In the checkpoint's files."""
+    now: str
+    """In today's index."""
 
 
 class _Carrier:
     def __init__(self, git: Git, checkpoint: Checkpoint, extras: Extras, tip: str, leftover: bool) -> None:
-        self.git, self.extras, self.tip, self.leftover = git, extras, tip, leftover
+        self.git = git
+        self.extras = extras
         self.base = checkpoint.base
-        self.moved = tip != self.base
+        self.tip = tip
+        self.tip_moved = tip != self.base
+        self.leftover = leftover
         self.staged = diff_trees(git, self.base, checkpoint.index)
         self.saved = diff_trees(git, self.base, checkpoint.files)
-        self.since = diff_index(git, self.base) if leftover else diff_trees(git, self.base, tip)
-        self.unmerged = index_conflicts(git) if leftover else {}
+        self.unmerged: dict[str, list[str]] = {}
+        if leftover:
+            self.since = diff_index(git, self.base)
+            self.unmerged = index_conflicts(git)
+        else:
+            self.since = diff_trees(git, self.base, tip)
         self.result = Carried()
 
     def carry(self) -> Carried:
-        result, extras = self.result, self.extras
+        result = self.result
         for path in sorted({*self.staged, *self.saved}):
             try:
                 self._carry_path(path)
-            except _ConflictError:
+            except ConflictError:
                 result.superseded.append(path)
-        for path in self._in_each_others_way():
-            result.superseded.append(path)
-            for changes in (result.index, result.files, result.verbatim):
-                changes.pop(path, None)
-        if self.moved and result.superseded:
-            names = ", ".join(result.superseded[:5]) + (", ..." if result.superseded[5:] else "")
-            return Carried(refusal=f"it conflicts with later commits in {names}")
-        for path in extras.exact.keys() - self.staged.keys() - self.saved.keys() - self.since.keys():
-            result.files[path] = result.verbatim[path] = extras.exact[path]
-        if not self.moved and not self.leftover:
-            result.conflicts = extras.conflicts
+        for path in self._file_and_folder_clashes():
+            self._give_up(path)
+        if self.tip_moved and result.superseded:
+            return Carried(refusal=f"it conflicts with later commits in {_first_names(result.superseded)}")
+        self._carry_unconverted_bytes()
+        if not self.tip_moved and not self.leftover:
+            result.conflicts = self.extras.conflicts
         return result
 
     def _carry_path(self, path: str) -> None:
-        original = (self.staged.get(path) or self.saved[path])[0]
-        staged, saved, now = (delta.get(path, ("", original))[1] for delta in (self.staged, self.saved, self.since))
+        versions = self._versions_of(path)
         if path in self.unmerged:
-            if self.unmerged[path] != self.extras.conflicts.get(path):
-                raise _ConflictError
-            wanted = saved
-        elif self.moved and (path, saved) in self._committed:
+            wanted = self._onto_leftover_conflict(path, versions)
+        elif self._was_committed_since(path, versions.saved):
             return
         elif self.leftover:
-            # An index that went back to HEAD was most likely reset, which leaves the file as it was.
-            wanted = saved if now == original else self._merge(staged, now, saved)
+            wanted = self._onto_leftover_index(versions)
         else:
-            in_index = now if self.moved and (path, staged) in self._committed else self._merge(original, now, staged)
-            wanted = self._merge(staged, in_index, saved)
-            if in_index != now:
-                self.result.index[path] = in_index
-        if wanted != now or (wanted == saved and path in self.extras.exact):
-            self.result.files[path] = wanted
-            if wanted == saved and (raw := verbatim_entry(self.extras, path, staged, saved)):
-                self.result.verbatim[path] = raw
+            wanted = self._onto_tip(path, versions)
+
+        is_as_saved = wanted == versions.saved
+        needs_its_own_bytes = is_as_saved and path in self.extras.exact
+        if wanted == versions.now and not needs_its_own_bytes:
+            return
+        self.result.files[path] = wanted
+        exact = verbatim_entry(self.extras, path, staged=versions.staged, saved=versions.saved)
+        if is_as_saved and exact:
+            self.result.verbatim[path] = exact
+
+    def _versions_of(self, path: str) -> _Versions:
+        original, _ = self.staged.get(path) or self.saved[path]
+
+        def version_after(delta: Delta) -> str:
+            if path not in delta:
+                return original
+            _, new = delta[path]
+            return new
+
+        return _Versions(
+            original=original,
+            staged=version_after(self.staged),
+            saved=version_after(self.saved),
+            now=version_after(self.since),
+        )
+
+    def _onto_leftover_conflict(self, path: str, versions: _Versions) -> str:
+        """Return the saved file, provided that it was an attempt at the conflict that the index has now."""
+        if self.unmerged[path] != self.extras.conflicts.get(path):
+            raise ConflictError
+        return versions.saved
+
+    def _onto_leftover_index(self, versions: _Versions) -> str:
+        """Return the file with its unstaged edits applied to what the index has now."""
+        if versions.now == versions.original:
+            # An index that went back to HEAD was most likely reset, which leaves the file as it was.
+            return versions.saved
+        return merge_entries(self.git, base=versions.staged, ours=versions.now, theirs=versions.saved)
+
+    def _onto_tip(self, path: str, versions: _Versions) -> str:
+        """Carry the staged edits into the index, and return the file with the unstaged ones on top."""
+        if self._was_committed_since(path, versions.staged):
+            in_index = versions.now
+        else:
+            in_index = merge_entries(self.git, base=versions.original, ours=versions.now, theirs=versions.staged)
+        on_disk = merge_entries(self.git, base=versions.staged, ours=in_index, theirs=versions.saved)
+        if in_index != versions.now:
+            self.result.index[path] = in_index
+        return on_disk
+
+    def _was_committed_since(self, path: str, entry: str) -> bool:
+        """Tell whether a later commit holds this version. It is then no longer lost work, whatever became of it."""
+        return self.tip_moved and (path, entry) in self._committed_since
 
     @cached_property
-    def _committed(self) -> set[tuple[str, str]]:
-        """Versions that later commits hold. They are no longer leftover work, whatever became of them."""
+    def _committed_since(self) -> set[tuple[str, str]]:
         return committed_versions(self.git, "--first-parent", self.tip, f"^{self.base}")
 
-    def _merge(self, base: str, ours: str, theirs: str) -> str:
-        if theirs in (base, ours) or ours == base:
-            return theirs if ours == base else ours
-        if not all(map(is_regular, (base, ours, theirs))):
-            raise _ConflictError
-        mode = theirs[:6] if ours[:6] == base[:6] else ours[:6]
-        with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
-            names = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
-            for name, content in zip(names, read_blobs(self.git, list(map(id_of, (ours, base, theirs)))), strict=True):
-                with open(name, "wb") as file:
-                    file.write(content)
-            merging = self.git.start("merge-file", "--stdout", "--quiet", *names)
-            merged = merging.finish(check=False)
-        if merging.exit_code:
-            raise _ConflictError
-        return f"{mode} {self.git.text('hash-object', '-w', '--stdin', input=merged)}"
+    def _file_and_folder_clashes(self) -> list[str]:
+        """Return the carried paths where one side has a file and the other a folder."""
+        files = self.result.files
+        ours = {path for path, entry in (self.result.index | files).items() if entry}
+        theirs = {path for path, (_, new) in self.since.items() if new and path not in files}
+        their_folders = {folder for path in theirs for folder in _folders_above(path)}
+        clashes = []
+        for path in sorted(ours):
+            if path in their_folders or not theirs.isdisjoint(_folders_above(path)):
+                clashes.append(path)
+        return clashes
 
-    def _in_each_others_way(self) -> list[str]:
-        """Where one side has a file and the other a folder."""
-        ours = {path for changes in (self.result.index, self.result.files) for path in changes if changes[path]}
-        theirs = {path for path, (_, new) in self.since.items() if new and path not in self.result.files}
-        their_folders = {folder for path in theirs for folder in prefixes(path)[:-1]}
-        in_the_way = (path for path in ours if path in their_folders or not theirs.isdisjoint(prefixes(path)[:-1]))
-        return sorted(path for path in in_the_way if self.result.files.get(path, "only staged"))
+    def _give_up(self, path: str) -> None:
+        self.result.superseded.append(path)
+        self.result.index.pop(path, None)
+        self.result.files.pop(path, None)
+        self.result.verbatim.pop(path, None)
+
+    def _carry_unconverted_bytes(self) -> None:
+        """Add the files that nobody has changed but in the bytes that git converts, such as their line endings."""
+        for path, entry in self.extras.exact.items():
+            if path not in self.staged and path not in self.saved and path not in self.since:
+                self.result.files[path] = entry
+                self.result.verbatim[path] = entry
 
 
-def verbatim_entry(extras: Extras, path: str, staged: str, saved: str) -> str:
-    """The blob with the file's very bytes, if the save read that file and no filter applies to it."""
-    if path in extras.exact:
-        return extras.exact[path]
-    return saved if saved != staged and is_regular(saved) and path not in extras.filtered else ""
+def _folders_above(path: str) -> list[str]:
+    return prefixes(path)[:-1]
+
+
+def _first_names(paths: list[str]) -> str:
+    names = paths[:_NAMES_SHOWN]
+    if len(paths) > _NAMES_SHOWN:
+        names.append("...")
+    return ", ".join(names)

@@ -14,62 +14,91 @@ from loopctl.system.atomic_files import write_atomic
 
 
 def write_files(git: Git, files: dict[str, str], verbatim: dict[str, str]) -> None:
-    """Replaces whatever is in the way, so the caller makes sure that it is saved. An empty entry deletes."""
-    for path in (path for path, entry in files.items() if not entry):
-        _delete(git.work_tree, path)
-    if not (present := {path: entry for path, entry in files.items() if entry and not entry.startswith(GITLINK)}):
+    """Check out these entries, and give the files in `verbatim` their very bytes. An empty entry deletes its file.
+
+    This replaces whatever is in the way, so the caller makes sure that it is saved.
+    """
+    to_write = {}
+    for path, entry in files.items():
+        if not entry:
+            _delete(git.work_tree, path)
+        elif not entry.startswith(GITLINK):
+            to_write[path] = entry
+    if not to_write:
         return
-    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
-        scratch = git.using(GIT_INDEX_FILE=os.path.join(folder, "index"))
-        set_entries(scratch, present)
-        # The attributes go first, because they say how the other files are written.
-        for paths in ([path for path in present if path.endswith(".gitattributes")], list(present)):
-            if paths:
-                scratch.run("checkout-index", "--force", "-z", "--stdin", input=join_fields(paths))
-    _undo_conversions(git, {path: entry for path, entry in verbatim.items() if path in present}, present)
+    _check_out(git, to_write)
+    _undo_conversions(git, {path: entry for path, entry in verbatim.items() if path in to_write}, to_write)
 
 
 def set_marks(git: Git, extras: Extras) -> None:
-    """Intent-to-add, assume-unchanged and skip-worktree, for the paths that they still fit."""
+    """Set the intent-to-add, assume-unchanged and skip-worktree marks, on the paths that they still fit."""
     if not extras.has_marks:
         return
-    listed = git.fields("ls-files", "--stage", "-z")
-    stages = {path: header[-1] for header, _, path in (line.partition("\t") for line in listed)}
-    mark_intended(git, [path for path in extras.intent_to_add if path not in stages])
-    for flag, flagged in (("--assume-unchanged", extras.assume_unchanged), ("--skip-worktree", extras.skip_worktree)):
-        if paths := join_fields([path for path in flagged if stages.get(path) == "0"]):
-            git.run("update-index", flag, "-z", "--stdin", input=paths)
+    in_index = set()
+    unconflicted = set()
+    for line in git.fields("ls-files", "--stage", "-z"):
+        header, _, path = line.partition("\t")
+        _mode, _object_id, stage = header.split()
+        in_index.add(path)
+        if stage == "0":
+            unconflicted.add(path)
+    mark_intended(git, [path for path in extras.intent_to_add if path not in in_index])
+    _set_flag(git, "--assume-unchanged", [path for path in extras.assume_unchanged if path in unconflicted])
+    _set_flag(git, "--skip-worktree", [path for path in extras.skip_worktree if path in unconflicted])
 
 
 def mark_intended(git: Git, paths: list[str]) -> None:
-    if present := join_fields([path for path in paths if is_file_at(git.work_tree, path)]):
-        adding = ("add", "--intent-to-add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run("--literal-pathspecs", *adding, input=present)
+    on_disk = [path for path in paths if is_file_at(git.work_tree, path)]
+    if on_disk:
+        options = ("--intent-to-add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.run("--literal-pathspecs", "add", *options, input=join_fields(on_disk))
 
 
 def restore_sparse_mode(git: Git, extras: Extras) -> None:
-    _write_into_git_dir(git, {name: entry for name, entry in extras.admin.items() if name == sparse.PATTERNS})
+    if sparse.PATTERNS in extras.admin:
+        _write_into_git_dir(git, {sparse.PATTERNS: extras.admin[sparse.PATTERNS]})
     sparse.set_sparse_mode(git, extras.sparse)
 
 
 def restore_operation(git: Git, extras: Extras) -> bool:
-    """Whether there was an unfinished merge, rebase or the like."""
-    _write_into_git_dir(git, files := {name: entry for name, entry in extras.admin.items() if name != sparse.PATTERNS})
+    """Put back git's files of an unfinished merge, rebase or the like, and return whether there was one."""
+    files = {name: entry for name, entry in extras.admin.items() if name != sparse.PATTERNS}
+    _write_into_git_dir(git, files)
     return bool(files)
 
 
 def is_file_at(top: str, path: str) -> bool:
-    """A file or link that is reached through real folders only."""
+    """Tell whether a file or link is there, and is reached through real folders only."""
     *folders, file = (os.path.join(top, prefix) for prefix in prefixes(path))
-    return not any(map(os.path.islink, folders)) and (os.path.islink(file) or os.path.isfile(file))
+    if any(os.path.islink(folder) for folder in folders):
+        return False
+    return os.path.islink(file) or os.path.isfile(file)
+
+
+def _check_out(git: Git, entries: dict[str, str]) -> None:
+    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
+        scratch = git.using(GIT_INDEX_FILE=os.path.join(folder, "index"))
+        set_entries(scratch, entries)
+        # The attributes go first, because they say how the other files are written.
+        attributes_files = [path for path in entries if path.endswith(".gitattributes")]
+        if attributes_files:
+            scratch.run("checkout-index", "--force", "-z", "--stdin", input=join_fields(attributes_files))
+        scratch.run("checkout-index", "--force", "-z", "--stdin", input=join_fields(list(entries)))
+
+
+def _set_flag(git: Git, flag: str, paths: list[str]) -> None:
+    if paths:
+        git.run("update-index", flag, "-z", "--stdin", input=join_fields(paths))
 
 
 def _write_into_git_dir(git: Git, entries: dict[str, str]) -> None:
-    for name, content in zip(entries, read_blobs(git, list(map(id_of, entries.values()))), strict=True):
+    contents = read_blobs(git, [id_of(entry) for entry in entries.values()])
+    for name, content in zip(entries, contents, strict=True):
         write_atomic(os.path.join(git.git_dir, name), content, durable=False)
 
 
 def _delete(top: str, path: str) -> None:
+    """Delete a file and the folders that this empties, short of the one that the user stands in."""
     if not is_file_at(top, path):
         return
     os.unlink(os.path.join(top, path))
@@ -83,16 +112,23 @@ def _delete(top: str, path: str) -> None:
 
 
 def _undo_conversions(git: Git, verbatim: dict[str, str], written: dict[str, str]) -> None:
+    """Write the very bytes of each file that git converted, as it stored the file or just now as it checked it out."""
     if not verbatim:
         return
-    listing = "".join(f"{id_of(entry)}\n" for entry in verbatim.values()).encode()
-    sizes = map(int, git.text("cat-file", "--batch-check=%(objectsize)", input=listing).split())
-    converted = [
-        path
-        for path, size in zip(verbatim, sizes, strict=True)
-        if is_file_at(git.work_tree, path)
-        and (verbatim[path] != written[path] or os.lstat(os.path.join(git.work_tree, path)).st_size != size)
-    ]
-    for path, content in zip(converted, read_blobs(git, [id_of(verbatim[path]) for path in converted]), strict=True):
+    converted = []
+    for path, size in _blob_sizes(git, verbatim).items():
+        if not is_file_at(git.work_tree, path):
+            continue
+        converted_when_stored = verbatim[path] != written[path]
+        if converted_when_stored or os.lstat(os.path.join(git.work_tree, path)).st_size != size:
+            converted.append(path)
+    contents = read_blobs(git, [id_of(verbatim[path]) for path in converted])
+    for path, content in zip(converted, contents, strict=True):
         with open(os.open(os.path.join(git.work_tree, path), os.O_WRONLY | os.O_TRUNC | os.O_NOFOLLOW), "wb") as file:
             file.write(content)
+
+
+def _blob_sizes(git: Git, entries: dict[str, str]) -> dict[str, int]:
+    listing = "".join(f"{id_of(entry)}\n" for entry in entries.values())
+    sizes = git.text("cat-file", "--batch-check=%(objectsize)", input=listing.encode()).split()
+    return {path: int(size) for path, size in zip(entries, sizes, strict=True)}

@@ -4,25 +4,34 @@ import os
 import stat
 import time
 
+from loopctl.checkpoints.save.exclusions import MIB, why_unreadable
 from loopctl.checkpoints.save.private_index import PrivateIndex, copy_index, is_settled, stat_signature
-from loopctl.git.plumbing import join_fields, quote_path
+from loopctl.checkpoints.stored_format import is_list_of_text
+from loopctl.git.plumbing import Git, join_fields, quote_path
 from loopctl.git.program import GitError
 from loopctl.git.status import SYMLINK
 from loopctl.git.worktree_files import read_small
 from loopctl.repository import Repository
 
 FILTERED = "filtered"
-_MEMORY_BYTES = 24 * 2**20
+_MEMORY_BYTES = 24 * MIB
 _MAX_ARGUMENTS = 100
+
+Attributes = dict[str, str]
+
+
+class FileBlobs:
+    def __init__(self, stored: str, exact: str) -> None:
+        self.stored = stored
+        """The file's id as git would store it."""
+        self.exact = exact
+        """The id of its very bytes. Under a filter it is FILTERED: the filter may encrypt, so they are never stored."""
 
 
 class Blobs:
-    """A file's blobs are its id as git would store it, and the id of its very bytes.
+    """The blobs of one snapshot. Files that git would not convert are hashed here, which spares starting git."""
 
-    For a file under a filter the second is FILTERED: the filter may encrypt, so its bytes are never stored.
-    """
-
-    def __init__(self, repo: Repository, index: PrivateIndex, known: dict[str, list[str]]) -> None:
+    def __init__(self, repo: Repository, index: PrivateIndex, known: dict[str, object]) -> None:
         self._repo = repo
         self._index = index
         self._objects = index.git.env.get("GIT_OBJECT_DIRECTORY") or os.path.join(repo.common_dir, "objects")
@@ -31,120 +40,141 @@ class Blobs:
         self._room = _MEMORY_BYTES
         self._algorithm = ""
         self.remembered: dict[str, list[str]] = {}
-        """What the next save may take as `known`."""
+        """Each file's signature and then its ids, which the next save may take as `known`."""
         self.unwritten: dict[str, bytes] = {}
+        """The content, by id, of the blobs that git does not have yet."""
         self.failures: dict[str, str] = {}
+        """Each file that could not be stored, with the reason."""
 
-    def of_files(self, files: dict[str, os.stat_result], *, attributes_in_index: bool) -> dict[str, list[str]]:
-        """A file that has vanished is in neither the result nor `failures`."""
-        found = {path: ids for path, state in files.items() if (ids := self.recall(path, state))}
-        if not (changed := [path for path in files if path not in found]):
+    def of_files(self, files: dict[str, os.stat_result], *, attributes_in_index: bool) -> dict[str, FileBlobs]:
+        """Return the blobs of working files. A file that has vanished is in neither the result nor `failures`."""
+        found = {}
+        changed = {}
+        for path, state in files.items():
+            ids = self._recall(path, state, count=2)
+            if ids:
+                found[path] = FileBlobs(*ids)
+            else:
+                changed[path] = state
+        if not changed:
             return found
-        # Loading a large index takes longer than all the rest, and it only matters for absent .gitattributes files.
-        git = (
-            self._index.git if attributes_in_index else self._index.git.using(GIT_INDEX_FILE=self._index.file + ".none")
-        )
-        with git.start("check-attr", "-z", "--stdin", "--all") as asking:
-            contents = {path: self._read(path, files[path]) for path in changed}
-            answers = os.fsdecode(asking.finish(join_fields(changed))).split("\0")
-        attributes: dict[str, dict[str, str]] = {path: {} for path in changed}
-        for path, name, value in zip(answers[:-1:3], answers[1::3], answers[2::3], strict=True):
-            if value != "unset":
-                attributes[path][name] = value
-        for_git = []
-        for path, content in contents.items():
-            if content is not None and (stat.S_ISLNK(files[path].st_mode) or _is_kept_as_is(content, attributes[path])):
-                found[path] = [self.add(content)] * 2
-            elif path not in self.failures:
-                for_git.append(path)
-        found |= self._through_git(for_git, {path for path in for_git if "filter" in attributes[path]})
-        for path in changed:
+        found |= self._of_changed_files(changed, attributes_in_index)
+        for path, state in changed.items():
             if path in found:
-                self.remember(path, files[path], found[path])
+                self._remember(path, state, [found[path].stored, found[path].exact])
         return found
 
-    def recall(self, name: str, state: os.stat_result) -> list[str]:
-        signature, *ids = self._known.get(name) or [""]
+    def of_attachment(self, path: str, state: os.stat_result) -> str:
+        """Return the id of a file from outside the working tree, to which no conversion applies."""
+        ids = self._recall(path, state, count=1)
+        if ids:
+            return ids[0]
+        with open(path, "rb") as file:
+            object_id = self.add(file.read())
+        self._remember(path, state, [object_id])
+        return object_id
+
+    def add(self, content: bytes) -> str:
+        """Return the id of a blob with this content, and hold the content until the checkpoint is written."""
+        if not self._algorithm:
+            self._algorithm = _hash_algorithm(self._repo)
+        object_id = hex_digest(self._algorithm, b"blob %d\0%b" % (len(content), content))
+        self.unwritten[object_id] = content
+        self._remove_if_empty(object_id)
+        return object_id
+
+    def _recall(self, name: str, state: os.stat_result, count: int) -> list[str]:
+        """Return the `count` ids that the last save found for a file, or none if it has changed since."""
+        known = self._known.get(name)
+        if not is_list_of_text(known) or len(known) != 1 + count:
+            return []
+        signature, *ids = known
         if signature != stat_signature(state):
             return []
-        self.remembered[name] = self._known[name]
+        self.remembered[name] = known
         return ids
 
-    def remember(self, name: str, state: os.stat_result, ids: list[str]) -> None:
+    def _remember(self, name: str, state: os.stat_result, ids: list[str]) -> None:
         if is_settled(state, self._began):
             self.remembered[name] = [stat_signature(state), *ids]
 
-    def add(self, content: bytes) -> str:
-        if not self._algorithm:
-            lines = read_small(self._repo.common_dir, "config").lower().split("\n")
-            self._algorithm = "sha256" if "objectformat=sha256" in ("".join(line.split()) for line in lines) else "sha1"
-        object_id = hex_digest(self._algorithm, b"blob %d\0%b" % (len(content), content))
-        self.unwritten[object_id] = content
-        self._unblock(object_id)
-        return object_id
-
-    def _unblock(self, object_id: str) -> bool:
-        """A power cut can leave an empty object file, and git would take it for the content and write nothing."""
-        loose = os.path.join(self._objects, object_id[:2], object_id[2:])
-        if blocked := os.path.exists(loose) and not os.path.getsize(loose):
-            os.unlink(loose)
-        return blocked
+    def _of_changed_files(self, files: dict[str, os.stat_result], attributes_in_index: bool) -> dict[str, FileBlobs]:
+        git = self._index.git
+        if not attributes_in_index:
+            # Loading a large index takes longer than all the rest, and only matters for absent .gitattributes files.
+            git = git.using(GIT_INDEX_FILE=f"{self._index.file}.none")
+        with git.start("check-attr", "-z", "--stdin", "--all") as asking:
+            contents = {path: self._read(path, state) for path, state in files.items()}
+            attributes = _parse_attributes(asking.finish(join_fields(list(files))))
+        found = {}
+        left_to_git = []
+        for path, content in contents.items():
+            is_link = stat.S_ISLNK(files[path].st_mode)
+            if content is not None and (is_link or is_kept_as_is(content, attributes.get(path, {}))):
+                object_id = self.add(content)
+                found[path] = FileBlobs(stored=object_id, exact=object_id)
+            elif path not in self.failures:
+                left_to_git.append(path)
+        filtered = {path for path in left_to_git if "filter" in attributes.get(path, {})}
+        return found | self._through_git(left_to_git, filtered)
 
     def _read(self, path: str, state: os.stat_result) -> bytes | None:
-        """None leaves the file to git, which streams it."""
+        """Return a file's content or a link's target. None leaves the file to git, which streams it."""
         full_path = os.path.join(self._index.git.work_tree, path)
         try:
             if stat.S_ISLNK(state.st_mode):
                 return os.readlink(os.fsencode(full_path))
             with open(os.open(full_path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                if state.st_size > self._room or len(content := file.read(state.st_size + 1)) > state.st_size:
+                if state.st_size > self._room:
                     return None
+                content = file.read(state.st_size + 1)
         except PermissionError as error:
-            self.failures[path] = f"can't be read: {error.strerror}"
+            self.failures[path] = why_unreadable(error)
             return None
         except OSError:
+            return None
+        has_grown = len(content) > state.st_size
+        if has_grown:
             return None
         self._room -= len(content)
         return content
 
-    def _through_git(self, paths: list[str], filtered: set[str]) -> dict[str, list[str]]:
-        """One file that fails or vanishes stops git, so the list is halved until that file stands alone."""
+    def _through_git(self, paths: list[str], filtered: set[str]) -> dict[str, FileBlobs]:
+        """Have git store these files. One that fails or vanishes stops git, so the list is halved until it is alone."""
         paths = [path for path in paths if os.path.lexists(os.path.join(self._index.git.work_tree, path))]
         if not paths:
             return {}
         try:
-            found = self._add_to_scratch_index(paths, filtered)
+            found = _store_with_git(self._index, paths, filtered)
         except GitError as error:
             if error.disk_full:
                 raise
-            if len(paths) > 1:
-                middle = len(paths) // 2
-                return self._through_git(paths[:middle], filtered) | self._through_git(paths[middle:], filtered)
-            self.failures[paths[0]] = f"git can't store it: {error.stderr.splitlines()[-1]}"
-            return {}
-        blocked = [path for path, ids in found.items() if any(map(self._unblock, ids))]
-        return found | self._through_git(blocked, filtered)
+            if len(paths) == 1:
+                self.failures[paths[0]] = f"git can't store it: {error.stderr.splitlines()[-1]}"
+                return {}
+            middle = len(paths) // 2
+            return self._through_git(paths[:middle], filtered) | self._through_git(paths[middle:], filtered)
+        to_store_again = []
+        for path, blobs in found.items():
+            if self._remove_if_empty(blobs.stored) or self._remove_if_empty(blobs.exact):
+                to_store_again.append(path)
+        return found | self._through_git(to_store_again, filtered)
 
-    def _add_to_scratch_index(self, paths: list[str], filtered: set[str]) -> dict[str, list[str]]:
-        copy_index(self._index.file, scratch := f"{self._index.file}.scratch")
-        git = self._index.git.using(GIT_INDEX_FILE=scratch, GIT_LITERAL_PATHSPECS="1")
-        git.run("update-index", "--add", "--replace", "-z", "--stdin", input=join_fields(paths))
-        wanted, stored = set(paths), {}
-        for line in git.fields("ls-files", "--stage", "-z", "--", *(paths if len(paths) <= _MAX_ARGUMENTS else ())):
-            header, _, path = line.partition("\t")
-            if path in wanted:
-                stored[path] = header.split()[:2]
-        os.unlink(scratch)
-        plain = [path for path, (mode, _) in stored.items() if path not in filtered and mode != SYMLINK]
-        listing = os.fsencode("".join(f"{quote_path(path)}\n" for path in plain))
-        raw_ids = git.text("hash-object", "-w", "--no-filters", "--stdin-paths", input=listing) if plain else ""
-        exact = dict(zip(plain, raw_ids.split(), strict=True))
-        return {path: [object_id, exact.get(path, FILTERED)] for path, (_, object_id) in stored.items()}
+    def _remove_if_empty(self, object_id: str) -> bool:
+        """Remove an object file that a power cut left empty, since git would take it for the content and write nothing.
+
+        Return whether there was one.
+        """
+        loose = os.path.join(self._objects, object_id[:2], object_id[2:])
+        if not os.path.exists(loose) or os.path.getsize(loose):
+            return False
+        os.unlink(loose)
+        return True
 
 
 def hex_digest(algorithm: str, data: bytes) -> str:
-    """Loading OpenSSL takes longer than Python's own SHA-1 needs for a few small files."""
-    if algorithm == "sha1" and len(data) < 2**20:
+    """Hash small data with Python's own SHA-1, since loading OpenSSL takes longer than that needs for a few files."""
+    if algorithm == "sha1" and len(data) < MIB:
         try:
             from _sha1 import sha1  # type: ignore[import-not-found]
 
@@ -156,11 +186,64 @@ def hex_digest(algorithm: str, data: bytes) -> str:
     return hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
 
 
-def _is_kept_as_is(content: bytes, attributes: dict[str, str]) -> bool:
-    """Whether git stores these bytes unconverted, whatever its configuration."""
+def is_kept_as_is(content: bytes, attributes: Attributes) -> bool:
+    """Tell whether git stores these bytes unconverted, whatever its configuration."""
     if attributes.keys() & {"filter", "ident", "working-tree-encoding"}:
         return False
     if b"\r\n" not in content:
         return True
-    forced_text = attributes.get("text") != "auto" and attributes.keys() & {"text", "crlf", "eol"}
-    return b"\0" in content and not forced_text
+    is_declared_text = attributes.get("text") != "auto" and attributes.keys() & {"text", "crlf", "eol"}
+    looks_binary = b"\0" in content
+    return looks_binary and not is_declared_text
+
+
+def _hash_algorithm(repo: Repository) -> str:
+    """Read it from the repository's config, since asking git would cost a process."""
+    for line in read_small(repo.common_dir, "config").lower().split("\n"):
+        if "".join(line.split()) == "objectformat=sha256":
+            return "sha256"
+    return "sha1"
+
+
+def _parse_attributes(output: bytes) -> dict[str, Attributes]:
+    """Read what `git check-attr -z` prints: a path, an attribute's name and its value, over and over."""
+    fields = os.fsdecode(output).split("\0")[:-1]
+    attributes: dict[str, Attributes] = {}
+    for start in range(0, len(fields), 3):
+        path, name, value = fields[start : start + 3]
+        if value != "unset":
+            attributes.setdefault(path, {})[name] = value
+    return attributes
+
+
+def _store_with_git(index: PrivateIndex, paths: list[str], filtered: set[str]) -> dict[str, FileBlobs]:
+    """Add files to a scratch copy of the index, so that git converts them just as `git add` would."""
+    scratch = f"{index.file}.scratch"
+    copy_index(index.file, scratch)
+    git = index.git.using(GIT_INDEX_FILE=scratch, GIT_LITERAL_PATHSPECS="1")
+    git.run("update-index", "--add", "--replace", "-z", "--stdin", input=join_fields(paths))
+    # With too many paths for a command line, the whole index is listed.
+    pathspecs = paths if len(paths) <= _MAX_ARGUMENTS else []
+    listing = git.fields("ls-files", "--stage", "-z", "--", *pathspecs)
+    os.unlink(scratch)
+
+    wanted = set(paths)
+    stored = {}
+    links = set()
+    for line in listing:
+        header, _, path = line.partition("\t")
+        if path in wanted:
+            mode, object_id, _stage = header.split()
+            stored[path] = object_id
+            if mode == SYMLINK:
+                links.add(path)
+    exact = _store_unconverted(git, [path for path in stored if path not in filtered and path not in links])
+    return {path: FileBlobs(object_id, exact.get(path, FILTERED)) for path, object_id in stored.items()}
+
+
+def _store_unconverted(git: Git, paths: list[str]) -> dict[str, str]:
+    if not paths:
+        return {}
+    listing = os.fsencode("".join(f"{quote_path(path)}\n" for path in paths))
+    object_ids = git.text("hash-object", "-w", "--no-filters", "--stdin-paths", input=listing).split()
+    return dict(zip(paths, object_ids, strict=True))

@@ -1,4 +1,4 @@
-"""Which new files a checkpoint leaves out. Decided from names and sizes, before anything is read."""
+"""Decide which new files a checkpoint leaves out. Names and sizes decide, before anything is read."""
 
 import os
 import stat
@@ -7,9 +7,11 @@ from loopctl.config import Config
 
 MIB = 2**20
 SECRET = "looks like a secret"
+NOT_A_FILE = "not a regular file"
 
 
 def why_left_out(config: Config, path: str, state: os.stat_result) -> str:
+    """Return the reason to leave a new file out, or "" to save it."""
     if looks_secret(config, path):
         return SECRET
     if state.st_size > config.max_file_mib * MIB:
@@ -17,67 +19,98 @@ def why_left_out(config: Config, path: str, state: os.stat_result) -> str:
     return ""
 
 
+def why_unreadable(error: OSError) -> str:
+    return f"can't be read: {error.strerror}"
+
+
 def git_refuses(path: str, state: os.stat_result) -> bool:
-    """Names that would pass for `.git` on some file system. One of them in a tree fails `git fsck`."""
-    if "git" not in (lowered := path.lower()):
+    """Tell whether a name would pass for `.git` on some file system. One such name in a tree fails `git fsck`."""
+    lowered = path.lower()
+    if "git" not in lowered:
         return False
+    # Windows also splits at a backslash, and ignores a stream's name and trailing dots and spaces.
     parts = [part.partition(":")[0].rstrip(". ") for part in lowered.replace("\\", "/").split("/")]
-    return ".git" in parts or "git~1" in parts or (stat.S_ISLNK(state.st_mode) and ".gitmodules" in parts)
+    if ".git" in parts or "git~1" in parts:
+        return True
+    return stat.S_ISLNK(state.st_mode) and ".gitmodules" in parts
 
 
 def looks_secret(config: Config, path: str) -> bool:
-    """The last pattern that matches decides, and `!` negates. One with a slash is matched against the whole path."""
+    """Match a path against the `secret_patterns` setting, in which the last match decides and `!` negates.
+
+    A pattern with a slash is matched against the whole path, and any other against the file's name.
+    """
     path = path.lower()
     name = path.rpartition("/")[2]
     for pattern in reversed(config.secret_patterns):
         glob = pattern.removeprefix("!").lower()
-        if _matches(path if "/" in glob else name, glob.removeprefix("/")):
+        subject = path if "/" in glob else name
+        if _matches(subject, glob.removeprefix("/")):
             return not pattern.startswith("!")
     return False
 
 
 def over_budget(config: Config, sizes: dict[str, int]) -> list[str]:
-    """The files that don't fit. Crowded folders go last, so that a stray `node_modules` displaces no real work."""
-    max_files, max_bytes = config.max_new_files, config.max_new_mib * MIB
+    """Return the new files that don't fit within the limits on their number and their total size."""
+    max_files = config.max_new_files
+    max_bytes = config.max_new_mib * MIB
     if len(sizes) <= max_files and sum(sizes.values()) <= max_bytes:
         return []
-    weights: dict[str, float] = {}
-    for path, size in sizes.items():
-        for prefix in prefixes(path):
-            weights[prefix] = weights.get(prefix, 0) + 1 / (max_files + 1) + size / (max_bytes + 1)
-    ordered = sorted(sizes, key=lambda path: [(weights[prefix], prefix) for prefix in prefixes(path)])
+    ordered = _crowded_folders_last(sizes, max_files, max_bytes)
     total = 0
-    for count, path in enumerate(ordered):
-        if count >= max_files or (total := total + sizes[path]) > max_bytes:
-            return ordered[count:]
+    for position, path in enumerate(ordered):
+        total += sizes[path]
+        if position >= max_files or total > max_bytes:
+            return ordered[position:]
     return []
 
 
 def name_overflow(config: Config, paths: list[str]) -> dict[str, str]:
-    """One line for each top folder."""
-    groups: dict[str, list[str]] = {}
+    """Name the files that are over the budget, with the reason, in one entry for each top folder."""
+    by_top_folder: dict[str, list[str]] = {}
     for path in paths:
-        groups.setdefault(path.partition("/")[0], []).append(path)
+        by_top_folder.setdefault(path.partition("/")[0], []).append(path)
     why = f"past the limit of {config.max_new_files} new files or {config.max_new_mib:g} MiB"
-    return {
-        group[0] if len(group) == 1 else f"{os.path.commonpath(group)}/": (
-            why if len(group) == 1 else f"{len(group)} files {why}"
-        )
-        for group in groups.values()
-    }
+    named = {}
+    for group in by_top_folder.values():
+        if len(group) == 1:
+            named[group[0]] = why
+        else:
+            named[f"{os.path.commonpath(group)}/"] = f"{len(group)} files {why}"
+    return named
+
+
+def is_in_listed_folder(path: str, left_out: dict[str, str]) -> bool:
+    """Tell whether `left_out` names, with a final slash, this path or a folder above it."""
+    return any(f"{prefix}/" in left_out for prefix in prefixes(path))
 
 
 def prefixes(path: str) -> list[str]:
-    """For a/b/c: a, a/b and a/b/c."""
+    """Return a, a/b and a/b/c for a/b/c."""
     parts = path.split("/")
     return ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
+def _crowded_folders_last(sizes: dict[str, int], max_files: int, max_bytes: float) -> list[str]:
+    """Sort files by their folders' share of the budget, so that a stray `node_modules` displaces no real work."""
+    shares: dict[str, float] = {}
+    for path, size in sizes.items():
+        for prefix in prefixes(path):
+            shares[prefix] = shares.get(prefix, 0) + 1 / (max_files + 1) + size / (max_bytes + 1)
+
+    def shares_from_the_top(path: str) -> list[tuple[float, str]]:
+        return [(shares[prefix], prefix) for prefix in prefixes(path)]
+
+    return sorted(sizes, key=shares_from_the_top)
+
+
 def _matches(text: str, glob: str) -> bool:
-    # Compiling two dozen patterns would take a hook longer than reading its files does.
+    """Match simple globs by hand: compiling two dozen would take a hook longer than reading its files does."""
     start, star, end = glob.partition("*")
     if "*" in end or "?" in glob or "[" in glob:
         from fnmatch import fnmatchcase
 
         return fnmatchcase(text, glob)
-    return text.startswith(start) and text[len(start) :].endswith(end) if star else text == glob
+    if not star:
+        return text == glob
+    return text.startswith(start) and text.removeprefix(start).endswith(end)

@@ -1,113 +1,151 @@
-"""`git status` on a copy of the user's index, which we may refresh and give an untracked cache."""
+"""Run `git status` on a copy of the user's index, which loopctl is free to refresh and to give an untracked cache."""
 
 import os
 import time
 
+from loopctl.checkpoints.stored_format import is_list_of_text
 from loopctl.git import status
 from loopctl.git.plumbing import Git, join_fields
+from loopctl.git.program import GitProcess
 from loopctl.system.versioned_json import read_cache, write_cache
 
+INDEX_FILE = "index"
+
 _REFRESH_SECONDS = 600
+_FILE_CLOCK_LAG_SECONDS = 0.05
+_SECOND_NS = 10**9
+_FINE_CLOCK_TICK_NS = 30_000_000
+_COARSE_CLOCK_TICK_NS = 2 * _SECOND_NS
+
+# No file has this signature, so a copy that is marked with it is made again.
+_UNSETTLED = "unsettled"
+
+# This finds the tag, mode and path of the entries in `ls-files --stage -v -z`, but for unmarked files and links.
+_UNUSUAL_ENTRY = rb"\0(?!H 1[02])(.) (\d+) [^\t]+\t([^\0]+)"
+
+
+class IndexFacts:
+    """What was found in the user's index when it was copied."""
+
+    def __init__(self, signature: str) -> None:
+        self.signature = signature
+        """The signature of the user's index, which is empty if there was none."""
+        self.untracked_cache = True
+        """Whether git's cache of untracked files can be trusted in this worktree."""
+        self.assume_unchanged: list[str] = []
+        self.skip_worktree: list[str] = []
+        """The files with that mark that are on disk all the same."""
+        self.submodules: list[str] = []
+        self.files = 0
+
+    @property
+    def original_exists(self) -> bool:
+        return bool(self.signature)
 
 
 class PrivateIndex:
     def __init__(self, git: Git, folder: str) -> None:
-        self.file = os.path.join(folder, "index")
+        self.file = os.path.join(folder, INDEX_FILE)
         self.git = git.using(GIT_INDEX_FILE=self.file)
         self._original = os.path.join(git.git_dir, "index")
+        self._draft = f"{self.file}.new"
         self._facts_file = os.path.join(folder, "index.json")
-        self.facts = read_cache(self._facts_file)
-        """What `_survey` found when the copy was made."""
+        self.facts = _read_facts(self._facts_file) or IndexFacts(_UNSETTLED)
 
     def read_status(self) -> status.Status:
-        signature, written = _signature(self._original)
-        copied = _signature(self.file)[1]
+        """Bring the copy up to date if it needs that, and return the worktree's status."""
+        original = _state_of(self._original)
+        copy = _state_of(self.file)
         found = None
-        if signature != self.facts.get("signature") or not copied:
-            found = self._refresh(from_original=True)
-        elif int(copied) <= int(written) or not 0 <= time.time() - copied < _REFRESH_SECONDS:
-            # Until it is rewritten in a later second, git distrusts the copy and reads every file.
-            found = self._refresh(from_original=False)
-        if found is None or self.facts["submodules"]:
-            found = status.Status(self.git.start(*self._status_arguments(), "--ignore-submodules=none"))
+        if copy is None or _signature(original) != self.facts.signature:
+            found = self._copy_original()
+        elif _needs_refresh(copy, original):
+            found = self._refresh_copy()
+        if found is None or self.facts.submodules:
+            found = status.Status(self._start_status(self.git, ignore_submodules="none"))
         return found
 
-    def _refresh(self, *, from_original: bool) -> status.Status | None:
-        """Works under another name, so that a kill never leaves a copy that is trusted too far."""
-        draft = f"{self.file}.new"
-        _remove(draft, f"{draft}.lock")
-        git = self.git.using(GIT_INDEX_FILE=draft)
-        if from_original:
-            _remove(self.file)
-            self.facts = {"signature": copy_index(self._original, draft), "untracked_cache": True}
-        else:
-            os.rename(self.file, draft)
-        before, began = _signature(draft)[0], time.time() - 0.05
-        # Submodules are not entered here: with optional locks on, git would rewrite their indexes.
-        with git.using(GIT_OPTIONAL_LOCKS="1").start(*self._status_arguments(), "--ignore-submodules=dirty") as running:
-            if from_original:
-                self._survey(git)
-            found = status.Status(running)
+    def _copy_original(self) -> status.Status | None:
+        """Make the copy anew. Return the status read on the way, unless marks may have hidden edits from it."""
+        _remove(self._draft, f"{self._draft}.lock", self.file)
+        self.facts = IndexFacts(copy_index(self._original, self._draft))
+        git = self.git.using(GIT_INDEX_FILE=self._draft)
+        scan = _Scan(self._draft)
+        with self._start_refreshing(git) as running:
+            _survey(git, self.facts)
+            found = self._finish_refreshing(running)
+        _clear_marks(git, self.facts)
+        self._adopt_draft(scan, facts_changed=True)
+        if self.facts.assume_unchanged or self.facts.skip_worktree:
+            return None
+        return found
+
+    def _refresh_copy(self) -> status.Status:
+        _remove(self._draft, f"{self._draft}.lock")
+        os.rename(self.file, self._draft)
+        scan = _Scan(self._draft)
+        with self._start_refreshing(self.git.using(GIT_INDEX_FILE=self._draft)) as running:
+            found = self._finish_refreshing(running)
+        self._adopt_draft(scan, facts_changed=bool(found.unreadable))
+        return found
+
+    def _start_refreshing(self, git: Git) -> GitProcess:
+        # Optional locks let `status` rewrite the index. It would rewrite submodules' too, so it must not enter them.
+        return self._start_status(git.using(GIT_OPTIONAL_LOCKS="1"), ignore_submodules="dirty")
+
+    def _finish_refreshing(self, running: GitProcess) -> status.Status:
+        found = status.Status(running)
         if found.unreadable:
-            self.facts["untracked_cache"] = False  # It would remember such a folder as empty.
-        had_hidden_edits = from_original and self._unhide_edits(git)
-        if os.path.exists(draft):
-            if _signature(draft)[0] != before:
-                # git trusts what is older than the index, so it must not look newer than the scan that filled it.
-                os.utime(draft, (began, began))
-            if from_original or found.unreadable:
-                write_cache(self._facts_file, self.facts)
-            os.rename(draft, self.file)
-        return None if had_hidden_edits else found
+            self.facts.untracked_cache = False  # It would remember such a folder as empty.
+        return found
 
-    def _status_arguments(self) -> tuple[str, ...]:
-        cache = f"core.untrackedCache={self.facts['untracked_cache']}"
-        return ("-c", cache, "-c", "status.showUntrackedFiles=all", "-c", "index.skipHash=true", *status.ARGUMENTS)
+    def _adopt_draft(self, scan: "_Scan", *, facts_changed: bool) -> None:
+        """Give the draft the copy's name. This comes last, so that a kill leaves no copy that is trusted too far."""
+        draft = _state_of(self._draft)
+        if draft is None:
+            return
+        if stat_signature(draft) != scan.signature_before:
+            # git trusts what is older than the index, so it must not look newer than the scan that filled it.
+            os.utime(self._draft, (scan.began, scan.began))
+        if facts_changed:
+            _write_facts(self._facts_file, self.facts)
+        os.rename(self._draft, self.file)
 
-    def _survey(self, git: Git) -> None:
-        import re
+    def _start_status(self, git: Git, *, ignore_submodules: str) -> GitProcess:
+        return git.start(
+            *("-c", f"core.untrackedCache={self.facts.untracked_cache}"),
+            *("-c", "status.showUntrackedFiles=all"),
+            *("-c", "index.skipHash=true"),
+            *status.ARGUMENTS,
+            f"--ignore-submodules={ignore_submodules}",
+        )
 
-        listing = b"\0" + git.run("ls-files", "--stage", "-v", "-z")
-        found: dict[str, list[str]] = {"assume_unchanged": [], "skip_worktree": [], "submodules": []}
-        folders: dict[str, bool] = {}
-        for tag, mode, name in re.findall(rb"\0(?!H 1[02])(.) (\d+) [^\t]+\t([^\0]+)", listing):
-            path = os.path.join(git.work_tree, name := os.fsdecode(name))
-            if mode.decode() == status.GITLINK:
-                found["submodules"].append(name)
-                continue
-            if tag == b"h":
-                found["assume_unchanged"].append(name)
-            if (folder := os.path.dirname(path)) not in folders:
-                folders[folder] = os.path.isdir(folder)
-            if tag in b"Ss" and folders[folder] and os.path.lexists(path):
-                found["skip_worktree"].append(name)
-                found["assume_unchanged"] += [name] * (tag == b"s")
-        trusted = git.ask("config", "--type=bool-or-str", "core.untrackedCache") != "false"
-        self.facts.update(found, files=listing.count(b"\0") - 1, untracked_cache=trusted)
 
-    def _unhide_edits(self, git: Git) -> bool:
-        """These flags hide edits from `status`, and an edit is work all the same."""
-        flagged = [flag for flag in ("assume_unchanged", "skip_worktree") if self.facts[flag]]
-        for flag in flagged:
-            git.run(
-                "update-index", f"--no-{flag.replace('_', '-')}", "-z", "--stdin", input=join_fields(self.facts[flag])
-            )
-        return bool(flagged)
+class _Scan:
+    """The moment just before git scans the worktree to refresh an index."""
+
+    def __init__(self, index_file: str) -> None:
+        self.signature_before = _signature(_state_of(index_file))
+        self.began = time.time() - _FILE_CLOCK_LAG_SECONDS
 
 
 def copy_index(source: str, target: str) -> str:
-    """Keeps the mtime, or git would miss an edit made in the same second. Returns a signature of the source."""
+    """Copy an index, and return the source's signature, or "" if there is no source.
+
+    The copy keeps the mtime, or git would miss an edit that was made in the same second.
+    """
     _remove(target, f"{target}.lock")
     try:
         original = open(source, "rb")  # noqa: SIM115
     except FileNotFoundError:
         return ""
     with original, open(target, "wb") as copy:
-        now, state = time.time_ns(), os.fstat(original.fileno())
+        now = time.time_ns()
+        state = os.fstat(original.fileno())
         while chunk := original.read(1 << 20):
             copy.write(chunk)
     os.utime(target, ns=(state.st_mtime_ns, state.st_mtime_ns))
-    return stat_signature(state) if is_settled(state, now) else "unsettled"
+    return stat_signature(state) if is_settled(state, now) else _UNSETTLED
 
 
 def stat_signature(state: os.stat_result) -> str:
@@ -115,17 +153,101 @@ def stat_signature(state: os.stat_result) -> str:
 
 
 def is_settled(state: os.stat_result, now_ns: int) -> bool:
-    """Whether any later write would change the signature. File clocks tick every few ms, or on old systems 2 s."""
+    """Tell whether any later write would change the signature. File clocks tick every few ms, or on old systems 2 s."""
     changed = max(state.st_mtime_ns, state.st_ctime_ns)
-    return now_ns - changed > (30_000_000 if changed % 10**9 else 2 * 10**9)
+    has_fractions_of_seconds = changed % _SECOND_NS != 0
+    tick = _FINE_CLOCK_TICK_NS if has_fractions_of_seconds else _COARSE_CLOCK_TICK_NS
+    return now_ns - changed > tick
 
 
-def _signature(path: str) -> tuple[str, float]:
+def _needs_refresh(copy: os.stat_result, original: os.stat_result | None) -> bool:
+    if original and int(copy.st_mtime) <= int(original.st_mtime):
+        return True  # Until it is rewritten in a later second, git distrusts the copy and reads every file.
+    age = time.time() - copy.st_mtime
+    return not 0 <= age < _REFRESH_SECONDS
+
+
+def _survey(git: Git, facts: IndexFacts) -> None:
+    """Fill in the facts from a fresh copy of the index."""
+    import re
+
+    listing = b"\0" + git.run("ls-files", "--stage", "-v", "-z")
+    facts.files = listing.count(b"\0") - 1
+    # A sparse checkout lacks whole folders, and one look at each spares a look at each of their files.
+    folder_exists: dict[str, bool] = {}
+
+    def is_on_disk(name: str) -> bool:
+        path = os.path.join(git.work_tree, name)
+        folder = os.path.dirname(path)
+        if folder not in folder_exists:
+            folder_exists[folder] = os.path.isdir(folder)
+        return folder_exists[folder] and os.path.lexists(path)
+
+    # The tag is h for assume-unchanged, S for skip-worktree, and s for both.
+    for tag, mode, raw_name in re.findall(_UNUSUAL_ENTRY, listing):
+        name = os.fsdecode(raw_name)
+        if mode.decode() == status.GITLINK:
+            facts.submodules.append(name)
+        elif tag == b"h":
+            facts.assume_unchanged.append(name)
+        elif tag in (b"S", b"s") and is_on_disk(name):
+            facts.skip_worktree.append(name)
+            if tag == b"s":
+                facts.assume_unchanged.append(name)
+    facts.untracked_cache = git.ask("config", "--type=bool-or-str", "core.untrackedCache") != "false"
+
+
+def _clear_marks(git: Git, facts: IndexFacts) -> None:
+    """Take off the marks that hide edits from `status`, since an edit is work all the same."""
+    if facts.assume_unchanged:
+        git.run("update-index", "--no-assume-unchanged", "-z", "--stdin", input=join_fields(facts.assume_unchanged))
+    if facts.skip_worktree:
+        git.run("update-index", "--no-skip-worktree", "-z", "--stdin", input=join_fields(facts.skip_worktree))
+
+
+def _read_facts(file: str) -> IndexFacts | None:
+    """Return None if the cache is absent or damaged."""
+    cache = read_cache(file)
+    is_sound = (
+        isinstance(cache.get("signature"), str)
+        and isinstance(cache.get("untracked_cache"), bool)
+        and is_list_of_text(cache.get("assume_unchanged"))
+        and is_list_of_text(cache.get("skip_worktree"))
+        and is_list_of_text(cache.get("submodules"))
+        and isinstance(cache.get("files"), int)
+    )
+    if not is_sound:
+        return None
+    facts = IndexFacts(cache["signature"])
+    facts.untracked_cache = cache["untracked_cache"]
+    facts.assume_unchanged = cache["assume_unchanged"]
+    facts.skip_worktree = cache["skip_worktree"]
+    facts.submodules = cache["submodules"]
+    facts.files = cache["files"]
+    return facts
+
+
+def _write_facts(file: str, facts: IndexFacts) -> None:
+    cache = {
+        "signature": facts.signature,
+        "untracked_cache": facts.untracked_cache,
+        "assume_unchanged": facts.assume_unchanged,
+        "skip_worktree": facts.skip_worktree,
+        "submodules": facts.submodules,
+        "files": facts.files,
+    }
+    write_cache(file, cache)
+
+
+def _state_of(path: str) -> os.stat_result | None:
     try:
-        state = os.stat(path)
+        return os.stat(path)
     except FileNotFoundError:
-        return "", 0.0
-    return stat_signature(state), state.st_mtime
+        return None
+
+
+def _signature(state: os.stat_result | None) -> str:
+    return stat_signature(state) if state else ""
 
 
 def _remove(*paths: str) -> None:

@@ -1,42 +1,39 @@
-"""Save a checkpoint. This is the hooks' hot path: what few saves need is imported when they need it."""
-
-from __future__ import annotations
+"""Save a checkpoint. This is the hooks' hot path, so what few saves need is imported when they need it."""
 
 import os
 import time
 
-from loopctl.checkpoints.save.attachments import attach
-from loopctl.checkpoints.save.blobs import hex_digest
+from loopctl.checkpoints.newest_cache import NewestSummary, discard_newest_cache, read_newest_cache, write_newest_cache
+from loopctl.checkpoints.save.attachments import LoopCopy, attach
+from loopctl.checkpoints.save.mass_deletion import Tally, is_mass_deletion, tally_of_newest, tally_of_snapshot
+from loopctl.checkpoints.save.private_index import INDEX_FILE
+from loopctl.checkpoints.save.save_cache import SaveCache
 from loopctl.checkpoints.save.snapshot import Snapshot
-from loopctl.checkpoints.worktree_store import LOOP_REFS, WorktreeStore, time_of
+from loopctl.checkpoints.stored_format import ID_LENGTH, LOOP_REFS, MANUAL, checkpoint_ref, milliseconds_of
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git.program import GitError
 from loopctl.git.refs import ref_exists, remove_stale_locks
 from loopctl.git.worktree_files import birth_of
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import sync_folder
-from loopctl.system.versioned_json import read_cache, to_json, write_cache
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 Loops = dict[str, dict[str, str]]
+"""For each loop's key, the paths of its files and folders by the names that they are saved under."""
 
-ID_LENGTH = 10
-MANUAL, BEFORE, PARTLY, AFTER = "manual", "before restore", "partly restored", "restored"
 _ATTEMPTS = 4
 _SAVES_BETWEEN_THINNING = 20
-_MASS_DELETION = 25
 
 
 class Saved:
-    def __init__(self, commit: str, *, created: bool, left_out: dict[str, str]) -> None:
-        self.commit = commit
-        self.id = commit[:ID_LENGTH]
+    def __init__(self, newest: NewestSummary, *, created: bool, left_out: dict[str, str]) -> None:
+        self.commit = newest.commit
+        self.id = newest.commit[:ID_LENGTH]
         self.created = created
         """False when nothing changed; `id` is then the newest checkpoint's."""
         self.left_out = sorted(left_out.items())
+        """Each path that was not saved, with the reason."""
+        self.makes_thinning_due = created and (newest.count or 0) % _SAVES_BETWEEN_THINNING == 0
 
 
 def save(
@@ -49,151 +46,174 @@ def save(
     loops: Loops | None = None,
     wait: float = 30.0,
 ) -> Saved:
-    """`loops` is {loop key: {name: path of a file or folder}}. A path that is missing keeps its previous copy."""
-    place = WorktreeStore(repo, worktree)
-    with place.lock(wait):
-        saved = save_locked(place, config, reason=reason, message=message, loops=loops)
-    if saved.created and read_cache(place.file("newest.json")).get("count", 0) % _SAVES_BETWEEN_THINNING == 0:
+    """Save a worktree and its loops' files, unless nothing changed. A missing loop file keeps its last copy."""
+    store = WorktreeStore(repo, worktree)
+    with store.lock(wait):
+        saved = save_locked(store, config, reason=reason, message=message, loops=loops)
+    if saved.makes_thinning_due:
         from loopctl.checkpoints.retention import thin_after_save
 
-        thin_after_save(place, config)
+        thin_after_save(store, config)
     return saved
 
 
 def save_locked(
-    place: WorktreeStore, config: Config, *, reason: str, message: str = "", loops: Loops | None = None
+    store: WorktreeStore, config: Config, *, reason: str, message: str = "", loops: Loops | None = None
 ) -> Saved:
+    """Save for a caller that holds the store's lock. This drops no old checkpoints."""
+    loops = loops or {}
     attempt = 1
     while True:
         try:
-            return _save_once(place, config, {"reason": reason, "message": message}, loops or {})
+            return _save_once(store, config, reason, message, loops)
         except GitError as error:
             if error.disk_full:
                 raise
             if attempt == _ATTEMPTS:
-                raise place.broken(f"can't be saved: {error.message}") from None
-        # The user's gc got in the way, or a crash spoiled what we keep between saves.
-        place.discard("index", "newest.json")
-        if cache := read_cache(place.file("cache.json")):
-            write_cache(place.file("cache.json"), {**cache, "blobs": {}, "loops": {}})
-        remove_stale_locks(place.repo, [LOOP_REFS + key for key in loops or {}])
+                raise store.broken(f"can't be saved: {error.message}") from None
+        _clear_for_another_attempt(store, loops)
         attempt += 1
 
 
-def _save_once(place: WorktreeStore, config: Config, summary: dict[str, object], sources: Loops) -> Saved:
-    git = place.worktree_git()
-    os.makedirs(place.folder, exist_ok=True)
-    cache = read_cache(place.file("cache.json"))
-    snapshot = Snapshot(place, config, git, place.folder, cache.get("blobs", {}))
+def _clear_for_another_attempt(store: WorktreeStore, loops: Loops) -> None:
+    """Drop what is kept between saves, since the user's gc may have outdated it, or a crash spoiled it."""
+    store.discard(INDEX_FILE)
+    discard_newest_cache(store)
+    SaveCache(store).forget_objects()
+    remove_stale_locks(store.repo, [LOOP_REFS + key for key in loops])
+
+
+def _save_once(store: WorktreeStore, config: Config, reason: str, message: str, loops: Loops) -> Saved:
+    git = store.worktree_git()
+    os.makedirs(store.folder, exist_ok=True)
+    cache = SaveCache(store)
+    snapshot = Snapshot(store, config, git, store.folder, cache.blobs())
     left_out = dict(snapshot.left_out)
-    present = {key: attach(config, snapshot.blobs, files, left_out) for key, files in sources.items()}
-    digest = hex_digest("sha1", to_json(snapshot.content(), sort_keys=True).encode())
-    record, birth = place.record(), birth_of(git.git_dir)
-    if record.get("birth", "") != birth or not record:
+    loops_on_disk = {key: attach(config, snapshot.blobs, sources, left_out) for key, sources in loops.items()}
+    _record_worktree(store, snapshot)
+
+    newest = _newest(store)
+    copies = {key: _copy_loop(store, cache, key, on_disk) for key, on_disk in loops_on_disk.items()}
+    tally = tally_of_snapshot(snapshot)
+    if newest and _is_up_to_date(newest, snapshot, copies) and not _needs_its_own(store, reason, message):
+        created = False
+    else:
+        if newest:
+            _pin_before_mass_deletion(store, newest, cache, tally)
+        newest = _add_checkpoint(store, snapshot, copies, reason, message, previous=newest)
+        created = True
+    cache.update(snapshot.blobs.remembered, copies, tally)
+    return Saved(newest, created=created, left_out=left_out)
+
+
+def _record_worktree(store: WorktreeStore, snapshot: Snapshot) -> None:
+    """Note which worktree the store now saves, after protecting what an earlier one at this path left."""
+    git_dir = snapshot.git.git_dir
+    birth = birth_of(git_dir)
+    record = store.record()
+    if not record or record.birth != birth:
         from loopctl.checkpoints.pins import meet_new_worktree
 
-        meet_new_worktree(place, birth, digest)
-    place.note(birth=birth, admin=os.path.basename(git.git_dir), retired="")
-    place.announce()
-
-    newest = _newest(place)
-    loops, changed_loops = _merge_loops(place, present, cache.get("loops", {}))
-    created = bool(changed_loops) or newest.get("digest") != digest or _needs_its_own(place, summary)
-    tally = _tally(snapshot)
-    if created:
-        if newest and _is_mass_deletion(place, cache.get("tally"), tally):
-            from loopctl.checkpoints.pins import pin
-
-            pin(place, newest["ref"], newest["commit"])
-        summary = {**summary, "worktree": place.repo.relative(place.path), "digest": digest}
-        newest = _write(place, snapshot, summary, newest, loops, changed_loops)
-    kept = {key: [present[key], loops[key]] for key in loops}
-    if (new_cache := {"blobs": snapshot.blobs.remembered, "loops": kept, "tally": tally}) != cache:
-        write_cache(place.file("cache.json"), new_cache)
-    return Saved(newest["commit"], created=created, left_out=left_out)
+        meet_new_worktree(store, birth, snapshot.digest)
+    store.note(birth=birth, admin=os.path.basename(git_dir), retired="")
+    store.announce()
 
 
-def _write(
-    place: WorktreeStore,
-    snapshot: Snapshot,
-    summary: dict[str, object],
-    last: dict[str, Any],
-    loops: Loops,
-    changed: list[str],
-) -> dict[str, Any]:
-    from loopctl.checkpoints.save.write_commit import store
+def _newest(store: WorktreeStore) -> NewestSummary | None:
+    """Summarise the newest checkpoint: from the cache if its ref still exists, or else from git, filling the cache."""
+    cached = read_newest_cache(store)
+    if cached and ref_exists(store.repo, store.git(), cached.ref):
+        return cached
+    from loopctl.checkpoints.history import summarise_newest
 
-    # Names must rise even when the clock is set back.
-    moment = max(int(time.time() * 1000), round(time_of(last["ref"]) * 1000) + 1 if last else 0)
-    ref = f"{place.refs}{moment:013d}"
-    place.discard("newest.json")
-    commit = store(snapshot, summary, ref, loops, {key: LOOP_REFS + key for key in changed})
-    for folder in (place.refs, "reftable", *([LOOP_REFS] if changed else [])):
-        try:
-            sync_folder(os.path.join(place.repo.common_dir, folder))  # git syncs a ref, but not the rename.
-        except FileNotFoundError:
-            continue
-    at_risk = bool(snapshot.changed_paths) or snapshot.detached
-    newest = {"ref": ref, "commit": commit, "digest": summary["digest"], "at_risk": at_risk}
-    write_cache(place.file("newest.json"), {**newest, "count": last.get("count", -1) + 1})
+    newest = summarise_newest(store)
+    if newest:
+        write_newest_cache(store, newest)
     return newest
 
 
-def _newest(place: WorktreeStore) -> dict[str, Any]:
-    """newest.json only saves asking git. It is absent while a checkpoint is being written, so it never lags."""
-    newest = read_cache(place.file("newest.json"))
-    if newest and ref_exists(place.repo, place.git(), newest["ref"]):
-        return newest
-    from loopctl.checkpoints.history import describe_newest
+def _copy_loop(store: WorktreeStore, cache: SaveCache, key: str, on_disk: dict[str, str]) -> LoopCopy:
+    """Complete a loop's files with the last copy of each file or folder that is missing now."""
+    cached = cache.loop(key)
+    if cached and cached.on_disk == on_disk and ref_exists(store.repo, store.git(), LOOP_REFS + key):
+        return cached
+    from loopctl.checkpoints.loop_files import loop_entries
 
-    if newest := describe_newest(place):
-        write_cache(place.file("newest.json"), newest)
-    return newest
+    previous = loop_entries(store.repo, key)
+    names_on_disk = {path.partition("/")[0] for path in on_disk}
+    missing = {path: entry for path, entry in previous.items() if path.partition("/")[0] not in names_on_disk}
+    entries = missing | on_disk
+    return LoopCopy(on_disk, entries, changed=entries != previous)
 
 
-def _needs_its_own(place: WorktreeStore, summary: dict[str, object]) -> bool:
-    """A person's checkpoint must keep its note, and be the one that a plain `restore` takes."""
-    if summary["reason"] != MANUAL:
+def _is_up_to_date(newest: NewestSummary, snapshot: Snapshot, copies: dict[str, LoopCopy]) -> bool:
+    return newest.digest == snapshot.digest and not any(copy.changed for copy in copies.values())
+
+
+def _needs_its_own(store: WorktreeStore, reason: str, message: str) -> bool:
+    """Tell whether to save although nothing changed.
+
+    A person's checkpoint must keep its note, and be the one that a plain `restore` takes.
+    """
+    if reason != MANUAL:
         return False
     from loopctl.checkpoints.history import newest
 
-    last = newest(place)
-    return not last or last.reason in (BEFORE, PARTLY) or summary["message"] not in ("", last.message)
+    last = newest(store)
+    if last is None or last.is_by_product_of_restore:
+        return True
+    return message not in ("", last.message)
 
 
-def _merge_loops(
-    place: WorktreeStore, present: Loops, cached: dict[str, list[dict[str, str]]]
-) -> tuple[Loops, list[str]]:
-    """Each loop's files with the missing ones carried over, and the keys of the loops that changed."""
-    loops, changed = {}, []
-    for key, entries in present.items():
-        if key in cached and cached[key][0] == entries and ref_exists(place.repo, place.git(), LOOP_REFS + key):
-            loops[key] = cached[key][1]
+def _pin_before_mass_deletion(store: WorktreeStore, newest: NewestSummary, cache: SaveCache, now: Tally) -> None:
+    """Pin the newest checkpoint if many of its files have been deleted since, so that later saves can't bury it."""
+    before = cache.tally()
+    if before is None and cache.exists():
+        before = tally_of_newest(store)  # Damage to the cache must not cost the pin.
+    if before and is_mass_deletion(store.path, before, now):
+        from loopctl.checkpoints.pins import pin
+
+        pin(store, newest.ref, newest.commit)
+
+
+def _add_checkpoint(
+    store: WorktreeStore,
+    snapshot: Snapshot,
+    copies: dict[str, LoopCopy],
+    reason: str,
+    message: str,
+    previous: NewestSummary | None,
+) -> NewestSummary:
+    from loopctl.checkpoints.save.write_commit import write_commit
+
+    ref = _next_ref(store, previous)
+    discard_newest_cache(store)
+    commit = write_commit(snapshot, ref=ref, reason=reason, message=message, loops=copies)
+    _sync_ref_folders(store, loops_changed=any(copy.changed for copy in copies.values()))
+    count = 0
+    if previous and previous.count is not None:
+        count = previous.count + 1
+    at_risk = bool(snapshot.changed_paths) or snapshot.detached
+    newest = NewestSummary(ref=ref, commit=commit, digest=snapshot.digest, at_risk=at_risk, count=count)
+    write_newest_cache(store, newest)
+    return newest
+
+
+def _next_ref(store: WorktreeStore, previous: NewestSummary | None) -> str:
+    moment = int(time.time() * 1000)
+    if previous:
+        # Names must rise even when the clock is set back.
+        moment = max(moment, milliseconds_of(previous.ref) + 1)
+    return checkpoint_ref(store.refs, moment)
+
+
+def _sync_ref_folders(store: WorktreeStore, *, loops_changed: bool) -> None:
+    """Make the new refs durable. git syncs a ref's file, but not the rename that puts it in place."""
+    folders = [store.refs, "reftable"]
+    if loops_changed:
+        folders.append(LOOP_REFS)
+    for folder in folders:
+        try:
+            sync_folder(os.path.join(store.repo.common_dir, folder))
+        except FileNotFoundError:
             continue
-        from loopctl.checkpoints.loop_files import loop_entries
-
-        previous = loop_entries(place.repo, key)
-        names = {path.partition("/")[0] for path in entries}
-        loops[key] = {path: entry for path, entry in previous.items() if path.partition("/")[0] not in names} | entries
-        if loops[key] != previous:
-            changed.append(key)
-    return loops, changed
-
-
-def _tally(snapshot: Snapshot) -> dict[str, Any]:
-    entries = snapshot.status.staged | snapshot.tracked | snapshot.untracked
-    return {
-        "present": [path for path, entry in entries.items() if entry],
-        "deleted": [path for path, entry in entries.items() if not entry],
-        "files": snapshot.index.facts["files"] + len(snapshot.untracked),
-    }
-
-
-def _is_mass_deletion(place: WorktreeStore, before: dict[str, Any] | None, now: dict[str, Any]) -> bool:
-    if not before:
-        return False
-    gone = set(now["deleted"]).difference(before["deleted"])
-    missed = set(before["present"]).difference(now["present"])
-    gone.update(path for path in missed if not os.path.lexists(os.path.join(place.path, path)))
-    moved = {os.path.basename(path) for path in set(now["present"]).difference(before["present"])}
-    return sum(os.path.basename(path) not in moved for path in gone) >= min(_MASS_DELETION, max(3, before["files"] / 2))

@@ -1,11 +1,11 @@
-"""A worktree's state at this moment, as changes against HEAD. Entries are as in git/status.py."""
+"""Read a worktree's state at this moment, as changes against HEAD. Entries are as in git/status.py."""
 
 import os
 import stat
 
 from loopctl.checkpoints.save import exclusions
 from loopctl.checkpoints.save.attachments import OPERATION_FILES, attach
-from loopctl.checkpoints.save.blobs import FILTERED, Blobs
+from loopctl.checkpoints.save.blobs import FILTERED, Blobs, FileBlobs, hex_digest
 from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
@@ -13,144 +13,194 @@ from loopctl.git import sparse, worktree_files
 from loopctl.git.plumbing import Git
 from loopctl.git.status import ABSENT, GITLINK, SYMLINK
 from loopctl.repository import STAGING_PREFIX
+from loopctl.system.versioned_json import to_json
+
+Files = dict[str, os.stat_result]
+
+_NESTED_REPOSITORY = "a repository of its own"
 
 
 class Snapshot:
-    def __init__(
-        self, place: WorktreeStore, config: Config, git: Git, folder: str, known: dict[str, list[str]]
-    ) -> None:
-        """`folder` holds the private index, and `known` is an earlier snapshot's `blobs.remembered`."""
+    """Making one reads the worktree. `folder` holds the private index, and `known` is an earlier `blobs.remembered`."""
+
+    def __init__(self, store: WorktreeStore, config: Config, git: Git, folder: str, known: dict[str, object]) -> None:
+        self.store = store
         self.git = git
-        self._place, self._config = place, config
+        self._config = config
         self.index = PrivateIndex(git, folder)
         self.status = self.index.read_status()
-        if self.status.head and not self.index.facts["signature"]:
-            raise place.broken("has no index: its checkout never finished")
         self.head = self.status.head
+        if self.head and not self.index.facts.original_exists:
+            raise store.broken("has no index: its checkout never finished")
         attached_to = worktree_files.head_branch(git.git_dir)
         self.branch = attached_to or worktree_files.suspended_branch(git.git_dir)
         self.detached = not attached_to
-        self.blobs = Blobs(place.repo, self.index, known)
+
+        self.blobs = Blobs(store.repo, self.index, known)
         self.left_out = dict.fromkeys(self.status.changed_submodules, "a submodule with changes of its own")
         self.left_out |= dict.fromkeys(self.status.unreadable, "can't be read: Permission denied")
         self.tracked: dict[str, str] = {}
+        """The tracked files that differ from the index."""
         self.untracked: dict[str, str] = {}
         self.exact: dict[str, str] = {}
         """The very bytes of files that git converts as it stores them."""
         self.filtered: list[str] = []
         self._read_files(self._modified_files() | self._new_files())
+
         self.sparse = sparse.sparse_mode(git)
-        names = (*OPERATION_FILES, *([sparse.PATTERNS] if self.sparse else []))
-        self.admin = attach(Config(), self.blobs, {name: f"{git.git_dir}/{name}" for name in names}, self.left_out)
+        self.admin = self._read_git_dir_files()
+        self.digest = self._digest()
+        """Equal for two snapshots when there is nothing to choose between them."""
 
     @property
     def changed_paths(self) -> set[str]:
         return {*self.status.staged, *self.status.conflicts, *self.tracked, *self.untracked}
 
     def manifest(self) -> dict[str, object]:
-        """What the trees can't say."""
+        """Return what a checkpoint's trees can't say."""
         return {
             "conflicts": self.status.conflicts,
             "intent_to_add": self.status.intent_to_add,
-            "assume_unchanged": self.index.facts["assume_unchanged"],
-            "skip_worktree": self.index.facts["skip_worktree"],
+            "assume_unchanged": self.index.facts.assume_unchanged,
+            "skip_worktree": self.index.facts.skip_worktree,
             "filtered": sorted(self.filtered),
             "sparse": self.sparse,
             "left_out": self.left_out,
         }
 
-    def content(self) -> list[object]:
-        """Equal for two snapshots when there is nothing to choose between them."""
+    def _digest(self) -> str:
+        # Stored checkpoints hold this digest, so the shape of what it is taken from must stay.
         layers = [self.status.staged, self.tracked, self.untracked, self.exact, self.admin]
-        return [self.head, self.branch, self.detached, layers, self.manifest()]
+        content = [self.head, self.branch, self.detached, layers, self.manifest()]
+        return hex_digest("sha1", to_json(content, sort_keys=True).encode())
 
-    def _modified_files(self) -> dict[str, os.stat_result]:
+    def _modified_files(self) -> Files:
+        """Return the tracked files that must be read, and note those that were deleted or can't be saved."""
         files = {}
         for path, mode in self.status.modified.items():
             state = None if mode == ABSENT else self._look_at(path)
             if mode == GITLINK:
-                self.left_out[path] = "a repository of its own"
-            elif state and not stat.S_ISDIR(state.st_mode):
+                self.left_out[path] = _NESTED_REPOSITORY
+            elif state:
                 files[path] = state
             elif path not in self.left_out:
                 self._note_deletion(path)
         for path in self._intended_secrets():
-            if files.pop(path, None):
+            if path in files:
+                del files[path]
                 self.left_out[path] = exclusions.SECRET
         return files
 
     def _intended_secrets(self) -> set[str]:
-        """`git add -N .` marks secrets along with the rest, and git has none of their content."""
+        """Return the secrets that `git add -N .` marked along with the rest. git has none of their content."""
         secrets = {path for path in self.status.intent_to_add if exclusions.looks_secret(self._config, path)}
-        return secrets and secrets - self._always_saved("--cached")
+        if not secrets:
+            return set()
+        return secrets - self._always_saved(among="--cached")
 
     def _always_saved(self, among: str) -> set[str]:
+        """Return the files that match the `always_save` setting, among those that this option of ls-files lists."""
         patterns = [f"--exclude={pattern}" for pattern in self._config.always_save]
-        return set(self.index.git.fields("ls-files", among, "--ignored", "-z", *patterns) if patterns else ())
+        if not patterns:
+            return set()
+        return set(self.index.git.fields("ls-files", among, "--ignored", "-z", *patterns))
 
-    def _new_files(self) -> dict[str, os.stat_result]:
-        config, wanted = self._config, self._always_saved("--others")
+    def _new_files(self) -> Files:
+        """Return the untracked files that must be read, and note those that are left out."""
+        always_saved = self._always_saved(among="--others")
         files = {}
-        for path in sorted(wanted.union(self.status.untracked)):
+        for path in sorted(always_saved.union(self.status.untracked)):
             if path.endswith("/"):
-                if not self._is_our_worktree(path[:-1]):
-                    self.left_out[path] = "a repository of its own"
-            elif (state := self._look_at(path)) and not stat.S_ISDIR(state.st_mode):
-                if exclusions.git_refuses(path, state):
-                    self.left_out[path] = "git refuses this name"
-                elif path not in wanted and (why := exclusions.why_left_out(config, path, state)):
-                    self.left_out[path] = why
-                else:
-                    files[path] = state
-        overflow = exclusions.over_budget(config, {path: files[path].st_size for path in files.keys() - wanted})
-        self.left_out |= exclusions.name_overflow(config, overflow)
+                self._note_nested_repository(path)
+                continue
+            state = self._look_at(path)
+            if state is None:
+                continue
+            why = self._why_left_out(path, state, is_always_saved=path in always_saved)
+            if why:
+                self.left_out[path] = why
+            else:
+                files[path] = state
+        sizes = {path: state.st_size for path, state in files.items() if path not in always_saved}
+        overflow = exclusions.over_budget(self._config, sizes)
+        self.left_out |= exclusions.name_overflow(self._config, overflow)
         for path in overflow:
             del files[path]
         return files
 
-    def _read_files(self, files: dict[str, os.stat_result]) -> None:
-        in_index = any(path.endswith(".gitattributes") for path in self.tracked) or os.path.exists(
-            os.path.join(self.git.git_dir, sparse.PATTERNS)
-        )
-        found = self.blobs.of_files(files, attributes_in_index=in_index)
+    def _why_left_out(self, path: str, state: os.stat_result, *, is_always_saved: bool) -> str:
+        if exclusions.git_refuses(path, state):
+            return "git refuses this name"
+        if is_always_saved:
+            return ""
+        return exclusions.why_left_out(self._config, path, state)
+
+    def _note_nested_repository(self, path: str) -> None:
+        """Name it as left out, unless it is a worktree of this repository, which has checkpoints of its own."""
+        folder = os.path.join(self.store.path, path.removesuffix("/"))
+        is_being_built = os.path.basename(folder).startswith(STAGING_PREFIX)
+        if not is_being_built and not worktree_files.git_dir_of(self.store.repo, folder):
+            self.left_out[path] = _NESTED_REPOSITORY
+
+    def _read_files(self, files: Files) -> None:
+        found = self.blobs.of_files(files, attributes_in_index=self._may_lack_attributes_files())
         self.left_out |= self.blobs.failures
         intended = set(self.status.intent_to_add)
         for path, state in files.items():
             is_tracked = path in self.status.modified and path not in intended
-            if path not in found:
-                if is_tracked and path not in self.left_out:
-                    self._note_deletion(path)
-                continue
-            stored, exact = found[path]
+            if path in found:
+                self._note_file(path, state, found[path], is_tracked=is_tracked)
+            elif is_tracked and path not in self.left_out:
+                self._note_deletion(path)  # It has vanished since git looked.
+
+    def _may_lack_attributes_files(self) -> bool:
+        """Tell whether a .gitattributes may be in the index and not on disk: deleted, or outside a sparse checkout."""
+        if any(path.endswith(".gitattributes") for path in self.tracked):
+            return True
+        return os.path.exists(os.path.join(self.git.git_dir, sparse.PATTERNS))
+
+    def _note_file(self, path: str, state: os.stat_result, blobs: FileBlobs, *, is_tracked: bool) -> None:
+        mode = self._mode_of(path, state)
+        layer = self.tracked if is_tracked else self.untracked
+        layer[path] = f"{mode} {blobs.stored}"
+        if blobs.exact == FILTERED:
+            self.filtered.append(path)
+        elif blobs.exact != blobs.stored:
+            self.exact[path] = f"{mode} {blobs.exact}"
+
+    def _mode_of(self, path: str, state: os.stat_result) -> str:
+        if stat.S_ISLNK(state.st_mode):
+            return SYMLINK
+        if path in self.status.modified:
             # For tracked files git's word counts, because it knows whether this file system has modes and links.
-            mode = self.status.modified.get(path) or ("100755" if state.st_mode & stat.S_IXUSR else "100644")
-            mode = SYMLINK if stat.S_ISLNK(state.st_mode) else mode
-            (self.tracked if is_tracked else self.untracked)[path] = f"{mode} {stored}"
-            if exact == FILTERED:
-                self.filtered.append(path)
-            elif exact != stored:
-                self.exact[path] = f"{mode} {exact}"
+            return self.status.modified[path]
+        return "100755" if state.st_mode & stat.S_IXUSR else "100644"
 
     def _note_deletion(self, path: str) -> None:
         # In a conflict between a file and a folder, deleting the file's path would delete the folder.
-        if path not in self.status.conflicts or not any(other.startswith(f"{path}/") for other in self.status.staged):
-            self.tracked[path] = ""
+        if path in self.status.conflicts and any(other.startswith(f"{path}/") for other in self.status.staged):
+            return
+        self.tracked[path] = ""
 
     def _look_at(self, path: str) -> os.stat_result | None:
+        """Return the state of the file or link at this path. Anything else but a folder is noted as left out."""
         try:
-            state = os.lstat(os.path.join(self._place.path, path))
+            state = os.lstat(os.path.join(self.store.path, path))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            self.left_out[path] = f"can't be read: {error.strerror}"
+            self.left_out[path] = exclusions.why_unreadable(error)
             return None
-        if stat.S_IFMT(state.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
+        if stat.S_ISREG(state.st_mode) or stat.S_ISLNK(state.st_mode):
             return state
-        self.left_out[path] = "not a regular file"
+        if not stat.S_ISDIR(state.st_mode):
+            self.left_out[path] = exclusions.NOT_A_FILE
         return None
 
-    def _is_our_worktree(self, path: str) -> bool:
-        folder = os.path.join(self._place.path, path)
-        return os.path.basename(path).startswith(STAGING_PREFIX) or bool(
-            worktree_files.git_dir_of(self._place.repo, folder)
-        )
+    def _read_git_dir_files(self) -> dict[str, str]:
+        names = list(OPERATION_FILES)
+        if self.sparse:
+            names.append(sparse.PATTERNS)
+        sources = {name: f"{self.git.git_dir}/{name}" for name in names}
+        # The user's rules are for the user's files, so git's own get the defaults.
+        return attach(Config(), self.blobs, sources, self.left_out)

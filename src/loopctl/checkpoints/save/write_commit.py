@@ -1,52 +1,85 @@
 """Write a snapshot in the stored format, which docs/checkpoints.md describes: a stash with two more parents."""
 
-from loopctl.checkpoints.save.attachments import commits_needed
+from loopctl.checkpoints.save.attachments import LoopCopy, commits_needed
 from loopctl.checkpoints.save.snapshot import Snapshot
+from loopctl.checkpoints.stored_format import ADMIN_FOLDER, EXACT_FOLDER, LOOP_REFS, MANIFEST
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import diff_index
 from loopctl.system.versioned_json import FORMAT_VERSION, to_json
 
-MANIFEST = "manifest.json"
 
-
-def store(
-    snapshot: Snapshot,
-    summary: dict[str, object],
-    ref: str = "",
-    loops: dict[str, dict[str, str]] | None = None,
-    loop_refs: dict[str, str] | None = None,
+def write_commit(
+    snapshot: Snapshot, *, ref: str = "", reason: str = "", message: str = "", loops: dict[str, LoopCopy] | None = None
 ) -> str:
-    """`loops` has each loop's entries, and `loop_refs` the refs of those that changed. Returns the commit's id."""
-    loops, staged, head = loops or {}, snapshot.status.staged, snapshot.head
+    """Write the checkpoint, point `ref` at it if one is given, and return its commit's id.
+
+    Each loop whose files changed gets a new commit at its own ref too.
+    """
+    loops = loops or {}
     with FastImport(snapshot.git) as stream:
-        needed = [f"{name}^{{commit}}" for name in commits_needed(snapshot.git.git_dir, snapshot.admin)]
-        head_now, *kept_alive = snapshot.git.resolve(["HEAD", *needed])
-        if head_now != head:
-            # HEAD moved, so `status` may have compared the index with another commit than the one it named.
-            differing = diff_index(snapshot.index.git, head).items()
-            staged = {path: new for path, (_, new) in differing if path not in snapshot.status.conflicts}
+        needed = commits_needed(snapshot.git.git_dir, snapshot.admin)
+        head_now, *resolved = snapshot.git.resolve(["HEAD", *(f"{commit}^{{commit}}" for commit in needed)])
+        kept_alive = sorted({commit for commit in resolved if commit})
+        staged = _staged_entries(snapshot, head_now)
         manifest = snapshot.blobs.add(to_json(snapshot.manifest(), sort_keys=True).encode())
         for content in snapshot.blobs.unwritten.values():
             stream.blob(content)
-        base = head or stream.commit("loopctl: before the first commit", [])
-        extras = {MANIFEST: f"100644 {manifest}", **_extra_files(snapshot, loops)}
+
+        base = snapshot.head or stream.commit("loopctl: before the first commit", [])
         parents = [
             base,
             stream.commit("loopctl: index", [base], staged),
             stream.commit("loopctl: untracked files", [], snapshot.untracked),
             stream.commit("loopctl: all files", [base], staged, snapshot.tracked, snapshot.untracked),
-            stream.commit("loopctl: extras", sorted(set(filter(None, kept_alive))), extras, inherit=False),
+            stream.commit("loopctl: extras", kept_alive, _extras_entries(snapshot, manifest, loops), inherit=False),
         ]
-        facts = {"head": head, "branch": snapshot.branch, "detached": snapshot.detached}
-        body = to_json({"version": FORMAT_VERSION, **facts, "changes": len(snapshot.changed_paths), **summary})
-        checkpoint = stream.commit(f"loopctl checkpoint\n\n{body}\n", parents, staged, snapshot.tracked)
-        refs = {name: stream.commit("loopctl: loop files", [], loops[key]) for key, name in (loop_refs or {}).items()}
-        return stream.finish(checkpoint, refs | ({ref: checkpoint} if ref else {}))
+        checkpoint = stream.commit(_commit_message(snapshot, reason, message), parents, staged, snapshot.tracked)
+
+        refs = {}
+        for key, copy in loops.items():
+            if copy.changed:
+                refs[LOOP_REFS + key] = stream.commit("loopctl: loop files", [], copy.entries)
+        if ref:
+            refs[ref] = checkpoint
+        return stream.finish(checkpoint, refs)
 
 
-def _extra_files(snapshot: Snapshot, loops: dict[str, dict[str, str]]) -> dict[str, str]:
-    folders = {"exact": snapshot.exact, "admin": snapshot.admin, **{f"loops/{key}": loops[key] for key in loops}}
-    for stage in range(3):
-        conflicts = snapshot.status.conflicts.items()
-        folders[f"stage{stage + 1}"] = {path: stages[stage] for path, stages in conflicts if stages[stage]}
-    return {f"{folder}/{path}": entry for folder, entries in folders.items() for path, entry in entries.items()}
+def _staged_entries(snapshot: Snapshot, head_now: str) -> dict[str, str]:
+    if head_now == snapshot.head:
+        return snapshot.status.staged
+    # HEAD moved, so `status` may have compared the index with another commit than the one it named.
+    differing = diff_index(snapshot.index.git, snapshot.head)
+    return {path: entry for path, (_, entry) in differing.items() if path not in snapshot.status.conflicts}
+
+
+def _extras_entries(snapshot: Snapshot, manifest: str, loops: dict[str, LoopCopy]) -> dict[str, str]:
+    entries = {MANIFEST: f"100644 {manifest}"}
+    entries |= _moved_into(EXACT_FOLDER, snapshot.exact)
+    entries |= _moved_into(ADMIN_FOLDER, snapshot.admin)
+    for key, copy in loops.items():
+        entries |= _moved_into(f"loops/{key}", copy.entries)
+    # The manifest lists the conflicts, but only a tree keeps their blobs from gc.
+    for path, stages in snapshot.status.conflicts.items():
+        for number, entry in enumerate(stages, start=1):
+            if entry:
+                entries[f"stage{number}/{path}"] = entry
+    return entries
+
+
+def _moved_into(folder: str, entries: dict[str, str]) -> dict[str, str]:
+    return {f"{folder}/{path}": entry for path, entry in entries.items()}
+
+
+def _commit_message(snapshot: Snapshot, reason: str, message: str) -> str:
+    summary = {
+        "version": FORMAT_VERSION,
+        "head": snapshot.head,
+        "branch": snapshot.branch,
+        "detached": snapshot.detached,
+        "changes": len(snapshot.changed_paths),
+        "reason": reason,
+        "message": message,
+        "worktree": snapshot.store.repo.relative(snapshot.store.path),
+        "digest": snapshot.digest,
+    }
+    return f"loopctl checkpoint\n\n{to_json(summary)}\n"

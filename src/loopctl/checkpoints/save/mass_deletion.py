@@ -1,0 +1,57 @@
+"""Notice that many files were deleted between two saves, which is more likely an accident than work."""
+
+import os
+
+from loopctl.checkpoints.save.snapshot import Snapshot
+from loopctl.checkpoints.worktree_store import WorktreeStore
+
+_ALWAYS_MANY = 25
+_NEVER_MANY_BELOW = 3
+
+
+class Tally:
+    """Which files a worktree had at one save, as far as they differed from HEAD."""
+
+    def __init__(self, *, present: list[str], deleted: list[str], files: int) -> None:
+        self.present = present
+        """The new and the changed files."""
+        self.deleted = deleted
+        self.files = files
+        """How many files there were in all, the unchanged ones too."""
+
+
+def tally_of_snapshot(snapshot: Snapshot) -> Tally:
+    changes = snapshot.status.staged | snapshot.tracked | snapshot.untracked
+    return _tally(changes, files=snapshot.index.facts.files + len(snapshot.untracked))
+
+
+def tally_of_newest(store: WorktreeStore) -> Tally | None:
+    """Work out the last save's tally again from its checkpoint, which takes three processes."""
+    from loopctl.checkpoints.history import newest
+    from loopctl.git.objects import diff_trees, list_tree
+
+    last = newest(store)
+    if last is None:
+        return None
+    changes = {path: entry for path, (_, entry) in diff_trees(store.git(), last.base, last.files).items()}
+    return _tally(changes, files=len(list_tree(store.git(), last.files)))
+
+
+def is_mass_deletion(worktree: str, before: Tally, now: Tally) -> bool:
+    """Tell whether 25 files went, or half of a small project's. One that was committed or moved has not gone."""
+    gone = set(now.deleted).difference(before.deleted)
+    for path in set(before.present).difference(now.present):
+        if not os.path.lexists(os.path.join(worktree, path)):
+            gone.add(path)
+    new_names = {os.path.basename(path) for path in set(now.present).difference(before.present)}
+    not_moved = [path for path in gone if os.path.basename(path) not in new_names]
+    half_the_project = max(_NEVER_MANY_BELOW, before.files / 2)
+    return len(not_moved) >= min(_ALWAYS_MANY, half_the_project)
+
+
+def _tally(changes: dict[str, str], files: int) -> Tally:
+    return Tally(
+        present=[path for path, entry in changes.items() if entry],
+        deleted=[path for path, entry in changes.items() if not entry],
+        files=files,
+    )
