@@ -25,6 +25,23 @@ def expire_everything(box, **options):
     return drop_old(repo_of(box), config_with(keep_recent=0, keep_days=0), **options)
 
 
+@pytest.mark.parametrize(
+    ("ages", "keep_recent", "dropped_ages"),
+    [
+        ([], 0, []),
+        ([1, 2, 3], 3, []),
+        ([1, 2, 3], 1, [2, 3]),
+        ([1, HOUR + 1, HOUR + 2], 0, [HOUR + 2]),
+        ([DAY + HOUR, DAY + 2 * HOUR, 2 * DAY + HOUR], 0, [DAY + 2 * HOUR]),
+        ([30 * DAY, 30 * DAY + 1], 50, [30 * DAY + 1]),
+    ],
+)
+def test_the_schedule(ages, keep_recent, dropped_ages):
+    now = 1000 * DAY
+    dropped = thinned_out([now - age for age in ages], config_with(keep_recent=keep_recent), now)
+    assert dropped == {now - age for age in dropped_ages}
+
+
 def test_a_busy_two_months_is_thinned_to_a_bounded_number():
     now = 1000 * DAY
     times = [now - age for age in range(1, 60 * DAY, 300)]
@@ -50,8 +67,10 @@ def test_the_newest_stays_while_it_is_the_only_copy(box, only_copy_of):
     worktree = box.add_worktree()
     write_files(box.repo, {".claude/state": "1"})
     checkpoint(box, worktree, {"key": {"state": str(box.repo / ".claude/state")}})
-    if only_copy_of:
-        write_files(worktree, {"work": "x"}) if only_copy_of == "a file" else box.commit({"work": "x"}, cwd=worktree)
+    if only_copy_of == "a file":
+        write_files(worktree, {"work": "x"})
+    elif only_copy_of == "a commit":
+        box.commit({"work": "x"}, cwd=worktree)
     newest = checkpoint(box, worktree).id
     destroy(box, worktree)
     assert expire_everything(box, dry_run=True) == expire_everything(box) == 1

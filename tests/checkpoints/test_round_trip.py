@@ -55,12 +55,13 @@ def edit_at_random(box, worktree, rng):
             path.symlink_to(rng.choice(NAMES))
         elif action != "delete":
             path.write_bytes(rng.choice(CONTENTS))
-    if command := rng.choice([None] * 4 + [["add", "-A"], ["add", "-A"], ["add", "-N"], ["rm", "-rf", "--cached"]]):
+    command = rng.choice([None] * 4 + [["add", "-A"], ["add", "-A"], ["add", "-N"], ["rm", "-rf", "--cached"]])
+    if command:
         box.run("git", "--literal-pathspecs", *command, "--", path.relative_to(worktree), cwd=worktree, expect=None)
 
 
 def plain_trees(box, worktree):
-    """The index's tree and all files' tree, the slow and obvious way."""
+    """Return the index's tree and all files' tree, made in the slow and obvious way."""
     env = {"GIT_INDEX_FILE": str(box.root / "plain-index")}
     shutil.copy2(box.git("rev-parse", "--git-path", "index", cwd=worktree), env["GIT_INDEX_FILE"])
     index = box.git("write-tree", cwd=worktree, env=env)
@@ -91,9 +92,8 @@ def test_round_trip(box_with_each_git, seed):
         untouched = what_is_the_users(box, worktree)
         saved = checkpoint(box, worktree)
         assert what_is_the_users(box, worktree) == untouched
-        assert box.git("rev-parse", f"{saved.id}^2^{{tree}}", f"{saved.id}^4^{{tree}}").split() == plain_trees(
-            box, worktree
-        )
+        saved_trees = box.git("rev-parse", f"{saved.id}^2^{{tree}}", f"{saved.id}^4^{{tree}}").split()
+        assert saved_trees == plain_trees(box, worktree)
         states[saved.id] = state_of(box, worktree)
 
     def assert_is_back(wanted):
@@ -106,7 +106,10 @@ def test_round_trip(box_with_each_git, seed):
         else:
             assert found == wanted
 
-    delete(worktree) if seed % 3 == 0 else destroy(box, worktree)
+    if seed % 3 == 0:
+        delete(worktree)
+    else:
+        destroy(box, worktree)
     cli(box, "recover", worktree)
     assert_is_back(states[saved.id])
     for earlier, state in states.items():

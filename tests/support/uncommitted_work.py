@@ -18,6 +18,7 @@ TRACKED = {name: f"{name}\n" for name in ("staged", "unstaged", "both", "deleted
 
 
 def make_work(box, worktree):
+    """Commit some files, then leave one uncommitted change of every kind."""
     box.commit(TRACKED, cwd=worktree)
     write_files(worktree, {"staged": "new\n", "both": "first\n", "added": "added\n", "intended": "later\n"})
     box.git("add", "staged", "both", "added", cwd=worktree)
@@ -33,19 +34,22 @@ def make_work(box, worktree):
 
 
 def state_of(box, worktree):
-    """All that a user can see of a worktree."""
+    """Return all that a user can see of a worktree."""
     status = os.fsdecode(run_git(str(worktree), "status", "--porcelain=v2", "--branch", "-z", "-uall"))
     return {"files": read_tree(worktree), "status": status.split("\0")}
 
 
 def every_file(box):
-    """Changes if anything at all is written in the sandbox. git may freshen the mtime of an object it finds."""
-    paths = (os.path.join(parent, name) for parent, _, names in os.walk(box.root) for name in names)
-    return {
-        path: ("/objects/" in path or state.st_mtime_ns, state.st_size, state.st_ino)
-        for path in paths
-        for state in [os.lstat(path)]
-    }
+    """Return something that changes if anything at all is written in the sandbox."""
+    found = {}
+    for parent, _, names in os.walk(box.root):
+        for name in names:
+            path = os.path.join(parent, name)
+            state = os.lstat(path)
+            # git may freshen the mtime of an object that it finds.
+            modified = None if "/objects/" in path else state.st_mtime_ns
+            found[path] = (modified, state.st_size, state.st_ino)
+    return found
 
 
 def repo_of(box):
@@ -81,8 +85,9 @@ def destroy(box, worktree, branch="loop/work"):
 
 
 def cli(box, *arguments, cwd=None, expect=0):
-    """In this process, which is several times faster than starting loopctl."""
-    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    """Run a command in this process, which is several times faster than starting loopctl."""
+    out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
+    err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
     with contextlib.chdir(cwd or box.repo), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         code = run([str(argument) for argument in arguments])
     result = SimpleNamespace(stdout=os.fsdecode(out.buffer.getvalue()), stderr=os.fsdecode(err.buffer.getvalue()))
@@ -95,7 +100,7 @@ def cli_json(box, command, *arguments, **options):
 
 
 def recover(box, *arguments, damage, **options):
-    """Also proves that the dry run and a second recovery change nothing. Returns the receipt."""
+    """Recover and return the receipt, proving that the dry run and a second recovery change nothing."""
     before = every_file(box)
     assert cli_json(box, "recover", "--dry-run", *arguments, **options)["worktrees"][0]["damage"] == damage[0]
     assert every_file(box) == before

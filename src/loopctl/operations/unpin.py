@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git.worktree_files import birth_of, git_dir_of
+from loopctl.git.worktree_files import git_dir_of, mark_birth
 from loopctl.repository import Repository
 
 _LOCK_WAIT_SECONDS = 30
@@ -33,6 +33,6 @@ def _accept_present_worktree(store: WorktreeStore) -> None:
     """Record the worktree that is there now, or its first save would find a loss and pin the checkpoint again."""
     git_dir = git_dir_of(store.repo, store.path)
     if git_dir:
-        birth = birth_of(git_dir)
+        birth = mark_birth(git_dir)
         pins.meet_new_worktree(store, birth)
         store.note(birth=birth)

@@ -4,6 +4,7 @@ import os
 
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.git.program import GitError
 
 _ALWAYS_MANY = 25
 _NEVER_MANY_BELOW = 3
@@ -33,8 +34,12 @@ def tally_of_newest(store: WorktreeStore) -> Tally | None:
     last = newest(store)
     if last is None:
         return None
-    changes = {path: entry for path, (_, entry) in diff_trees(store.git(), last.base, last.files).items()}
-    return _tally(changes, files=len(list_tree(store.git(), last.files)))
+    try:
+        delta = diff_trees(store.git(), last.base, last.files)
+        files = list_tree(store.git(), last.files)
+    except GitError:
+        return None  # The crash that damaged the cache may have damaged the checkpoint too, and the save must go on.
+    return _tally({path: entry for path, (_, entry) in delta.items()}, files=len(files))
 
 
 def is_mass_deletion(worktree: str, before: Tally, now: Tally) -> bool:
