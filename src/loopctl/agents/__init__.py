@@ -1,0 +1,1 @@
+"""The coding agents that loopctl drives: a package for each, found through `registry`."""

@@ -1,21 +1,23 @@
-"""What the driver and the hooks need from any agent: commands to launch it, and a reader for its events."""
+"""Define what the driver and the installer need from any agent: its commands, its events and its hook settings."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from loopctl.agents.failure import Failure as Failure
-from loopctl.agents.shared.transcripts import count_tokens
+from loopctl.agents.hook_protocol import HOOK_EVENTS, HookProtocol
 
-HOOK_SECONDS = {"start": 30, "tool": 30, "compact": 30, "stop": 3600, "end": 30}
-"""The stop hook may run the user's verify command."""
 
-Problem = tuple[str, str]
-"""A finding, and its remedy."""
+class Problem(NamedTuple):
+    finding: str
+    remedy: str
 
 
 @dataclass(frozen=True)
 class Launch:
+    """What an agent is told about its surroundings when it is started."""
+
     worktree: str
     outbox: str
     scratch: str
@@ -23,27 +25,29 @@ class Launch:
     git_dirs: tuple[str, ...]
     """What a commit writes to: the common git folder and the worktree's admin folder."""
     conversation: str = ""
-    """One to continue; empty starts a new one."""
+    """The conversation to continue; empty starts a new one."""
     may_push: bool = False
     max_cost: float | None = None
     """US dollars that this turn may spend, for an agent that can stop itself there."""
     arguments: tuple[str, ...] = ()
-    """The user's own, which win over loopctl's."""
+    """The user's own arguments, which win over loopctl's."""
 
 
 @dataclass(frozen=True)
 class Command:
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
-    """Added to the driver's environment."""
+    """Variables to add to the driver's environment."""
 
 
 @dataclass(frozen=True)
 class Turn:
+    """What came of one turn."""
+
     reply: str = ""
     conversation: str = ""
     tokens: int = 0
-    """Of this turn alone: input and output, less what was read from the cache."""
+    """The input and output of this turn alone, less what was read from the cache."""
     conversation_cost: float = 0.0
     """US dollars for the whole conversation so far; 0 where the agent reports none."""
     failure: Failure | None = None
@@ -57,7 +61,7 @@ class Reader(ABC):
     """Reads one headless turn's standard output, in bounded memory."""
 
     conversation = ""
-    """Set as soon as it is known, so that a killed turn can be continued."""
+    """It is set as soon as it is known, so that a killed turn can be continued."""
 
     @abstractmethod
     def feed(self, line: bytes) -> list[str]:
@@ -65,59 +69,75 @@ class Reader(ABC):
 
     @abstractmethod
     def finish(self, exit_code: int, stderr: str) -> Turn:
-        """`exit_code` is negative for a signal, and `stderr` is that stream's tail."""
+        """Say how the turn went. `exit_code` is negative for a signal, and `stderr` is that stream's tail."""
 
 
 class Agent(ABC):
+    """One agent's program. The defaults are those of an agent that has no hooks and runs only headless."""
+
     name: str
     title: str
     program: str
 
+    hooks = HookProtocol()
+    """The part of the agent that its hooks load."""
     hook_events: Mapping[str, str] = {}
     """The agent's name for each of loopctl's hook events."""
     hooks_are_shared = False
     """Whether `hook_file` is the user's own, and so serves every repository."""
+    hook_file_allows_comments = False
+    hook_file_takes_any_encoding = False
+    """Others read only UTF-8 without a byte order mark."""
     after_install = ""
     """What is left for the user to do once the hooks are installed."""
 
     @abstractmethod
     def headless(self, launch: Launch) -> Command:
-        """One turn, with the prompt on standard input and the worktree as working directory."""
+        """Return the command for one turn, which runs in the worktree with the prompt on standard input."""
 
     @abstractmethod
     def reader(self) -> Reader: ...
 
     def interactive(self, launch: Launch, prompt: str, hook_commands: Mapping[str, str]) -> Command | None:
-        """The agent's own interface, with these hooks (by loopctl's event name) active though none is installed.
+        """Return the command that opens the agent's own interface, or None if hooks couldn't drive it.
 
-        None when the agent can't be started that way.
+        The hooks, given by loopctl's event name, must be active there though none is installed.
         """
         return None
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
-        """The arguments, as typed after `--`, that would add these tool calls; empty if none would."""
+        """Return the arguments, as typed after `--`, that would allow these tool calls; empty if none would."""
         return ""
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
-        """The tokens that a transcript records after `offset`, and the offset to pass next time."""
-        return count_tokens(self.name, transcript_path, offset)
+        """Return the tokens that a transcript records after `offset`, and the offset to pass next time."""
+        return self.hooks.tokens_used(transcript_path, offset)
 
-    def hook_file(self, checkout: str) -> str:
-        """The JSON file whose hooks fire in this main checkout and in all its worktrees; empty if there is none."""
+    def user_hook_file(self) -> str:
+        """Name the JSON file whose hooks fire in all of the user's repositories; empty if there is none."""
         return ""
 
+    def hook_file(self, checkout: str) -> str:
+        """Name the JSON file whose hooks fire in this main checkout and all its worktrees; empty if there is none."""
+        return self.user_hook_file()
+
     def hook_entries(self, hook_commands: Mapping[str, str]) -> dict[str, list[dict[str, object]]]:
-        """What goes under that file's "hooks" key."""
-        return {
-            native: [{"hooks": [{"type": "command", "command": command, "timeout": self.hook_timeout(event)}]}]
-            for event, native in self.hook_events.items()
-            if (command := hook_commands.get(event))
-        }
+        """Return what goes under that file's "hooks" key."""
+        entries: dict[str, list[dict[str, object]]] = {}
+        for event, agents_name_for_it in self.hook_events.items():
+            if command := hook_commands.get(event):
+                hook = {"type": "command", "command": command, "timeout": self.hook_timeout(event)}
+                entries[agents_name_for_it] = [{"hooks": [hook]}]
+        return entries
 
     def hook_timeout(self, event: str) -> int:
-        """In the agent's own unit."""
-        return HOOK_SECONDS[event]
+        """Return how long the event's hook may take, in the agent's own unit."""
+        return HOOK_EVENTS[event]
 
     def hook_problems(self, checkout: str, hook_commands: Mapping[str, str]) -> list[Problem]:
-        """Why these commands would not run in this checkout, though they are installed."""
+        """Say why these commands would not run in this checkout, though they are installed."""
         return []
+
+    def command_files(self, checkout: str) -> dict[str, str]:
+        """Return the slash commands that are installed with the hooks: each one's path, and its name in hooks/."""
+        return {}

@@ -1,69 +1,113 @@
-"""What the hooks know of each agent conversation: its process, its place, its end, and the loop bound to it."""
+"""Keep what the hooks know of each conversation: its process, its worktree, its end, and the loop bound to it."""
 
 import os
 import time
 
+from loopctl.agents.json_fields import number, text
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.process_identity import is_alive
 from loopctl.system.versioned_json import read_cache, write_cache
 
+_LOCK_SECONDS = 2
+_MAX_NAME_LENGTH = 120
+
 
 class Conversation:
-    def __init__(self, conversation_id: str) -> None:
-        self.id = conversation_id
-        self.began = time.time()
-        self.agent = ""
-        self.process = ""
-        """An identity from `processes.identify`."""
-        self.worktree = ""
-        """As `Repository.relative` gives it."""
-        self.ended = ""
+    def __init__(self, conversation_id: str, stored: dict[str, object] | None = None) -> None:
+        """`stored` holds the keys of its file. One of the wrong type counts as absent."""
+        self._stored = stored or {}
+        self.id = text(stored, "id") or conversation_id
+        self.began = number(stored, "began") or time.time()
+        self.agent = text(stored, "agent")
+        """It may be one that this release doesn't know."""
+        self.process = text(stored, "process")
+        """An identity from `process_identity.identify`."""
+        self.worktree = text(stored, "worktree")
+        """A path as `Repository.relative` gives it."""
+        self.ended = text(stored, "ended")
         """Why it ended; empty while it may still be going."""
-        self.loop = ""
+        self.loop = text(stored, "loop")
         """The key of the loop that loopctl bound to it."""
 
     @property
     def is_live(self) -> bool:
         return not self.ended and is_alive(self.process)
 
+    def to_stored(self) -> dict[str, object]:
+        """Return the keys of its file, with any that a later release added."""
+        known = {
+            "id": self.id,
+            "began": self.began,
+            "agent": self.agent,
+            "process": self.process,
+            "worktree": self.worktree,
+            "ended": self.ended,
+            "loop": self.loop,
+        }
+        unknown = {key: value for key, value in self._stored.items() if key not in known}
+        return {**known, **unknown}
+
 
 def load_conversation(repo: Repository, conversation_id: str) -> Conversation:
-    conversation = Conversation(conversation_id)
-    vars(conversation).update(read_cache(_path(repo, conversation_id)))
-    return conversation
+    return Conversation(conversation_id, read_cache(_path(repo, conversation_id)))
 
 
-def update_conversation(repo: Repository, conversation_id: str, **fields: str) -> Conversation:
-    """Writes only when something changes, which most hook runs don't."""
+def update_conversation(
+    repo: Repository,
+    conversation_id: str,
+    *,
+    agent: str | None = None,
+    process: str | None = None,
+    worktree: str | None = None,
+    ended: str | None = None,
+    loop: str | None = None,
+) -> Conversation:
+    """Change the fields that are given. Most hook runs change none, and then nothing is locked or written."""
+    given = {"agent": agent, "process": process, "worktree": worktree, "ended": ended, "loop": loop}
+    changes = {key: value for key, value in given.items() if value is not None}
     conversation = load_conversation(repo, conversation_id)
-    if any(getattr(conversation, name) != value for name, value in fields.items()):
-        with Lock(repo.data("locks", "conversations"), "the conversation records", wait=2):
-            conversation = load_conversation(repo, conversation_id)
-            vars(conversation).update(fields)
-            write_cache(_path(repo, conversation_id), vars(conversation))
-    return conversation
+    stored = conversation.to_stored()
+    if all(stored[key] == value for key, value in changes.items()):
+        return conversation
+    with Lock(repo.data("locks", "conversations"), "the conversation records", wait=_LOCK_SECONDS):
+        stored = load_conversation(repo, conversation_id).to_stored()
+        stored.update(changes)
+        write_cache(_path(repo, conversation_id), stored)
+    return Conversation(conversation_id, stored)
 
 
 def all_conversations(repo: Repository) -> list[Conversation]:
-    """Oldest first."""
-    records = (read_cache(entry.path) for entry in _entries(repo))
-    return [load_conversation(repo, record["id"]) for record in records if "id" in record]
+    """List the conversations, with the one that changed last at the end."""
+    conversations = []
+    for path in _files_oldest_first(repo):
+        stored = read_cache(path)
+        if conversation_id := text(stored, "id"):
+            conversations.append(Conversation(conversation_id, stored))
+    return conversations
 
 
 def forget_old_conversations(repo: Repository, keep: int = 100) -> None:
-    for entry in _entries(repo)[:-keep]:
-        if not is_alive(read_cache(entry.path).get("process", "")):
-            os.unlink(entry.path)
+    """Delete all but the newest `keep`, and those whose agent still runs."""
+    for path in _files_oldest_first(repo)[:-keep]:
+        if not is_alive(text(read_cache(path), "process")):
+            os.unlink(path)
 
 
-def _entries(repo: Repository) -> list[os.DirEntry[str]]:
-    if not os.path.isdir(folder := repo.data("conversations")):
+def _files_oldest_first(repo: Repository) -> list[str]:
+    folder = repo.data("conversations")
+    if not os.path.isdir(folder):
         return []
-    with os.scandir(folder) as entries:
-        return sorted((entry for entry in entries if entry.name.endswith(".json")), key=lambda e: e.stat().st_mtime)
+    paths = [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".json")]
+    return sorted(paths, key=os.path.getmtime)
 
 
 def _path(repo: Repository, conversation_id: str) -> str:
-    name = "".join(c if c.isascii() and (c.isalnum() or c == "-") else "_" for c in conversation_id[:120])
+    name = "".join(map(_safe_in_file_name, conversation_id[:_MAX_NAME_LENGTH]))
     return repo.data("conversations", f"{name}.json")
+
+
+def _safe_in_file_name(character: str) -> str:
+    if character == "-" or (character.isascii() and character.isalnum()):
+        return character
+    return "_"

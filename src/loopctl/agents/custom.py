@@ -1,10 +1,13 @@
-"""Any program as an agent: the prompt on its standard input, and the reply on its standard output."""
+"""Drive any program as an agent: the prompt goes to its standard input, and its standard output is the reply."""
 
 import shlex
 
 from loopctl.agents.base import Agent, Command, Failure, Launch, Reader, Turn
-from loopctl.agents.shared.event_reader import MAX_REPLY, describe_exit, shorten
+from loopctl.agents.shared.event_reader import MAX_REPLY
+from loopctl.agents.shared.progress_lines import describe_exit, shorten
 from loopctl.errors import UsageError
+
+_MAX_SHOWN_BYTES = 2000
 
 
 class CustomAgent(Agent):
@@ -18,7 +21,8 @@ class CustomAgent(Agent):
             raise UsageError(f"--agent-cmd can't be split into words: {str(error).lower()}", hint) from None
         if not self.words or not self.words[0] or "\0" in command_line:
             raise UsageError("--agent-cmd names no program", hint)
-        self.program = self.title = self.words[0]
+        self.program = self.words[0]
+        self.title = self.program
 
     def headless(self, launch: Launch) -> Command:
         return Command((*self.words, *launch.arguments))
@@ -34,7 +38,7 @@ class PlainReader(Reader):
     def feed(self, line: bytes) -> list[str]:
         self._tail += line[-MAX_REPLY:]
         del self._tail[:-MAX_REPLY]
-        shown = shorten(line[:2000].decode(errors="replace"))
+        shown = shorten(line[:_MAX_SHOWN_BYTES].decode(errors="replace"))
         return [shown] if shown else []
 
     def finish(self, exit_code: int, stderr: str) -> Turn:

@@ -1,4 +1,4 @@
-"""The ways in which a turn can fail. Each calls for a different answer from the driver."""
+"""Name the ways in which a turn can fail. Each calls for a different answer from the driver."""
 
 from enum import StrEnum
 
@@ -11,19 +11,21 @@ class Failure(StrEnum):
     ACCOUNT = "authentication or billing failed"
     LOST_CONVERSATION = "conversation not found"
     REFUSED = "agent refused to start"
-    """A bad flag or an untrusted folder: trying again can't help."""
+    """The cause is a bad flag or an untrusted folder, so trying again can't help."""
     FAILED_TURN = "turn failed"
-    """Counts against the step, like a turn without the promise."""
+    """It counts against the step, like a turn without the promise."""
 
 
 def failure_for_status(status: float) -> Failure | None:
-    """What an HTTP status from a model's API means."""
+    """Say what an HTTP status from a model's API means."""
     if status == 429:
         return Failure.USAGE_LIMIT
     if status in (401, 402, 403):
         return Failure.ACCOUNT
     if status == 413:
         return Failure.CONTEXT
-    if status == 404:  # No such model.
+    if status == 404:  # The model doesn't exist.
         return Failure.REFUSED
-    return Failure.SERVER if status in (408, 499) or 500 <= status < 600 else None
+    if status in (408, 499) or 500 <= status < 600:
+        return Failure.SERVER
+    return None

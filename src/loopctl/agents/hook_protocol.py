@@ -1,22 +1,32 @@
-"""What an agent tells a hook, and what a hook may answer. Every hook run imports this module."""
+"""Read what an agent tells a hook, and write what a hook may answer. Every hook run imports this module."""
 
 import os
 
 from loopctl.agents.json_fields import items, text, value
-from loopctl.agents.running_processes import conversation_above
-from loopctl.agents.shared.transcripts import last_gemini_reply
+from loopctl.agents.process_pattern import ProcessPattern
 from loopctl.system.printable import encodable
 from loopctl.system.versioned_json import to_json
 
-# These agents cut the middle out of a longer prompt from a hook, and name a file that holds all of it.
-_CUT_PAST_BYTES = {"claude": 50_000, "codex": 10_000}
+HOOK_EVENTS = {
+    "start": 30,
+    "tool": 30,
+    "compact": 30,
+    "stop": 3600,  # It may run the user's verify command.
+    "end": 30,
+}
+"""These are loopctl's hook events, each with the seconds that its hook may take. Installed commands hold the names."""
+
 _READ_THE_REST = "If this message is cut short, first read the full copy in the file named at its end.\n\n"
 
 
 class Payload:
+    """What one hook run was told, in the same terms for every agent."""
+
     def __init__(self) -> None:
         self.conversation = ""
         self.cwd = ""
+        self.project = ""
+        """The folder that the agent was started in, if it says."""
         self.transcript = ""
         self.reply = ""
         """At `stop`, the final reply of this turn alone."""
@@ -32,61 +42,86 @@ class Payload:
         """At `stop`: a hook began this turn, so the person has not spoken since the last one."""
 
 
-def read_payload(agent_name: str, event: str, payload: object) -> Payload:
-    """Never fails: what is absent or of the wrong type stays empty."""
-    read = Payload()
-    read.conversation = text(payload, "session_id")
-    read.cwd = _path(text(payload, "cwd"))
-    read.transcript = _path(text(payload, "transcript_path"))
-    read.source = text(payload, "source")
-    read.pid = _agent_pid(agent_name, read.conversation)
-    if event == "stop":
-        read.busy = bool(items(payload, "background_tasks"))
-        read.prolonged = bool(value(payload, "stop_hook_active"))
-        read.reply = text(payload, "last_assistant_message")
-        if agent_name == "gemini":
-            # Its payload holds every reply since the person last spoke, earlier steps' promises included.
-            first_reply = "" if read.prolonged else text(payload, "prompt_response")
-            recorded = last_gemini_reply(read.transcript)
-            read.reply = first_reply if recorded is None else recorded
-    elif event == "end":
-        from loopctl.agents.claude.api_errors import last_claude_failure
+class HookProtocol:
+    """The payloads and replies that most agents share. Each agent's `hooks` module overrides what differs."""
 
-        failure = last_claude_failure(read.transcript) if agent_name == "claude" else None
-        read.ended = str(failure or ("cleared" if text(payload, "reason") == "clear" else "exited"))
-    return read
+    process: ProcessPattern | None = None
+    conversation_variable = ""
+    """The variable in which commands that the agent runs find the id of its conversation."""
+    project_variable = ""
+    """The variable in which hooks find the folder that the agent was started in."""
+    hooks_follow_cd = False
+    """Whether hooks run wherever the agent has wandered, and so must find the repository by `project_variable`."""
+    runs_hooks_with_sh = False
+    """Others may use the login shell, even fish."""
+    cuts_prompts_past_bytes: int | None = None
+    """The agent cuts the middle out of a longer prompt from a hook, and names a file that holds all of it."""
+
+    def read_payload(self, event: str, sent: object) -> Payload:
+        """Read the JSON that the agent sent. What is absent or of the wrong type stays empty."""
+        payload = Payload()
+        payload.conversation = text(sent, "session_id")
+        payload.cwd = _possible_path(text(sent, "cwd"))
+        payload.project = os.environ.get(self.project_variable, "")
+        payload.transcript = _possible_path(text(sent, "transcript_path"))
+        payload.source = text(sent, "source")
+        payload.pid = self.agent_pid(payload.conversation)
+        if event == "stop":
+            payload.busy = bool(items(sent, "background_tasks"))
+            payload.prolonged = bool(value(sent, "stop_hook_active"))
+            payload.reply = self.final_reply(payload, sent)
+        elif event == "end":
+            payload.ended = self.why_ended(payload, sent)
+        return payload
+
+    def agent_pid(self, conversation: str) -> int:
+        """Find the process that fired this hook, or return 0."""
+        if self.process is None:
+            return 0
+        return self.process.conversation_above()
+
+    def final_reply(self, payload: Payload, sent: object) -> str:
+        return text(sent, "last_assistant_message")
+
+    def why_ended(self, payload: Payload, sent: object) -> str:
+        return "cleared" if text(sent, "reason") == "clear" else "exited"
+
+    def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
+        """Return the tokens that a transcript records after `offset`, and the offset to pass next time."""
+        return 0, offset
+
+    def render_reply(self, event: str, *, carry_on: str = "", context: str = "", message: str = "") -> str:
+        """Return the hook's standard output.
+
+        Only `stop` can carry on. Context reaches the agent at `start`, or along with `carry_on`.
+        """
+        # All text is made encodable: an agent may reject a whole reply for one file name that isn't UTF-8.
+        reply: dict[str, object] = {}
+        if event == "stop" and carry_on:
+            reply["decision"] = "block"
+            reply["reason"] = self._next_prompt(context, carry_on)
+        elif event == "start" and context:
+            reply["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": encodable(context)}
+        if message:
+            reply["systemMessage"] = encodable(message)
+        if not reply:
+            return ""
+        return to_json(reply) + "\n"
+
+    def _next_prompt(self, context: str, carry_on: str) -> str:
+        prompt = encodable(carry_on)
+        if context:
+            prompt = f"{encodable(context)}\n\n{prompt}"
+        limit = self.cuts_prompts_past_bytes
+        if limit is not None and len(prompt.encode()) > limit:
+            return _READ_THE_REST + prompt
+        return prompt
 
 
-def render_reply(agent_name: str, event: str, *, carry_on: str = "", context: str = "", message: str = "") -> str:
-    """The hook's standard output. The three agents take the same replies.
-
-    Only `stop` can carry on. Context reaches the agent at `start`, or along with `carry_on`.
-    """
-    # Codex rejects a whole reply for one lone surrogate, as from a file name that isn't UTF-8.
-    carry_on, context, message = map(encodable, (carry_on, context, message))
-    reply: dict[str, object] = {}
-    if event == "stop" and carry_on:
-        reason = f"{context}\n\n{carry_on}" if context else carry_on
-        is_cut = agent_name in _CUT_PAST_BYTES and len(reason.encode()) > _CUT_PAST_BYTES[agent_name]
-        reply = {"decision": "block", "reason": _READ_THE_REST + reason if is_cut else reason}
-    elif event == "start" and context:
-        reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
-    if message:
-        reply["systemMessage"] = message
-    return to_json(reply) + "\n" if reply else ""
-
-
-def _agent_pid(agent_name: str, conversation: str) -> int:
-    pid = os.environ.get("CLAUDE_PID", "")
-    # Other agents inherit these variables when Claude Code starts them.
-    if agent_name == "claude" and os.environ.get("CLAUDE_CODE_SESSION_ID") == conversation and pid.isdecimal():
-        return int(pid)
-    return conversation_above(agent_name)
-
-
-def _path(path: str) -> str:
-    """Empty for what no file can be called."""
+def _possible_path(path: str) -> str:
+    """Return the path, or nothing if no file can be called that."""
     try:
-        return "" if b"\0" in os.fsencode(path) else path
+        encoded = os.fsencode(path)
     except UnicodeError:
         return ""
+    return "" if b"\0" in encoded else path

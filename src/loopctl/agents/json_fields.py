@@ -2,17 +2,25 @@
 
 import ujson
 
+# No count, cost or time is this large. The bound also keeps out infinity and NaN.
+_MAX_NUMBER = 1e15
+
 
 def parse(data: bytes | str) -> object:
+    """Return None for what isn't JSON."""
+    if isinstance(data, bytes):
+        data = data.decode(errors="replace")
     try:
-        return ujson.loads(data.decode(errors="replace") if isinstance(data, bytes) else data)
+        return ujson.loads(data)
     except (ValueError, RecursionError):
         return None
 
 
 def value(source: object, *path: str) -> object:
     for key in path:
-        source = source.get(key) if isinstance(source, dict) else None
+        if not isinstance(source, dict):
+            return None
+        source = source.get(key)
     return source
 
 
@@ -23,10 +31,13 @@ def text(source: object, *path: str) -> str:
 
 def number(source: object, *path: str) -> float:
     found = value(source, *path)
-    return found if isinstance(found, int | float) and 0 < found < 1e15 else 0
+    if isinstance(found, int | float) and 0 < found < _MAX_NUMBER:
+        return found
+    return 0
 
 
 def total(source: object, *keys: str) -> int:
+    """Add up several fields of one object, as whole numbers."""
     return sum(int(number(source, key)) for key in keys)
 
 

@@ -1,4 +1,7 @@
-"""Where the shims start Python. Shims of older versions call `main` too, so its name and arguments can't change."""
+"""Run the hook that a shim started Python for.
+
+Shims of older versions call `main` too, so its place, name and arguments can't change.
+"""
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import os
@@ -6,34 +9,57 @@ import os
 from loopctl.hooks.guard import Guard
 from loopctl.system.locks import lock_without_filelock
 
-
-def main(data_folder: str, hook: str, *arguments: str) -> None:
-    lock_without_filelock()
-    # An exception, unlike death by the signal, ends the git that is running and is logged.
-    _signal.signal(_signal.SIGALRM, _run_out_of_time)
-    for number in (_signal.SIGTERM, _signal.SIGHUP):
-        _signal.signal(number, _signal.default_int_handler)
-    guard = Guard(data_folder, " ".join(arguments[:2]) if hook == "agent" else hook)
-    with guard:
-        if hook == "agent":
-            from loopctl.hooks.on_agent import on_agent_event
-
-            _print(1, on_agent_event(guard, *arguments))
-        else:
-            from loopctl.hooks.on_checkout import on_checkout
-
-            on_checkout(guard, lambda line: _print(2, f"loopctl: {line}\n"), added=bool(arguments[0]))
-    os._exit(0)  # Tearing the interpreter down would only keep the agent waiting.
+_STDOUT = 1
+_STDERR = 2
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, which code on the way might take for its own and try again."""
+    """The hook's alarm rang. This is not an Exception, which code on the way might take for its own and try again."""
+
+
+def main(data_folder: str, hook: str, *arguments: str) -> None:
+    lock_without_filelock()
+    _turn_signals_into_exceptions()
+    if hook == "agent":
+        _run_agent_hook(data_folder, arguments)
+    else:
+        _run_git_hook(data_folder, hook, arguments)
+    os._exit(0)  # Tearing the interpreter down would only keep the agent waiting.
+
+
+def _run_agent_hook(data_folder: str, arguments: tuple[str, ...]) -> None:
+    agent_and_event = " ".join(arguments[:2])
+    guard = Guard(data_folder, agent_and_event)
+    with guard:
+        from loopctl.hooks.on_agent import on_agent_event
+
+        _write(_STDOUT, on_agent_event(guard, *arguments))
+
+
+def _run_git_hook(data_folder: str, hook: str, arguments: tuple[str, ...]) -> None:
+    guard = Guard(data_folder, hook)
+    with guard:
+        from loopctl.hooks.on_checkout import on_checkout
+
+        worktree_was_added = bool(arguments[0])
+        on_checkout(guard, _tell_user, added=worktree_was_added)
+
+
+def _turn_signals_into_exceptions() -> None:
+    """An exception, unlike death by the signal, ends the git that is running and is logged."""
+    _signal.signal(_signal.SIGALRM, _run_out_of_time)
+    _signal.signal(_signal.SIGTERM, _signal.default_int_handler)
+    _signal.signal(_signal.SIGHUP, _signal.default_int_handler)
 
 
 def _run_out_of_time(_number: int, _frame: object) -> None:
     raise OutOfTime("the checkpoint took too long")
 
 
-def _print(descriptor: int, text: str) -> None:
+def _tell_user(line: str) -> None:
+    _write(_STDERR, f"loopctl: {line}\n")
+
+
+def _write(descriptor: int, text: str) -> None:
     with open(descriptor, "wb", closefd=False) as stream:
         stream.write(text.encode("utf-8", "backslashreplace"))

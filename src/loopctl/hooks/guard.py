@@ -1,7 +1,8 @@
-"""One part of a hook may fail; the rest still runs."""
+"""Let one part of a hook fail and be logged, while the rest still runs."""
 
 import os
 
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.config import Config, load_config
 from loopctl.hooks.failure_log import log_failure
 from loopctl.repository import Repository
@@ -16,6 +17,7 @@ class Guard:
     def __init__(self, data_folder: str, hook: str) -> None:
         self.data_folder = data_folder
         self.probe = os.environ.get(PROBE, "")
+        """The file to report in, if `doctor` fired this hook."""
         self._hook = hook
 
     def __enter__(self) -> None:
@@ -32,10 +34,10 @@ class Guard:
         log_failure(self.data_folder, self._hook, cause)
 
     def load_config(self, repo: Repository) -> Config:
-        """Defaults stand in for whatever is broken."""
+        """Load the settings, and log whatever is broken in them. Defaults stand in for that."""
         config = Config()
         with self:
-            config = load_config(repo, cache=repo.data("config-cache.json"))
+            config = load_config(repo, AGENT_NAMES, cache=repo.data("config-cache.json"))
         for problem in config.problems:
             self.log(problem)
         return config

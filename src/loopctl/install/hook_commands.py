@@ -1,4 +1,4 @@
-"""The shell commands that get installed.
+"""Spell the shell commands that get installed.
 
 They stay in users' files for good, and Codex asks for approval again when one changes. So they hold no path: each
 finds the repository from where it runs, hands over to a shim in its git folder, and exits 0 whatever happens.
@@ -6,10 +6,14 @@ finds the repository from where it runs, hands over to a shim in its git folder,
 
 import shlex
 
-EVENTS = ("start", "tool", "compact", "stop", "end")
+from loopctl.agents.hook_protocol import HOOK_EVENTS
+from loopctl.agents.registry import hooks_of
+
 AGENT_MARK = "/loopctl/agent-hook"
+"""Every agent command holds this text, which tells ours from the user's own."""
 
 # Gemini CLI replaces `$NAME` and `${NAME}` in its settings when NAME is set, hence `${PWD-}` and the odd names.
+_HERE = "${PWD-}"
 # `-O` keeps another user's folder further up from supplying the shim.
 _FIND_AND_SOURCE = (
     'trap "exit 0" EXIT; cd -P . 2>/dev/null; _dir={start}/; '
@@ -20,23 +24,26 @@ _FIND_AND_SOURCE = (
 )
 
 # git appends the hook's arguments, which `:` takes.
-CONFIG_HOOK = "_by_config=1; " + _FIND_AND_SOURCE.format(start="${PWD-}", shim="post-checkout") + "; :"
+CONFIG_HOOK = "_by_config=1; " + _FIND_AND_SOURCE.format(start=_HERE, shim="post-checkout") + "; :"
 
 
 def agent_commands(agent_name: str) -> dict[str, str]:
-    """By loopctl's event name."""
-    return {event: _agent_command(agent_name, event) for event in EVENTS}
+    """Return the agent's command for each of loopctl's hook events."""
+    return {event: _agent_command(agent_name, event) for event in HOOK_EVENTS}
 
 
 def manager_line(arguments: str = '"$@"') -> str:
-    """For a post-checkout hook that someone else owns. It does nothing in a clone without loopctl."""
+    """Return the line for a post-checkout hook that someone else owns. It does nothing in a clone without loopctl."""
     shim = '"$(git rev-parse --git-common-dir)/loopctl/post-checkout"'
     return f'loopctl={shim}; [ ! -f "$loopctl" ] || /bin/sh "$loopctl" {arguments} || :'
 
 
 def _agent_command(agent_name: str, event: str) -> str:
-    # Claude Code runs hooks with sh, wherever the agent has wandered. Codex uses the login shell, even fish.
-    is_claude = agent_name == "claude"
-    start = "${CLAUDE_PROJECT_DIR-${PWD-}}" if is_claude else "${PWD-}"
+    protocol = hooks_of(agent_name)
+    start = _HERE
+    if protocol.hooks_follow_cd:
+        start = "${" + protocol.project_variable + "-" + _HERE + "}"
     script = f"set -- {agent_name} {event}; " + _FIND_AND_SOURCE.format(start=start, shim="agent-hook")
-    return script if is_claude else f"exec /bin/sh -c {shlex.quote(script)}"
+    if protocol.runs_hooks_with_sh:
+        return script
+    return f"exec /bin/sh -c {shlex.quote(script)}"

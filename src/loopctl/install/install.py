@@ -1,4 +1,4 @@
-"""install-hooks and uninstall-hooks, from plan to end."""
+"""Plan and carry out all that `install-hooks` and `uninstall-hooks` do."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from loopctl.agents.base import Agent
-from loopctl.agents.registry import AGENTS
+from loopctl.agents.registry import AGENT_NAMES, agent_named, all_agents
 from loopctl.checkpoints.history import newest_times
 from loopctl.config import Config
 from loopctl.errors import LoopctlError, UsageError
@@ -23,40 +23,54 @@ from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.versioned_json import read_cache
 
+_LOCK_SECONDS = 30
+# The hooks keep these in loopctl's folder as they run.
+_HOOKS_OWN_FILES = ("last-checkout", "last-seen")
+_HOOKS_OWN_FOLDERS = ("throttle", "hinted")
+
 
 def installed_agents(repo: Repository) -> list[Agent]:
-    return [AGENTS[name] for name in read_cache(clone_ledger_path(repo)).get("agents", []) if name in AGENTS]
+    names = read_cache(clone_ledger_path(repo)).get("agents", [])
+    return [agent_named(name) for name in names if name in AGENT_NAMES]
 
 
 def choose_agents(repo: Repository, names: list[str]) -> list[Agent]:
+    """Take the agents that are named, else those that have hooks here or are on PATH, else the preferred one."""
     for name in names:
-        if name not in AGENTS:
-            raise UsageError(f"There is no agent `{name}`", f"Give --agent one of: {', '.join(AGENTS)}.")
+        if name not in AGENT_NAMES:
+            raise UsageError(f"There is no agent `{name}`", f"Give --agent one of: {', '.join(AGENT_NAMES)}.")
     if names:
-        return [AGENTS[name] for name in dict.fromkeys(names)]
+        return [agent_named(name) for name in dict.fromkeys(names)]
     installed = installed_agents(repo)
-    return [agent for agent in AGENTS.values() if agent in installed or shutil.which(agent.program)] or [
-        AGENTS["claude"]
-    ]
+    in_use = [agent for agent in all_agents() if agent in installed or shutil.which(agent.program)]
+    if in_use:
+        return in_use
+    return [agent_named(AGENT_NAMES[0])]
 
 
 def install(repo: Repository, config: Config, agents: list[Agent], *, dry_run: bool) -> Plan:
     touches_home = any(is_shared(repo, agent) for agent in agents)
-    return _carry_out(partial(_plan_install, repo, config, agents), dry_run, touches_home)
+    plan = _carry_out(partial(_plan_install, repo, config, agents), dry_run=dry_run, touches_home=touches_home)
+    plan.notes += [agent.after_install for agent in agents if agent.after_install]
+    return plan
 
 
 def uninstall(repo: Repository, *, shared_too: bool, dry_run: bool) -> Plan:
-    return _carry_out(partial(_plan_uninstall, repo, shared_too), dry_run, os.path.exists(user_state("hooks.json")))
+    touches_home = os.path.exists(user_state("hooks.json"))
+    return _carry_out(partial(_plan_uninstall, repo, shared_too), dry_run=dry_run, touches_home=touches_home)
 
 
-def _carry_out(make_plan: Callable[[], Plan], dry_run: bool, touches_home: bool) -> Plan:
-    """The first plan refuses a bad file before even a lock file is made; the one that counts is made under lock."""
+def _carry_out(make_plan: Callable[[], Plan], *, dry_run: bool, touches_home: bool) -> Plan:
+    """Plan twice: the first plan refuses a bad file before even a lock file is made, and the second is under lock."""
     plan = make_plan()
     if dry_run:
         return plan
+    lock_files = [plan.repo.data("locks", "hooks")]
+    if touches_home:
+        lock_files.append(user_state("hooks.lock"))
     with ExitStack() as locks:
-        for path in (plan.repo.data("locks", "hooks"), *([user_state("hooks.lock")] if touches_home else [])):
-            locks.enter_context(Lock(path, "the hooks' installation", wait=30))
+        for path in lock_files:
+            locks.enter_context(Lock(path, "the hooks' installation", wait=_LOCK_SECONDS))
         plan = make_plan()
         plan.apply()
     return plan
@@ -69,11 +83,17 @@ def _plan_install(repo: Repository, config: Config, agents: list[Agent]) -> Plan
     _plan_clearing_log(plan)
     plan_agent_hooks(plan, ledger, agents)
     plan_git_hook(plan, ledger)
+    _plan_checkpoints(plan, config)
+    return plan
+
+
+def _plan_checkpoints(plan: Plan, config: Config) -> None:
+    """Save each unfinished loop's worktree. Only a worktree's first checkpoint is listed as a change."""
+    repo = plan.repo
     for worktree in dict.fromkeys(loop.worktree for loop in unfinished_loops(repo)):
         if os.path.isdir(worktree):
             summary = "" if worktree in newest_times(repo) else f"checkpoint {repo.shown(worktree)}"
             plan.add(summary, partial(_checkpoint, plan, config, worktree))
-    return plan
 
 
 def _checkpoint(plan: Plan, config: Config, worktree: str) -> None:
@@ -90,9 +110,9 @@ def _plan_uninstall(repo: Repository, shared_too: bool) -> Plan:
     plan_removing_git_hook(plan, ledger)
     plan_removing_shims(plan)
     _plan_clearing_log(plan)
-    for name in ("last-checkout", "last-seen"):
+    for name in _HOOKS_OWN_FILES:
         plan.write("", repo.data(name), None)
-    for name in ("throttle", "hinted"):
+    for name in _HOOKS_OWN_FOLDERS:
         plan.add("", partial(shutil.rmtree, repo.data(name), ignore_errors=True))
     plan.write("", clone_ledger_path(repo), None)
     return plan

@@ -1,30 +1,27 @@
-"""The events of `codex exec --json`."""
+"""Read a turn from the events of `codex exec --json`."""
 
 import re
 import shlex
 import time
 from collections.abc import Iterator
 
-from loopctl.agents.base import Failure, Turn
+from loopctl.agents.codex.transcript import LastTurn, find_transcript, tokens_in
+from loopctl.agents.failure import Failure
 from loopctl.agents.json_fields import items, number, text, value
-from loopctl.agents.shared.arguments import conversation_id
 from loopctl.agents.shared.error_text import failure_in, reset_time_in
-from loopctl.agents.shared.event_reader import EventReader, tool_line
+from loopctl.agents.shared.event_reader import EventReader, Outcome
 from loopctl.agents.shared.permissions import describe_call
-from loopctl.agents.shared.settings_files import codex_home, latest_match
-from loopctl.agents.shared.transcripts import codex_tokens, last_codex_turn
+from loopctl.agents.shared.progress_lines import tool_line
 
-_FAILED_COMMAND = re.compile(r"^Process exited with code [1-9]", re.MULTILINE)
-# How the sandbox's refusal reads on Linux and on macOS.
-_REFUSED_WRITE = re.compile(
-    r"(?<![\w.])(/[^\n'\u2019:]{1,400})['\u2019]?: (?:Read-only file system|Operation not permitted)"
-)
+_HTTP_STATUS = re.compile(r"\bstatus:? (?P<status>\d{3})\b")
+_RESUME_FAILED = "thread/resume failed"
+_MAX_COMMAND = 4000
 
 
 class CodexReader(EventReader):
     def __init__(self) -> None:
         super().__init__()
-        self._outcome: Turn | None = None
+        self._outcome: Outcome | None = None
 
     def take(self, kind: str, event: object) -> Iterator[str]:
         if kind == "thread.started":
@@ -32,7 +29,8 @@ class CodexReader(EventReader):
         elif kind == "turn.started":
             self.began = True
         elif kind == "turn.completed":
-            self._outcome, self.tokens = Turn(), codex_tokens(value(event, "usage"))
+            self._outcome = Outcome()
+            self.tokens = tokens_in(value(event, "usage"))
         elif kind == "turn.failed":
             self._outcome = _failed(text(event, "error", "message"))
         elif kind == "error":
@@ -40,58 +38,70 @@ class CodexReader(EventReader):
         elif kind == "item.started":
             yield _call_line(value(event, "item"))
         elif kind == "item.completed":
-            yield from self._take_item(value(event, "item"))
+            yield from self._take_completed(value(event, "item"))
 
-    def outcome(self, exit_code: int, stderr: str) -> Turn | None:
+    def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
         if self.began:
             self._read_transcript()
-        elif "thread/resume failed" in stderr:
-            return Turn(failure=Failure.LOST_CONVERSATION, detail=stderr.rpartition("thread/resume failed: ")[2])
+        elif _RESUME_FAILED in stderr:
+            _, _, cause = stderr.rpartition(f"{_RESUME_FAILED}: ")
+            return Outcome(Failure.LOST_CONVERSATION, cause)
         return self._outcome
 
-    def _take_item(self, item: object) -> Iterator[str]:
+    def _take_completed(self, item: object) -> Iterator[str]:
         kind = text(item, "type")
         if kind == "agent_message":
             self.reply = text(item, "text")
             yield self.reply
         elif kind == "file_change":
-            yield tool_line("edit", " ".join(text(change, "path") for change in items(item, "changes")))
-        elif text(item, "status") in ("failed", "declined") and text(item, "command") and not number(item, "exit_code"):
-            self.deny(describe_call("shell", _command_of(item)))  # It asked to leave the sandbox, and never ran.
+            paths = [text(change, "path") for change in items(item, "changes")]
+            yield tool_line("edit", " ".join(paths))
+        elif _asked_to_leave_the_sandbox(item):
+            self.note_denial(describe_call("shell", _command_of(item)))
 
     def _read_transcript(self) -> None:
-        """The stream counts the whole conversation's tokens, and leaves out most commands that the sandbox stopped."""
-        name = f"sessions/*/*/*/rollout-*{conversation_id(self.conversation)}*.jsonl"
-        if not (path := latest_match(codex_home(), name)):
+        """Correct the stream, which counts the whole conversation's tokens and omits most of the sandbox's refusals."""
+        path = find_transcript(self.conversation)
+        if not path:
             return
-        tokens = 0
-        for payload in last_codex_turn(path):
-            tokens = tokens or codex_tokens(value(payload, "turn_token_usage"))
-            output = text(payload, "output")
-            if _FAILED_COMMAND.search(output[:300]) and (refused := _REFUSED_WRITE.search(output[-4000:])):
-                self.deny(describe_call("write", refused[1]))
-        self.tokens = tokens
+        turn = LastTurn(path)
+        self.tokens = turn.tokens
+        for refused in turn.refused_writes:
+            self.note_denial(describe_call("write", refused))
 
 
-def _failed(message: str) -> Turn:
-    status = re.search(r"\bstatus:? (\d{3})\b", message)
-    failure = failure_in(message, int(status[1]) if status else 0)
-    resets_at = reset_time_in(message, time.time()) if failure is Failure.USAGE_LIMIT else None
-    return Turn(failure=failure, detail=message, resets_at=resets_at)
+def _failed(message: str) -> Outcome:
+    found = _HTTP_STATUS.search(message)
+    status = int(found["status"]) if found else 0
+    failure = failure_in(message, status)
+    if failure is Failure.USAGE_LIMIT:
+        return Outcome(failure, message, reset_time_in(message, time.time()))
+    return Outcome(failure, message)
+
+
+def _asked_to_leave_the_sandbox(item: object) -> bool:
+    """Tell a command that never ran, and so has no exit code, from one that failed."""
+    did_not_succeed = text(item, "status") in ("failed", "declined")
+    return did_not_succeed and bool(text(item, "command")) and not number(item, "exit_code")
 
 
 def _call_line(item: object) -> str:
     kind = text(item, "type")
     if kind == "command_execution":
         return tool_line("shell", _command_of(item))
-    return tool_line(text(item, "server"), text(item, "tool")) if kind == "mcp_tool_call" else ""
+    if kind == "mcp_tool_call":
+        return tool_line(text(item, "server"), text(item, "tool"))
+    return ""
 
 
 def _command_of(item: object) -> str:
-    """Without the `bash -lc` around it."""
-    command = text(item, "command")[:4000]
+    """Return the item's command without the `bash -lc` around it."""
+    command = text(item, "command")[:_MAX_COMMAND]
     try:
         words = shlex.split(command)
     except ValueError:
         return command
-    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else command
+    match words:
+        case [_shell, "-c" | "-lc", script]:
+            return script
+    return command

@@ -1,0 +1,1 @@
+"""Parts from which the packages of several agents are built."""

@@ -1,4 +1,4 @@
-"""Codex and Gemini CLI report errors in prose. Only their error events come here, never a reply."""
+"""Read failures and reset times from errors that come as prose. Only error events come here, never a reply."""
 
 import re
 from datetime import datetime, timedelta
@@ -14,31 +14,50 @@ _WORDING = (
     (Failure.USAGE_LIMIT, r"rate.limit"),
     (Failure.SERVER, r"high demand|at capacity|overloaded|disconnected|connection|timed out|fetch failed|stream"),
 )
+_MAX_SEARCHED = 4000
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_CLOCK_TIME = re.compile(rf"again at (?:({'|'.join(_MONTHS)})\w* (\d\d?)\w*, (\d{{4}}),? )?(\d\d?):(\d\d)\s?([AP])M")
-_AMOUNT = r"(\d{1,9}(?:\.\d+)?) ?(ms|d|h|m|s)[a-z]*"
-_DELAY = re.compile(rf"(?:again in|retry in|retry after|reset after) ((?:{_AMOUNT}[ ,]*)+)")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DATE = rf"(?P<month>{'|'.join(_MONTHS)})\w* (?P<day>\d\d?)\w*, (?P<year>\d{{4}}),? "
+_CLOCK_TIME = re.compile(rf"again at (?:{_DATE})?(?P<hour>\d\d?):(?P<minute>\d\d)\s?(?P<half>[AP]M)")
+
+_AMOUNT_AND_UNIT = r"(\d{1,9}(?:\.\d+)?) ?(ms|d|h|m|s)[a-z]*"
+_DELAY = re.compile(rf"(?:again in|retry in|retry after|reset after) (?P<delay>(?:{_AMOUNT_AND_UNIT}[ ,]*)+)")
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def failure_in(message: str, status: int = 0) -> Failure:
-    """`status` is the HTTP status, where that is known."""
-    by_wording = (failure for failure, wording in _WORDING if re.search(wording, message[:4000], re.IGNORECASE))
-    return failure_for_status(status) or next(by_wording, Failure.FAILED_TURN)
+    """Go by the HTTP status where that is known and telling, and otherwise by the wording."""
+    if failure := failure_for_status(status):
+        return failure
+    for failure, wording in _WORDING:
+        if re.search(wording, message[:_MAX_SEARCHED], re.IGNORECASE):
+            return failure
+    return Failure.FAILED_TURN
 
 
 def reset_time_in(message: str, now: float) -> float | None:
-    """Reads "try again at 3:05 PM", the same with a date, and "retry in 1h 20m"."""
-    if delay := _DELAY.search(message):
-        return now + sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_AMOUNT, delay[1]))
-    if not (clock := _CLOCK_TIME.search(message)):
-        return None
-    month, day, year, hour, minute, half = clock.groups()
-    try:
-        date = datetime(int(year), _MONTHS.index(month) + 1, int(day)) if month else datetime.fromtimestamp(now)
-        moment = date.replace(hour=int(hour) % 12 + (12 if half == "P" else 0), minute=int(minute), second=0)
-        # The seconds were cut off, so the limit may hold until that minute's end.
-        return (moment.replace(microsecond=0) + timedelta(minutes=1)).timestamp()
-    except (ValueError, OverflowError):
-        return None
+    """Read "try again at 3:05 PM", the same with a date, or "retry in 1h 20m"."""
+    if found := _DELAY.search(message):
+        return now + _seconds_in(found["delay"])
+    if found := _CLOCK_TIME.search(message):
+        try:
+            # The seconds were cut off, so the limit may hold until that minute's end.
+            return (_minute_named(found, now) + timedelta(minutes=1)).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    return None
+
+
+def _seconds_in(delay: str) -> float:
+    return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in re.findall(_AMOUNT_AND_UNIT, delay))
+
+
+def _minute_named(clock: re.Match[str], now: float) -> datetime:
+    if clock["month"]:
+        date = datetime(int(clock["year"]), _MONTHS.index(clock["month"]) + 1, int(clock["day"]))
+    else:
+        date = datetime.fromtimestamp(now)
+    hour = int(clock["hour"]) % 12
+    if clock["half"] == "PM":
+        hour += 12
+    return date.replace(hour=hour, minute=int(clock["minute"]), second=0, microsecond=0)

@@ -1,19 +1,30 @@
-"""What the readers of the agents' JSON event streams have in common."""
+"""Read a turn from an agent that prints one JSON event a line. Each agent's reader adds what its events mean."""
 
-import signal
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass
 
-from loopctl.agents.base import Failure, Reader, Turn
+from loopctl.agents.base import Reader, Turn
+from loopctl.agents.failure import Failure
 from loopctl.agents.json_fields import parse, text
-from loopctl.system import printable
+from loopctl.agents.shared.progress_lines import describe_exit, shorten
 
 MAX_REPLY = 4 * 2**20
 """Of a longer reply the end is kept, which is where the promise is."""
-MAX_DENIED = 20
 
-_SUBJECT_KEYS = ("command", "file_path", "notebook_path", "url", "pattern", "query", "dir_path", "path", "description")
+_MAX_DENIED = 20
+_MAX_DETAIL = 500
+# A launcher script reports its child's signal as this number plus the signal's.
+_FIRST_SIGNAL_EXIT_CODE = 128
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a turn ended. One with no failure is a success."""
+
+    failure: Failure | None = None
+    detail: str = ""
+    resets_at: float | None = None
 
 
 class EventReader(Reader):
@@ -30,52 +41,34 @@ class EventReader(Reader):
         """Note one event, and give its progress lines."""
 
     @abstractmethod
-    def outcome(self, exit_code: int, stderr: str) -> Turn | None:
-        """How the agent said that the turn ended: only `failure`, `detail` and `resets_at`. None if it didn't say."""
+    def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
+        """Note what can be learnt only after the exit, and return how the agent said the turn ended, if it did."""
 
     def feed(self, line: bytes) -> list[str]:
-        event = parse(line) if line.lstrip()[:1] == b"{" else None
-        return [shown for said in self.take(text(event, "type"), event) if (shown := shorten(said))]
+        event = parse(line) if line.lstrip().startswith(b"{") else None
+        shown = [shorten(said) for said in self.take(text(event, "type"), event)]
+        return [said for said in shown if said]
 
     def finish(self, exit_code: int, stderr: str) -> Turn:
-        turn = self.outcome(exit_code, stderr) or self._unexplained(exit_code, stderr)
-        return replace(
-            turn,
-            reply="" if turn.failure else self.reply[-MAX_REPLY:],
-            conversation="" if turn.failure is Failure.LOST_CONVERSATION else self.conversation,
+        outcome = self.conclude(exit_code, stderr) or self._unexplained_exit(exit_code, stderr)
+        reply = "" if outcome.failure else self.reply[-MAX_REPLY:]
+        conversation = "" if outcome.failure is Failure.LOST_CONVERSATION else self.conversation
+        return Turn(
+            reply=reply,
+            conversation=conversation,
             tokens=self.tokens,
             conversation_cost=self.cost,
-            detail=shorten(turn.detail, 500),
+            failure=outcome.failure,
+            detail=shorten(outcome.detail, _MAX_DETAIL),
+            resets_at=outcome.resets_at,
             denied=tuple(self.denied),
         )
 
-    def deny(self, call: str) -> None:
-        if call not in self.denied and len(self.denied) < MAX_DENIED:
+    def note_denial(self, call: str) -> None:
+        if call not in self.denied and len(self.denied) < _MAX_DENIED:
             self.denied.append(call)
 
-    def _unexplained(self, exit_code: int, stderr: str) -> Turn:
-        # A launcher script reports its child's signal as 128 and the number.
-        refused = not self.began and 0 <= exit_code < 128
-        return Turn(failure=Failure.REFUSED if refused else Failure.CRASH, detail=describe_exit(exit_code, stderr))
-
-
-def describe_exit(exit_code: int, stderr: str) -> str:
-    known = -exit_code in set(signal.Signals)
-    how = f"killed by {signal.Signals(-exit_code).name}" if known else f"exit code {exit_code}"
-    lines = [line for line in stderr.splitlines() if line.strip()]
-    errors = [line for line in lines if line.lower().startswith(("error", "unknown argument", "invalid value"))]
-    return f"{how}: {shorten(errors[-1] if errors else ' '.join(lines[-3:])[-450:], 450)}" if lines else how
-
-
-def subject_of(tool_input: object) -> str:
-    """What a tool call acts on."""
-    return next(filter(None, (text(tool_input, key) for key in _SUBJECT_KEYS)), "")
-
-
-def tool_line(tool: str, subject: str) -> str:
-    return f"> {tool} {subject[:2000]}"
-
-
-def shorten(said: str, width: int = 200) -> str:
-    folded = printable.line(" ".join(said.lstrip()[: width * 10].split()))
-    return folded if len(folded) <= width else f"{folded[: width - 3]}..."
+    def _unexplained_exit(self, exit_code: int, stderr: str) -> Outcome:
+        was_killed = exit_code < 0 or exit_code >= _FIRST_SIGNAL_EXIT_CODE
+        failure = Failure.CRASH if self.began or was_killed else Failure.REFUSED
+        return Outcome(failure, describe_exit(exit_code, stderr))

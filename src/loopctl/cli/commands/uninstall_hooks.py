@@ -1,12 +1,12 @@
-"""loopctl uninstall-hooks"""
+"""`loopctl uninstall-hooks` removes what `install-hooks` installed."""
 
 from typing import Annotated
 
 import typer
 
 from loopctl.cli import output
-from loopctl.cli.commands.install_hooks import as_object, show
 from loopctl.cli.common import DryRunFlag, JsonFlag, working_directory
+from loopctl.cli.render.installation import plan_as_json, plan_lines
 from loopctl.install.install import uninstall
 from loopctl.repository import find_repository
 
@@ -23,6 +23,6 @@ def command(
     """Remove the hooks, and put back what was there. Checkpoints stay."""
     plan = uninstall(find_repository(working_directory()), shared_too=shared, dry_run=dry_run)
     if as_json:
-        output.emit_json(as_object(plan, dry_run))
+        output.emit_json(plan_as_json(plan, dry_run=dry_run))
     else:
-        show(plan, dry_run, if_unchanged="No hooks are installed.")
+        output.say(*plan_lines(plan, dry_run=dry_run, if_unchanged="No hooks are installed."))

@@ -1,0 +1,73 @@
+"""Find Claude Code's settings files, and what in them or in the environment turns hooks off."""
+
+import os
+import sys
+
+from loopctl.agents.base import Problem
+from loopctl.agents.json_fields import parse
+from loopctl.agents.shared.settings_files import read_settings
+from loopctl.errors import LoopctlError, UsageError
+from loopctl.repository import find_repository
+from loopctl.system.text_files import read_text
+
+_MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+_MANAGED_FILE = os.path.join(_MANAGED_FOLDER, "managed-settings.json")
+_HOOKS_OFF_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+
+
+def user_file() -> str:
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    return os.path.join(folder, "settings.json")
+
+
+def local_file(checkout: str) -> str:
+    return os.path.join(checkout, ".claude", "settings.local.json")
+
+
+def why_hooks_are_off(checkout: str) -> list[Problem]:
+    problems = []
+    for name in _HOOKS_OFF_VARIABLES:
+        if os.environ.get(name, "").lower() in ("1", "true", "yes", "on"):
+            problems.append(Problem(f"{name} is set, which turns Claude Code's hooks off", f"Run `unset {name}`."))
+    if read_settings(_MANAGED_FILE).get("allowManagedHooksOnly") is True:
+        finding = f"{_MANAGED_FILE} allows only managed hooks"
+        problems.append(Problem(finding, "Ask your administrator to allow others."))
+    if path := _file_that_disables_hooks(checkout):
+        problems.append(Problem(f"{path} sets disableAllHooks", "Remove `disableAllHooks` from that file."))
+    return problems
+
+
+def read_settings_flag(given: str, worktree: str) -> dict[str, object]:
+    """Read the value of the user's --settings, which is a JSON object or the path of one."""
+    hint = "Give Claude Code's --settings a JSON object, or a file that holds one."
+    if given.lstrip().startswith("{"):
+        settings = parse(given)
+    else:
+        path = os.path.join(worktree, given)
+        try:
+            settings = parse(read_text(path).text)
+        except FileNotFoundError:
+            raise UsageError(f"The settings file {path} doesn't exist", hint) from None
+    if not isinstance(settings, dict):
+        raise UsageError(f"--settings {given} is not a JSON object", hint)
+    return settings
+
+
+def _file_that_disables_hooks(checkout: str) -> str | None:
+    for path in _files_strongest_first(checkout):
+        disabled = read_settings(path).get("disableAllHooks")
+        if disabled is True:
+            return path
+        if disabled is not None:
+            return None
+    return None
+
+
+def _files_strongest_first(checkout: str) -> list[str]:
+    # A linked worktree takes the main checkout's local settings.
+    try:
+        main_checkout = find_repository(checkout).root
+    except LoopctlError:
+        main_checkout = checkout
+    project_file = os.path.join(checkout, ".claude", "settings.json")
+    return [_MANAGED_FILE, local_file(main_checkout), local_file(checkout), project_file, user_file()]

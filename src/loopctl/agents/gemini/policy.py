@@ -1,0 +1,60 @@
+"""Write the policy file that lets Gemini CLI commit, and keep the user's own policies in force beside it."""
+
+import json
+import os
+
+from loopctl.agents.base import Launch
+from loopctl.agents.gemini.settings import gemini_home, listed_in_any_file
+from loopctl.agents.json_fields import text
+from loopctl.agents.shared.arguments import has_flag
+from loopctl.agents.shared.permissions import allowed_commands
+from loopctl.system.atomic_files import write_atomic
+
+SHELL_TOOL = "run_shell_command"
+
+# Each command inside a substitution is checked too. A bare `cat` is what reads a here-document.
+_POLICY = """\
+[[rule]]
+toolName = "{tool}"
+commandPrefix = {commands}
+decision = "allow"
+priority = {priority}
+allowRedirection = true
+allowCommandSubstitution = true
+
+[[rule]]
+toolName = "{tool}"
+commandRegex = 'cat"'
+decision = "allow"
+priority = {priority}
+"""
+_BELOW_THE_USERS_RULES = 0
+# Allowing some shell commands by flag or setting denies all others, at priority 290.
+_ABOVE_THE_ALLOW_LISTS_DENIAL = 295
+
+
+def write_policy(launch: Launch) -> str:
+    """Write loopctl's policy for this launch, and return its path."""
+    priority = _ABOVE_THE_ALLOW_LISTS_DENIAL if _has_allow_list(launch) else _BELOW_THE_USERS_RULES
+    commands = json.dumps(allowed_commands(launch.may_push))
+    policy = _POLICY.format(tool=SHELL_TOOL, commands=commands, priority=priority)
+    path = os.path.join(launch.scratch, "gemini-policy.toml")
+    write_atomic(path, policy.encode(), durable=False)
+    return path
+
+
+def displaced_policies(launch: Launch) -> list[str]:
+    """Return the user's policies that our --policy would replace, so that they can be named again."""
+    if has_flag(launch.arguments, "--policy"):
+        return []
+    configured = [text(path) for path in listed_in_any_file(launch.worktree, "policyPaths") if text(path)]
+    if configured:
+        return configured
+    default_folder = os.path.join(gemini_home(), "policies")
+    return [default_folder] if os.path.isdir(default_folder) else []
+
+
+def _has_allow_list(launch: Launch) -> bool:
+    if has_flag(launch.arguments, "--allowed-tools", "--allowedTools"):
+        return True
+    return bool(listed_in_any_file(launch.worktree, "tools", "allowed"))
