@@ -1,4 +1,4 @@
-"""The least driver that can put one agent through a turn, in a linked worktree."""
+"""Put one real agent through a turn in a linked worktree, with the least driver that can."""
 
 import contextlib
 import json
@@ -11,29 +11,36 @@ import pexpect
 import psutil
 import pytest
 
-from loopctl.agents.base import HOOK_SECONDS, Launch
-from loopctl.agents.registry import AGENTS
+from loopctl.agents.base import Launch
+from loopctl.agents.hook_protocol import HOOK_EVENTS
+from loopctl.agents.registry import agent_named
 from tests.support.sandbox import wait_for
+
+COMMIT = "git add -A && git commit -m \"$(cat <<'EOF'\nAdd a file\n\nIt's needed.\nEOF\n)\""
+EMPTY_COMMIT = "git commit --allow-empty -F - <<'EOF'\nFrom standard input\nEOF"
+PROMPT = "--dash first, then 'quotes' and $(text)\nand a second line"
 
 # Logs what loopctl reads of each payload, and answers with the next line of the file `<event>.replies`.
 HOOK = """\
 import json, pathlib, sys
-from loopctl.agents.hook_protocol import read_payload, render_reply
+from loopctl.agents.registry import hooks_of
 name, event = sys.argv[1:3]
 folder = pathlib.Path(__file__).parent
 raw = json.load(sys.stdin)
 with open(folder / "hooks.log", "a") as log:
-    print(json.dumps({"event": event, "raw": raw, **vars(read_payload(name, event, raw))}), file=log)
+    print(json.dumps({"event": event, "raw": raw, **vars(hooks_of(name).read_payload(event, raw))}), file=log)
 replies = folder / f"{event}.replies"
 if replies.exists() and (lines := replies.read_text().splitlines(True)):
     replies.write_text("".join(lines[1:]))
-    sys.stdout.write(render_reply(name, event, **json.loads(lines[0])))
+    sys.stdout.write(hooks_of(name).render_reply(event, **json.loads(lines[0])))
 """
 
 
 class Bench:
     def __init__(self, box, real):
-        self.box, self.real, self.agent = box, real, AGENTS[real.name]
+        self.box = box
+        self.real = real
+        self.agent = agent_named(real.name)
         self.worktree = box.add_worktree()
         self.outbox = Path(box.env["TMPDIR"], "loopctl-outbox")
         common = box.repo / ".git"
@@ -44,10 +51,10 @@ class Bench:
         self.launch = Launch(str(self.worktree), str(self.outbox), str(scratch), git_dirs)
         (box.root / "hook.py").write_text(HOOK)
         hook = (sys.executable, str(box.root / "hook.py"), real.name)
-        self.hook_commands = {event: shlex.join((*hook, event)) for event in HOOK_SECONDS}
+        self.hook_commands = {event: shlex.join((*hook, event)) for event in HOOK_EVENTS}
 
     def turn(self, *replies, prompt="Do the task.", env=None, **changes):
-        """Leaves the progress lines in `self.shown`."""
+        """Run a headless turn, and leave its progress lines in `self.shown`."""
         if replies:
             self.real.script(replies)
         launch = replace(self.launch, **changes)
@@ -61,7 +68,7 @@ class Bench:
 
     @contextlib.contextmanager
     def terminal(self, prompt, **changes):
-        """Gives a function that waits for a condition while the agent's own interface runs in a pty."""
+        """Give a function that waits for a condition while the agent's own interface runs in a pty."""
         command = self.agent.interactive(replace(self.launch, **changes), prompt, self.hook_commands)
         env = {**self.box.env, "TERM": "xterm-256color", **command.env}
         child = pexpect.spawn(str(self.real.program), list(command.argv[1:]), cwd=self.worktree, env=env)
@@ -85,7 +92,8 @@ class Bench:
     def change_settings(self, path, **settings):
         path = Path(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({**(json.loads(path.read_text()) if path.exists() else {}), **settings}))
+        present = json.loads(path.read_text()) if path.exists() else {}
+        path.write_text(json.dumps(present | settings))
 
     def install_hooks(self):
         entries = self.agent.hook_entries(self.hook_commands)
@@ -106,3 +114,7 @@ class Bench:
 def only(*names):
     """Run a test that takes `bench` with these agents alone."""
     return pytest.mark.parametrize("bench", names, indirect=True)
+
+
+def stop_hook(command):
+    return {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}

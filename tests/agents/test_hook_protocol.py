@@ -1,107 +1,52 @@
-"""Each real agent fires the hooks as loopctl describes them, and obeys their replies."""
+"""Odd payloads, and the replies that a hook gives. test_hooks_fired.py has the real ones."""
 
 import json
-import re
-from pathlib import Path
 
-from loopctl.agents.base import Failure
-from tests.agents.driving import only
-from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
+import pytest
+
+from loopctl.agents.hook_protocol import HOOK_EVENTS, HookProtocol
+from loopctl.agents.registry import AGENT_NAMES, agent_named, hooks_of
 from tests.support.tools import FIXTURES
 
 
-def test_hooks_installed_once_fire_in_a_linked_worktree(bench):
-    bench.install_hooks()
-    bench.real.trust_hooks()
-    assert bench.hook_findings() == []
-    bench.answer_hooks("start", {"context": "POSITION", "message": "Hello."})
-    bench.answer_hooks("stop", {"carry_on": "NEXT STEP \udcff", "message": "Step two."}, {"message": "Finished."})
-    turn = bench.turn(shell("git status"), say("First."), say("Second."))
-
-    assert "POSITION" in bench.real.prompts[0]
-    assert "NEXT STEP" in bench.real.prompts[2].latest
-    assert len(bench.real.prompts) == 3
-    assert [stop["reply"] for stop in bench.hooks_seen("stop")] == ["First.", "Second."]
-    assert bench.hooks_seen("start")[0]["source"] == "startup"
-    assert bench.hooks_seen("end")[0]["ended"] == "exited"
-    assert bench.hooks_seen("compact") == []
-    for event in ("start", "tool", "stop", "end"):
-        seen = bench.hooks_seen(event)[0]
-        assert (seen["conversation"], seen["cwd"], seen["busy"]) == (turn.conversation, str(bench.worktree), False)
-        assert seen["pid"] == bench.hooks_seen("start")[0]["pid"] != 0
-        sample = json.loads((FIXTURES / f"payloads/{bench.agent.name}-{event}.json").read_text())
-        assert sample.keys() == seen["raw"].keys()
-
-    transcript = bench.hooks_seen("stop")[0]["transcript"]
-    tokens, offset = bench.agent.tokens_used(transcript, 0)
-    assert tokens == 3 * TOKENS_PER_REPLY
-    bench.turn(conversation=turn.conversation)
-    assert bench.hooks_seen("start")[-1]["source"] == "resume"
-    assert bench.agent.tokens_used(transcript, offset)[0] == TOKENS_PER_REPLY
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("payloads/*.json")), ids=lambda path: path.stem)
+def test_samples_are_read_and_no_field_of_the_wrong_type_matters(path):
+    agent, event = path.stem.split("-")
+    sample = json.loads(path.read_text())
+    payload = hooks_of(agent).read_payload(event, sample)
+    assert (payload.conversation, payload.cwd) == (sample["session_id"], sample["cwd"])
+    assert payload.reply == ("First." if event == "stop" else "")
+    for odd in (None, 7, {"a": []}, "\0", "\ud800"):
+        payload = hooks_of(agent).read_payload(event, dict.fromkeys(sample, odd))
+        assert (payload.cwd, payload.transcript, payload.busy) == ("", "", False)
 
 
-@only("claude")
-def test_claudes_end_hook_learns_of_a_usage_limit(bench):
-    bench.install_hooks()
-    bench.turn(api_error("usage_limit"))
-    assert bench.hooks_seen("stop") == []
-    assert bench.hooks_seen("end")[0]["ended"] == Failure.USAGE_LIMIT
+def test_background_tasks_mean_busy():
+    assert hooks_of("claude").read_payload("stop", {"background_tasks": [{"id": "1"}]}).busy
 
 
-@only("claude", "codex")
-def test_compaction_fires_compact_and_then_start(bench):
-    bench.install_hooks()
-    bench.real.trust_hooks()
-    bench.answer_hooks("start", {}, {"context": "POSITION"})
-    if bench.agent.name == "claude":
-        bench.turn(shell("git status"), shell("git log"), api_error("context"), say("Done."))
-    else:
-        bench.turn(shell("git status"), say("Done."), arguments=("-c", "model_auto_compact_token_limit=110"))
-    assert bench.hooks_seen("compact")[0]["cwd"] == str(bench.worktree)
-    assert bench.hooks_seen("start")[1]["source"] == "compact"
-    assert "POSITION" in bench.real.prompts[-1]
+def test_only_carry_on_at_a_stop_continues_a_conversation():
+    assert hooks_of("claude").render_reply("stop", context="Position") == ""
+    assert hooks_of("claude").render_reply("end", carry_on="Next") == ""
 
 
-@only("claude", "codex")
-def test_a_long_next_prompt_is_cut_and_says_where_the_rest_is(bench):
-    bench.install_hooks()
-    bench.real.trust_hooks()
-    limit = {"claude": 50_000, "codex": 10_000}[bench.agent.name]
-    fitting, long = ("Next step. " * (size // 11) + "End." for size in (limit - 20, limit + 1000))
-    bench.answer_hooks("stop", {"carry_on": fitting}, {"carry_on": long})
-    bench.turn()
-    assert fitting in bench.real.prompts[1].latest
-    received = bench.real.prompts[2].latest
-    assert "first read the full copy" in received
-    assert long in Path(re.search(r"saved to: (\S+\.txt)", received)[1]).read_text()
+@pytest.mark.parametrize(
+    ("event", "answer", "reply"),
+    [
+        ("stop", {"carry_on": "Next"}, {"decision": "block", "reason": "Next"}),
+        ("stop", {"carry_on": "Next", "context": "Here"}, {"decision": "block", "reason": "Here\n\nNext"}),
+        (
+            "start",
+            {"context": "Here"},
+            {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": "Here"}},
+        ),
+        ("end", {"message": "Bye"}, {"systemMessage": "Bye"}),
+    ],
+)
+def test_replies(event, answer, reply):
+    assert json.loads(HookProtocol().render_reply(event, **answer)) == reply
 
 
-def test_hooks_that_are_turned_off_are_reported(bench):
-    bench.install_hooks()
-    if bench.agent.name == "codex":
-        bench.real.trust_hooks()
-        bench.box.run("codex", "features", "disable", "hooks")
-    elif bench.agent.name == "claude":
-        bench.change_settings(bench.box.home / ".claude/settings.json", disableAllHooks=True)
-    else:
-        bench.change_settings(bench.box.home / ".gemini/settings.json", hooksConfig={"enabled": False})
-    assert len(bench.hook_findings()) == 1
-    assert bench.turn().failure is None
-    assert bench.hooks_seen("stop") == []
-    assert bench.agent.interactive(bench.launch, "Do the task.", bench.hook_commands) is None
-
-
-@only("codex")
-def test_untrusted_codex_hooks_are_reported(bench):
-    bench.install_hooks()
-    assert bench.hook_findings() == ["Codex skips loopctl's hooks, because they are untrusted"]
-    assert bench.turn().failure is None
-    assert bench.hooks_seen("stop") == []
-
-
-@only("gemini")
-def test_a_folder_that_gemini_does_not_trust_is_reported(bench):
-    rules = {str(bench.box.repo): "DO_NOT_TRUST", str(bench.box.root): "TRUST_FOLDER"}
-    bench.change_settings(bench.box.home / ".gemini/trustedFolders.json", **rules)
-    assert "doesn't trust" in bench.hook_findings()[0]
-    assert bench.turn().failure is Failure.REFUSED
+@pytest.mark.parametrize("name", AGENT_NAMES)
+def test_an_agent_names_only_events_that_loopctl_has(name):
+    assert agent_named(name).hook_events.keys() <= HOOK_EVENTS.keys()

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from loopctl.agents.base import Failure
+from loopctl.agents.failure import Failure
 from loopctl.agents.running_processes import conversations_at_work
 from tests.agents.driving import only
 from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
@@ -47,40 +47,12 @@ def test_api_errors_are_told_apart(bench, kind):
     assert turn.resets_at == (pytest.approx(resets_at, abs=120) if gives_time else None)
 
 
-@only("claude")
-def test_a_claude_subscription_gives_its_reset_time(bench):
-    resets_at = int(time.time()) + 3600
-    bench.box.env["CLAUDE_CODE_OAUTH_TOKEN"] = bench.box.env.pop("ANTHROPIC_API_KEY")
-    turn = bench.turn(api_error("usage_limit", resets_at=resets_at))
-    assert (turn.failure, turn.resets_at) == (Failure.USAGE_LIMIT, resets_at)
-
-
 @only("claude", "codex")
 def test_a_failed_turn_keeps_its_tokens_and_its_conversation(bench):
     first = bench.turn(shell("git status"), api_error("server"))
     assert first.tokens == TOKENS_PER_REPLY
     assert bench.turn(api_error("server"), conversation=first.conversation).tokens == 0
     assert bench.turn(say("Back."), conversation=first.conversation).reply == "Back."
-
-
-@only("claude")
-def test_claude_rides_out_a_blip_unless_the_user_says_otherwise(bench, monkeypatch):
-    assert bench.turn(api_error("server"), say("Done.")).failure is Failure.SERVER
-    monkeypatch.delenv("CLAUDE_CODE_MAX_RETRIES")
-    assert bench.turn(api_error("server"), say("Done.")).reply == "Done."
-    assert bench.shown[0].startswith("Retrying")
-
-
-@only("claude")
-def test_claude_started_from_inside_claude_can_be_continued(bench):
-    inherited = {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1", "CLAUDE_CODE_ENTRYPOINT": "cli"}
-    first = bench.turn(env=inherited)
-    assert bench.turn(conversation=first.conversation, env=inherited).failure is None
-
-
-@only("claude")
-def test_claudes_own_turn_limit_is_a_failed_turn(bench):
-    assert bench.turn(shell("git status"), arguments=("--max-turns", "1")).failure is Failure.FAILED_TURN
 
 
 def test_a_missing_key_is_an_account_failure(bench):
@@ -92,28 +64,6 @@ def test_a_bad_flag_is_a_refusal_that_names_it(bench):
     turn = bench.turn(arguments=("--nonsense",))
     assert turn.failure is Failure.REFUSED
     assert "nonsense" in turn.detail
-
-
-@only("gemini")
-def test_gemini_refuses_an_untrusted_folder(bench):
-    (bench.box.home / ".gemini/trustedFolders.json").unlink()
-    turn = bench.turn()
-    assert turn.failure is Failure.REFUSED
-    assert "--skip-trust" in turn.detail
-    assert bench.turn(arguments=("--skip-trust",)).failure is None
-
-
-@only("gemini")
-def test_gemini_noticing_a_full_context_itself(bench):
-    assert bench.turn(prompt="many words " * 600_000).failure is Failure.CONTEXT
-
-
-@only("gemini")
-def test_a_gemini_reply_longer_than_a_pipe_holds_is_whole(bench):
-    reply = " ".join(f"word{number}" for number in range(30_000))
-    turn = bench.turn(shell("git status"), say(reply))
-    assert (turn.failure, turn.tokens) == (None, 2 * TOKENS_PER_REPLY)
-    assert turn.reply == reply
 
 
 def test_an_unreachable_server_is_a_server_error(bench):

@@ -1,3 +1,5 @@
+"""What an agent's hook does, fired through the installed command as an agent would fire it."""
+
 import json
 import os
 import shutil
@@ -7,6 +9,8 @@ import subprocess
 import pytest
 
 from loopctl.agents.conversation_registry import load_conversation
+from loopctl.agents.hook_protocol import HOOK_EVENTS
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.hooks.failure_log import log_failure
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.shims import session_hook_commands
@@ -35,7 +39,7 @@ def test_session_hooks_are_the_installed_commands_and_touch_only_our_folder(box)
     assert {groups[0]["hooks"][0]["command"] for groups in installed.values()} == set(commands.values())
 
 
-@pytest.mark.parametrize("event", ["start", "tool", "compact", "stop", "end"])
+@pytest.mark.parametrize("event", HOOK_EVENTS)
 def test_each_event_saves_and_records(hooked, event):
     worktree = hooked.add_worktree()
     write_files(worktree, {"here.txt": event})
@@ -47,6 +51,26 @@ def test_each_event_saves_and_records(hooked, event):
     conversation = load_conversation(find_repository(str(hooked.repo)), "talk")
     assert (conversation.agent, conversation.worktree) == ("claude", ".claude/worktrees/loop-work")
     assert conversation.ended == ("exited" if event == "end" else "")
+
+
+@pytest.mark.parametrize("event", HOOK_EVENTS)
+def test_a_hook_of_an_agent_that_a_later_release_added_saves_and_records(hooked, event):
+    result = fire(hooked, event, agent="later")
+
+    assert (result.stdout, result.stderr, failures(hooked)) == ("", "", "")
+    assert checkpointed(hooked, "new.txt") == {"work\n"}
+    assert load_conversation(find_repository(str(hooked.repo)), "talk").agent == "later"
+
+
+def test_a_conversation_that_a_later_release_stored_is_saved_and_keeps_its_keys(hooked):
+    path = hooked.repo / ".git/loopctl/conversations/talk.json"
+    stored = {"version": 1, "id": "talk", "agent": "later", "process": 7, "loop": [], "added": {"by": "later"}}
+    write_files(path.parent, {path.name: json.dumps(stored)})
+
+    fire(hooked, "start")
+
+    assert (checkpointed(hooked, "new.txt"), failures(hooked)) == ({"work\n"}, "")
+    assert json.loads(path.read_text())["added"] == {"by": "later"}
 
 
 def test_a_stop_in_the_main_checkout_saves_its_loops_worktree_too(hooked):
@@ -108,17 +132,19 @@ def test_the_throttle_opens_again(hooked, change):
         assert text in checkpointed(hooked, "new.txt")
 
 
-def test_a_stop_imports_nothing_heavy(hooked):
+@pytest.mark.parametrize("agent", AGENT_NAMES)
+def test_a_stop_imports_nothing_heavy_and_no_other_agent(hooked, agent):
     fire(hooked, "stop")
     write_files(hooked.repo, {"new.txt": "more work\n"})
     count_python_starts(hooked)
     counter = hooked.root / "counting-python"
     counter.write_text(counter.read_text().replace('"$@"', '-X importtime "$@"'))
 
-    imported = {line.rpartition("|")[2].strip() for line in fire(hooked, "stop").stderr.splitlines()}
+    imported = {line.rpartition("|")[2].strip() for line in fire(hooked, "stop", agent=agent).stderr.splitlines()}
 
     assert "loopctl.hooks.on_agent" in imported
     assert not imported & {"site", "typing", "dataclasses", "pathlib", "subprocess", "typer", "pygit2", "filelock"}
+    assert {name for name in AGENT_NAMES if f"loopctl.agents.{name}" in imported} == {agent}
 
 
 @pytest.mark.parametrize(
@@ -210,7 +236,10 @@ def test_when_nothing_can_be_written_the_cause_goes_to_stderr(hooked):
 @pytest.mark.parametrize("content", [None, "if ( 'torn"])
 def test_a_missing_or_torn_shim_exits_0(hooked, agent, shim, content):
     path = hooked.repo / ".git/loopctl" / shim
-    path.write_text(content) if content else path.unlink()
+    if content:
+        path.write_text(content)
+    else:
+        path.unlink()
     assert fire(hooked, "stop", agent=agent, env={"PATH": "/nowhere"}).stdout == ""
 
 

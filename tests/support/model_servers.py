@@ -8,7 +8,8 @@ import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
+INPUT_TOKENS = 100
+OUTPUT_TOKENS = 20
 TOKENS_PER_REPLY = INPUT_TOKENS + OUTPUT_TOKENS
 
 
@@ -60,12 +61,14 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
-        self.prompts, self.lock, self.closed = [], threading.Lock(), threading.Event()
+        self.prompts = []
+        self.lock = threading.Lock()
+        self.closed = threading.Event()
         self.script([say("ok")])
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def script(self, replies):
-        """A list, whose last reply repeats, or a function from a `Prompt` to one reply."""
+        """Take a list of replies, whose last repeats, or a function from a `Prompt` to one reply."""
         if callable(replies):
             self.choose = replies
         else:
@@ -75,7 +78,7 @@ class ModelServer(ThreadingHTTPServer):
     def next_reply(self, turns):
         """`turns` holds the text of each message, or None for one of the model's."""
         prompt = Prompt("\n".join(filter(None, turns)))
-        prompt.latest = "\n".join(turns[max((i + 1 for i, text in enumerate(turns) if text is None), default=0) :])
+        prompt.latest = "\n".join(_since_the_models_last(turns))
         with self.lock:
             self.prompts.append(prompt)
         reply = self.choose(prompt)
@@ -104,9 +107,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def send(self, status, content, headers=None):
         """A list is sent as a stream of events."""
-        streamed = isinstance(content, list)
-        data = ("".join(map(_server_sent_event, content)) if streamed else json.dumps(content)).encode()
-        kind = "text/event-stream" if streamed else "application/json"
+        if isinstance(content, list):
+            kind = "text/event-stream"
+            data = "".join(map(_server_sent_event, content)).encode()
+        else:
+            kind = "application/json"
+            data = json.dumps(content).encode()
         try:
             self.send_response(status)
             for name, value in {"content-type": kind, "content-length": len(data), **(headers or {})}.items():
@@ -117,34 +123,42 @@ class Handler(BaseHTTPRequestHandler):
             pass
 
 
-class AnthropicServer(ModelServer):
-    ERRORS = (
-        ("usage_limit", 429, "rate_limit_error", "This request would exceed your rate limit."),
-        ("server", 500, "api_error", "Internal server error"),
-        ("auth", 401, "authentication_error", "invalid x-api-key"),
-        ("billing", 400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
-        ("context", 400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum"),
-    )
+# Each has its HTTP status, its type and its message.
+ANTHROPIC_ERRORS = {
+    "usage_limit": (429, "rate_limit_error", "This request would exceed your rate limit."),
+    "server": (500, "api_error", "Internal server error"),
+    "auth": (401, "authentication_error", "invalid x-api-key"),
+    "billing": (400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+    "context": (400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum"),
+}
 
+
+class AnthropicServer(ModelServer):
     def answer(self, path, body):
+        if path.endswith("/count_tokens"):
+            return 200, {"input_tokens": INPUT_TOKENS}
         if path != "/v1/messages":
-            return (200, {"input_tokens": INPUT_TOKENS}) if path.endswith("/count_tokens") else (404, {})
+            return 404, {}
         turns = [None if m["role"] == "assistant" else _text_in(m["content"]) for m in body["messages"]]
         is_side = not body.get("tools") or "detailed summary of the conversation" in _text_in(turns[-2:])
         reply = say("<summary>side reply</summary>") if is_side else self.next_reply(turns)
         if reply.kind == "error":
             return self.error(reply)
         if reply.kind == "say":
-            block, stop = {"type": "text", "text": reply.text}, "end_turn"
-            start, delta = {**block, "text": ""}, {"type": "text_delta", "text": reply.text}
+            block = {"type": "text", "text": reply.text}
+            start = {**block, "text": ""}
+            delta = {"type": "text_delta", "text": reply.text}
+            stop = "end_turn"
         else:
             name, arguments = {
                 "shell": ("Bash", {"command": reply.text}),
                 "write": ("Write", {"file_path": reply.path, "content": reply.text}),
                 "tool": (reply.text, reply.arguments),
             }[reply.kind]
-            block, stop = {"type": "tool_use", "id": _id("toolu"), "name": name, "input": arguments}, "tool_use"
-            start, delta = {**block, "input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+            block = {"type": "tool_use", "id": _id("toolu"), "name": name, "input": arguments}
+            start = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+            stop = "tool_use"
         usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
         message = {"id": _id("msg"), "type": "message", "role": "assistant", "model": body["model"], "usage": usage}
         if not body.get("stream"):
@@ -159,9 +173,11 @@ class AnthropicServer(ModelServer):
         ]
 
     def error(self, reply):
-        status, kind, message = next(rest for name, *rest in self.ERRORS if name == reply.text)
-        limit = {"status": "rejected", "representative-claim": "five_hour", "reset": int(reply.resets_at or 0)}
-        headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items() if reply.resets_at}
+        status, kind, message = ANTHROPIC_ERRORS[reply.text]
+        headers = {}
+        if reply.resets_at:
+            limit = {"status": "rejected", "representative-claim": "five_hour", "reset": int(reply.resets_at)}
+            headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
         return status, {"type": "error", "error": {"type": kind, "message": message}}, headers
 
 
@@ -195,23 +211,26 @@ class OpenAIServer(ModelServer):
         if reply.text == "usage_limit":
             resets_at = reply.resets_at and int(reply.resets_at)
             return 429, {"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": resets_at}}
-        if reply.text in ("server", "auth"):
-            status, message = (500, "The server had an error") if reply.text == "server" else (401, "Incorrect API key")
-            return status, {"error": {"message": message}}
+        if reply.text == "server":
+            return 500, {"error": {"message": "The server had an error"}}
+        if reply.text == "auth":
+            return 401, {"error": {"message": "Incorrect API key"}}
         code = {"billing": "insufficient_quota", "context": "context_length_exceeded"}[reply.text]
         failed = {**created["response"], "error": {"code": code, "message": code}}
         return 200, [created, {"type": "response.failed", "response": failed}]
 
 
-class GeminiServer(ModelServer):
-    ERRORS = (
-        ("usage_limit", 429, "RESOURCE_EXHAUSTED", "You exceeded your current quota."),
-        ("server", 500, "INTERNAL", "An internal error has occurred."),
-        ("auth", 400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
-        ("billing", 403, "PERMISSION_DENIED", "This API method requires billing to be enabled."),
-        ("context", 400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."),
-    )
+# Each has its HTTP status, its type and its message.
+GEMINI_ERRORS = {
+    "usage_limit": (429, "RESOURCE_EXHAUSTED", "You exceeded your current quota."),
+    "server": (500, "INTERNAL", "An internal error has occurred."),
+    "auth": (400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
+    "billing": (403, "PERMISSION_DENIED", "This API method requires billing to be enabled."),
+    "context": (400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."),
+}
 
+
+class GeminiServer(ModelServer):
     def answer(self, path, body):
         if path.endswith(":countTokens"):
             return 200, {"totalTokens": INPUT_TOKENS}
@@ -234,10 +253,12 @@ class GeminiServer(ModelServer):
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
             "usageMetadata": {**counts, "totalTokenCount": TOKENS_PER_REPLY},
         }
-        return 200, [response] if streamed else response
+        if streamed:
+            return 200, [response]
+        return 200, response
 
     def error(self, reply):
-        code, status, message = next(rest for name, *rest in self.ERRORS if name == reply.text)
+        code, status, message = GEMINI_ERRORS[reply.text]
         error = {"code": code, "status": status, "message": message}
         if reply.text == "usage_limit":
             rpc = "type.googleapis.com/google.rpc."
@@ -252,7 +273,18 @@ def _id(prefix):
 
 
 def _server_sent_event(event):
-    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+    heading = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{heading}data: {json.dumps(event)}\n\n"
+
+
+def _since_the_models_last(turns):
+    latest = []
+    for text in turns:
+        if text is None:
+            latest = []
+        else:
+            latest.append(text)
+    return latest
 
 
 def _is_from_openai_model(item):

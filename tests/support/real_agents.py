@@ -1,4 +1,4 @@
-"""The real, pinned agent CLIs inside a sandbox, each talking to a scripted loopback model server."""
+"""Set up the real, pinned agent CLIs inside a sandbox, each talking to a scripted loopback model server."""
 
 import json
 
@@ -50,20 +50,26 @@ class RealAgent:
     """Its own retries are off, its onboarding is done, and it trusts `box.repo`."""
 
     def __init__(self, box, name):
-        self.box, self.name, self.program = box, name, box.bin / name
+        self.box = box
+        self.name = name
+        self.program = box.bin / name
         box.install(npm_tool(name))
-        server, set_up = _AGENTS[name]
-        self.server = server()
-        self.prompts, self.script, self.close = self.server.prompts, self.server.script, self.server.close
+        server_class, set_up = _AGENTS[name]
+        self.server = server_class()
+        self.prompts = self.server.prompts
+        self.script = self.server.script
+        self.close = self.server.close
         self.environment = set_up(box, self.server.url)
         box.env.update(self.environment)
 
     def trust_hooks(self):
         """Approve the installed hooks as a person would. Only Codex asks for that. Needs the `box` fixture."""
-        if self.name == "codex":
-            hooks = list_hooks(str(self.program), str(self.box.repo))
-            with (self.box.home / ".codex/config.toml").open("a") as config:
-                for hook in (hook for hook in hooks if hook["trustStatus"] == "untrusted"):
+        if self.name != "codex":
+            return
+        hooks = list_hooks(str(self.program), str(self.box.repo))
+        with (self.box.home / ".codex/config.toml").open("a") as config:
+            for hook in hooks:
+                if hook["trustStatus"] == "untrusted":
                     key = json.dumps(hook["key"], ensure_ascii=False)
                     config.write(f'[hooks.state.{key}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
@@ -74,7 +80,8 @@ def real_agent(empty_box, monkeypatch):
     agents = []
 
     def set_up(name):
-        agents.append(agent := RealAgent(empty_box, name))
+        agent = RealAgent(empty_box, name)
+        agents.append(agent)
         for variable, value in agent.environment.items():
             monkeypatch.setenv(variable, value)
         return agent

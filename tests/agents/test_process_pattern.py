@@ -1,7 +1,8 @@
+"""Which command lines are an agent's conversation."""
+
 import pytest
 
-from loopctl.agents.registry import AGENTS
-from loopctl.agents.running_processes import is_conversation
+from loopctl.agents.registry import AGENT_NAMES, hooks_of
 
 COMMAND_LINES = {
     "claude": (
@@ -30,4 +31,5 @@ COMMAND_LINES = {
 
 @pytest.mark.parametrize(("name", "line"), [(name, line) for name, lines in COMMAND_LINES.items() for line in lines])
 def test_only_an_agents_conversations_are_at_work(name, line):
-    assert [name for name in AGENTS if is_conversation(name, line.split())] == ([name] if name else [])
+    recognised = [each for each in AGENT_NAMES if hooks_of(each).process.is_conversation(line.split())]
+    assert recognised == ([name] if name else [])
