@@ -1,10 +1,11 @@
-"""Failures that a person can act on, each with its exit code."""
+"""Failures that a person can act on. Scripts rely on each one's `kind` and exit code."""
 
 EXIT_UNFINISHED = 5
+"""The exit code when a loop ran and stopped before its end, which is an outcome and no error."""
 
 
 class LoopctlError(Exception):
-    """A cause, and in `hint` what to do next."""
+    """An error whose `message` gives the cause, and whose `hint` says what to do next."""
 
     exit_code = 1
     kind = "error"
@@ -19,7 +20,8 @@ class BadFileError(LoopctlError):
     kind = "bad_file"
 
     def __init__(self, path: str, problem: str, *, line: int | None = None, hint: str = "") -> None:
-        super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}", hint)
+        location = f"{path}:{line}" if line else path
+        super().__init__(f"{location}: {problem}", hint)
         self.path = path
         self.problem = problem
         self.line = line

@@ -9,7 +9,7 @@ STAGING_PREFIX = "loopctl-tmp-"
 
 
 class Repository:
-    """All paths are absolute, with symlinks resolved."""
+    """Where a repository's parts are. All paths are absolute, with symlinks resolved."""
 
     def __init__(self, common_dir: str, root: str, *, bare: bool, checkout: str | None) -> None:
         self.common_dir = common_dir
@@ -20,85 +20,112 @@ class Repository:
         """The top of the worktree that the search began in, if it began in one."""
 
     def data(self, *parts: str) -> str:
-        """A path in loopctl's own folder, which `git clean` and worktree removal can't reach."""
+        """Return a path in loopctl's own folder, which `git clean` and worktree removal can't reach."""
         return os.path.join(self.common_dir, "loopctl", *parts)
 
     def relative(self, path: str) -> str:
-        """How a path is stored, so that records survive a move of the repository."""
+        """Spell a path as it is stored: from the root, so that records survive a move of the repository."""
         below = path.removeprefix(self.root + os.sep)
-        return os.path.normpath(below) if below and below != path else os.path.relpath(path, self.root)
+        if below and below != path:
+            return os.path.normpath(below)  # This gives what relpath would, in less time.
+        return os.path.relpath(path, self.root)
 
     def absolute(self, stored: str) -> str:
         return real_path(os.path.join(self.root, stored))
 
     def shown(self, path: str) -> str:
-        """How a path is printed: relative inside the main checkout, absolute elsewhere."""
-        return self.relative(path) if is_inside(path, self.root) else path
+        """Spell a path as it is printed: relative inside the main checkout, absolute elsewhere."""
+        if is_inside(path, self.root):
+            return self.relative(path)
+        return path
 
     def linked_worktrees(self) -> dict[str, str]:
-        """Each registered worktree's path, present or not, with its admin folder."""
-        parent = os.path.join(self.common_dir, "worktrees")
+        """Map the path of each registered worktree, present or not, to its admin folder."""
+        admins = os.path.join(self.common_dir, "worktrees")
+        if not os.path.isdir(admins):
+            return {}
         found = {}
-        for name in sorted(os.listdir(parent)) if os.path.isdir(parent) else ():
-            admin = os.path.join(parent, name)
-            if not name.startswith(STAGING_PREFIX) and (link := read_pointer(os.path.join(admin, "gitdir"))):
-                found[os.path.dirname(link)] = admin
+        for name in sorted(os.listdir(admins)):
+            if name.startswith(STAGING_PREFIX):
+                continue
+            admin = os.path.join(admins, name)
+            dot_git = read_pointer(os.path.join(admin, "gitdir"))
+            if dot_git:
+                found[os.path.dirname(dot_git)] = admin
         return found
 
     def checkouts(self) -> list[str]:
-        """The main checkout and the linked worktrees that are on disk."""
-        return [self.root, *(path for path in self.linked_worktrees() if os.path.isdir(path))]
+        """List the main checkout, and then the linked worktrees that are on disk."""
+        linked = [path for path in self.linked_worktrees() if os.path.isdir(path)]
+        return [self.root, *linked]
 
 
 def find_repository(start: str) -> Repository:
-    """`start` need not exist any more. In a broken worktree, `checkout` is that worktree, never the one around it."""
+    """Find the repository around `start`, which need not exist any more.
+
+    In a broken worktree, `checkout` is that worktree, never the one around it.
+    """
     folders = _with_parents(os.path.realpath(start))
     for depth, folder in enumerate(folders):
-        if repository := _repository_of(folder):
+        repository = _repository_of_checkout(folder)
+        if repository:
             repository.checkout = _broken_worktree(repository, folders[:depth]) or repository.checkout
             return repository
     # A checkout further up wins, because a clone can bring a bare repository, and so commands, among its files.
-    if bare_folder := next(filter(_is_git_dir, folders), None):
-        repository = _open(bare_folder, checkout=None, is_main=False)
-        repository.checkout = _broken_worktree(repository, folders[: folders.index(bare_folder)])
-        return repository
+    for depth, folder in enumerate(folders):
+        if _is_git_dir(folder):
+            repository = _open(folder, checkout=None, is_main=False)
+            repository.checkout = _broken_worktree(repository, folders[:depth])
+            return repository
     raise LoopctlError(f"{start} is not in a git repository", "Change into one, or run `loopctl -C DIR ...`.")
 
 
 def real_path(path: str) -> str:
-    """As os.path.realpath. Where the kernel can say, it takes three calls, not one for each folder."""
+    """Do what os.path.realpath does. Where the kernel can say, that takes three calls, not one for each folder."""
     try:
         descriptor = os.open(path, os.O_PATH)
     except (AttributeError, OSError):
         return os.path.realpath(path)
     try:
         found = os.readlink(f"/proc/self/fd/{descriptor}")
-        return os.path.realpath(path) if found.endswith(" (deleted)") else found
     except OSError:
         return os.path.realpath(path)
     finally:
         os.close(descriptor)
+    if found.endswith(" (deleted)"):
+        return os.path.realpath(path)
+    return found
 
 
 def is_inside(path: str, folder: str) -> bool:
+    """Tell whether `path` is `folder` or lies below it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def read_pointer(file: str, prefix: str = "") -> str | None:
-    """The path in one of git's one-line link files: `.git`, `gitdir` or `commondir`."""
+    """Return the path in one of git's one-line link files: `.git`, `gitdir` or `commondir`."""
     try:
         with open(file, "rb") as stream:
             text = os.fsdecode(stream.read(8192)).rstrip("\r\n")
     except OSError:
         return None
-    if not text.startswith(prefix) or text == prefix or "\0" in text:
+    if not text.startswith(prefix):
         return None
-    return real_path(os.path.join(os.path.dirname(file), text[len(prefix) :]))
+    target = text.removeprefix(prefix)
+    if not target or "\0" in target:
+        return None
+    return real_path(os.path.join(os.path.dirname(file), target))
 
 
-def _repository_of(folder: str) -> Repository | None:
+def _linked_git_dir(folder: str) -> str | None:
+    """Return where the folder's `.git` points, if that is a link file."""
+    return read_pointer(os.path.join(folder, ".git"), "gitdir: ")
+
+
+def _repository_of_checkout(folder: str) -> Repository | None:
+    """Open the repository that the folder's `.git` leads to, if there is one."""
     dot_git = os.path.join(folder, ".git")
-    git_dir = os.path.realpath(dot_git) if os.path.isdir(dot_git) else read_pointer(dot_git, "gitdir: ")
+    git_dir = os.path.realpath(dot_git) if os.path.isdir(dot_git) else _linked_git_dir(folder)
     if git_dir is None:
         return None
     if _is_git_dir(git_dir):
@@ -110,27 +137,41 @@ def _repository_of(folder: str) -> Repository | None:
     return _open(common_dir, checkout=folder, is_main=False)
 
 
-def _belongs_to_a_copy(folder: str, admin: str) -> bool:
-    """When a repository is copied, the worktrees inside the copy still point at the original."""
-    if read_pointer(os.path.join(admin, "gitdir")) == os.path.join(folder, ".git"):
+def _belongs_to_a_copy(worktree: str, admin: str) -> bool:
+    """Tell whether the worktree lies in a copy of its repository. Such worktrees still point at the original."""
+    if read_pointer(os.path.join(admin, "gitdir")) == os.path.join(worktree, ".git"):
         return False
-    twins = (os.path.join(parent, ".git", "worktrees", os.path.basename(admin)) for parent in _with_parents(folder))
-    return any(twin != admin and os.path.isdir(twin) for twin in twins)
+    for parent in _with_parents(worktree):
+        copied_admin = os.path.join(parent, ".git", "worktrees", os.path.basename(admin))
+        if copied_admin != admin and os.path.isdir(copied_admin):
+            return True
+    return False
 
 
-def _broken_worktree(repository: Repository, folders: list[str]) -> str | None:
-    if not folders:
+def _broken_worktree(repository: Repository, passed_folders: list[str]) -> str | None:
+    """Return the first worktree among the folders that the search passed because their `.git` led nowhere."""
+    if not passed_folders:
         return None
-    known = {*repository.linked_worktrees()}
-    if os.path.isdir(places := repository.data("worktrees")):
-        known.update(read_pointer(os.path.join(places, key, "path")) or "" for key in os.listdir(places))
-    return next((path for path in folders if path in known or read_pointer(f"{path}/.git", "gitdir: ")), None)
+    known = set(repository.linked_worktrees()) | _checkpointed_worktrees(repository)
+    for folder in passed_folders:
+        if folder in known or _linked_git_dir(folder):
+            return folder
+    return None
+
+
+def _checkpointed_worktrees(repository: Repository) -> set[str]:
+    stores = repository.data("worktrees")
+    if not os.path.isdir(stores):
+        return set()
+    paths = [read_pointer(os.path.join(stores, key, "path")) for key in os.listdir(stores)]
+    return {path for path in paths if path}
 
 
 def _with_parents(folder: str) -> list[str]:
     folders = [folder]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
+    while folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+        folders.append(folder)
     return folders
 
 
@@ -139,6 +180,7 @@ def _is_git_dir(folder: str) -> bool:
 
 
 def _open(common_dir: str, *, checkout: str | None, is_main: bool) -> Repository:
+    """Work out the repository's root. `is_main` says that the `.git` of `checkout` is the common dir itself."""
     _check_owner(common_dir)
     core = _core_settings(common_dir)
     bare = core.get("bare") == "true"
@@ -147,37 +189,50 @@ def _open(common_dir: str, *, checkout: str | None, is_main: bool) -> Repository
         root = checkout
     elif "worktree" in core:
         root = os.path.realpath(os.path.join(common_dir, core["worktree"]))
-    elif os.path.basename(common_dir) == ".git" or read_pointer(f"{parent}/.git", "gitdir: ") == common_dir:
+    elif os.path.basename(common_dir) == ".git" or _linked_git_dir(parent) == common_dir:
         root = parent
     else:
-        root, bare = common_dir, True
-    return Repository(common_dir, root, bare=bare, checkout=None if bare and is_main else checkout)
+        root = common_dir
+        bare = True
+    if bare and is_main:
+        checkout = None  # The folder around a bare repository holds worktrees, but is none.
+    return Repository(common_dir, root, bare=bare, checkout=checkout)
 
 
 def _check_owner(common_dir: str) -> None:
-    """Another user's repository could name commands in loopctl's config; git's `safe.directory` decides."""
+    """Refuse another user's repository unless git's `safe.directory` allows it, since its config can name commands."""
     if os.stat(common_dir).st_uid == os.geteuid():
         return
     import subprocess
 
-    folder = os.path.dirname(common_dir) if os.path.basename(common_dir) == ".git" else common_dir
-    if subprocess.run(["git", "-C", folder, "rev-parse"], capture_output=True, check=False).returncode:
+    folder = common_dir
+    if os.path.basename(common_dir) == ".git":
+        folder = os.path.dirname(common_dir)
+    answer = subprocess.run(["git", "-C", folder, "rev-parse"], capture_output=True, check=False)
+    if answer.returncode != 0:
         raise LoopctlError(
             f"{folder} belongs to another user", "If you trust it: `git config --global --add safe.directory DIR`."
         )
 
 
 def _core_settings(common_dir: str) -> dict[str, str]:
-    """The `[core]` lines that git itself wrote; asking git would cost every hook a process."""
-    settings, in_core = {}, False
-    for name in ("config", "config.worktree"):
-        if not os.path.exists(path := os.path.join(common_dir, name)):
-            continue
-        with open(path, "rb") as file:
-            for line in map(str.strip, os.fsdecode(file.read()).split("\n")):
-                if line.startswith("["):
-                    in_core = line.lower().startswith("[core]")
-                elif in_core:
-                    key, _, value = line.partition("=")
-                    settings[key.strip().lower()] = value.strip().strip('"')
+    """Read the `[core]` lines that git itself wrote. Asking git would cost every hook a process."""
+    settings = {}
+    in_core = False
+    for line in _config_lines(common_dir):
+        if line.startswith("["):
+            in_core = line.lower().startswith("[core]")
+        elif in_core:
+            key, _, value = line.partition("=")
+            settings[key.strip().lower()] = value.strip().strip('"')
     return settings
+
+
+def _config_lines(common_dir: str) -> list[str]:
+    lines = []
+    for name in ("config", "config.worktree"):
+        path = os.path.join(common_dir, name)
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                lines += os.fsdecode(file.read()).split("\n")
+    return [line.strip() for line in lines]

@@ -33,3 +33,15 @@ def test_missing_git_is_named(box, monkeypatch):
     monkeypatch.setenv("PATH", str(box.bin))
     with pytest.raises(LoopctlError, match="git is not on PATH"):
         run_git(str(box.repo), "status")
+
+
+@pytest.mark.parametrize(
+    ("stderr", "hint"),
+    [
+        ("fatal: write error: No space left on device", "Free some disk space"),
+        ("fatal: index file corrupt", "run `loopctl recover`"),
+        ("fatal: something else", "Mend that"),
+    ],
+)
+def test_the_hint_fits_what_git_said(stderr, hint):
+    assert hint in GitError("status", stderr).hint

@@ -1,0 +1,1 @@
+"""Running git, and reading and changing what it stores."""

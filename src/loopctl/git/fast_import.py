@@ -1,4 +1,4 @@
-"""Write blobs, commits and refs with one process. It rebuilds only the trees of folders that changed."""
+"""Write blobs, commits and refs with one `git fast-import`, which builds only the trees of folders that changed."""
 
 import os
 import time
@@ -9,17 +9,18 @@ from loopctl.git.program import GitError
 # Commits are built on this name, which is reset before the end and so never becomes a ref.
 _WORKBENCH = "refs/loopctl/workbench"
 
+# With loose objects, unlike with a pack for each checkpoint, the user's git stays as fast as it was.
+_SETTINGS = ("-c", "fastimport.unpackLimit=500", "-c", "core.ignoreCase=false")
+
 
 class FastImport:
-    """Starts git at once, so that its start-up overlaps ours. Nothing is written before `finish`."""
+    """A stream for git, which starts at once so that its start-up overlaps ours. Nothing is written before `finish`."""
 
     def __init__(self, git: Git) -> None:
         self._git_dir = git.git_dir
-        # With loose objects, unlike with a pack for each checkpoint, the user's git stays as fast as it was.
-        settings = ("-c", "fastimport.unpackLimit=500", "-c", "core.ignoreCase=false")
-        self._process = git.start(*settings, "fast-import", "--quiet", "--force", sheltered=True)
+        self._process = git.start(*_SETTINGS, "fast-import", "--quiet", "--force", sheltered=True)
         self._stream = [b"feature done\n"]
-        self._marks = 0
+        self._commits = 0
 
     def __enter__(self) -> "FastImport":
         return self
@@ -28,36 +29,57 @@ class FastImport:
         self._process.abandon()
 
     def blob(self, content: bytes) -> None:
-        self._stream += (b"blob\ndata %d\n" % len(content), content, b"\n")
+        self._add_lines("blob")
+        self._add_data(content)
 
     def commit(self, message: str, parents: list[str], *layers: dict[str, str], inherit: bool = True) -> str:
-        """Each layer changes the first parent's tree in turn. Returns a mark that stands for the commit."""
-        self._marks += 1
-        text = message.encode()
-        self._add(f"reset {_WORKBENCH}", f"commit {_WORKBENCH}", f"mark :{self._marks}")
-        self._add(f"committer loopctl <loopctl> {int(time.time())} +0000", f"data {len(text)}")
-        self._stream += (text, b"\n")
-        self._add(*(f"{'merge' if place else 'from'} {parent}" for place, parent in enumerate(parents)))
+        """Add a commit, and return the mark that stands for it.
+
+        Each layer maps paths to entries, and changes the tree in turn. The tree starts as the first parent's, or
+        empty without `inherit`.
+        """
+        self._commits += 1
+        mark = f":{self._commits}"
+        self._add_lines(
+            f"reset {_WORKBENCH}",
+            f"commit {_WORKBENCH}",
+            f"mark {mark}",
+            f"committer loopctl <loopctl> {int(time.time())} +0000",
+        )
+        self._add_data(message.encode())
+        if parents:
+            first, *others = parents
+            self._add_lines(f"from {first}")
+            for parent in others:
+                self._add_lines(f"merge {parent}")
         if not inherit:
-            self._add("deleteall")
+            self._add_lines("deleteall")
         for layer in layers:
-            # Deletions come first, because a file may take the place of a folder.
-            self._add(*(f"D {quote_path(path)}" for path, entry in layer.items() if not entry))
-            self._add(*(f"M {entry} {quote_path(path)}" for path, entry in layer.items() if entry))
-        return f":{self._marks}"
+            self._add_layer(layer)
+        return mark
 
     def finish(self, mark: str, refs: dict[str, str]) -> str:
-        """Objects reach the disk before refs do. Returns the id of the commit `mark`."""
-        self._add("", f"reset {_WORKBENCH}", "")
+        """Write the objects and then move the refs. Return the id of the commit `mark`."""
+        self._add_lines("", f"reset {_WORKBENCH}", "")
         for ref, target in refs.items():
-            self._add(f"reset {ref}", f"from {target}", "")
-        self._add(f"get-mark {mark}", "done")
+            self._add_lines(f"reset {ref}", f"from {target}", "")
+        self._add_lines(f"get-mark {mark}", "done")
         try:
             return self._process.finish(b"".join(self._stream)).decode().strip()
         except GitError:
-            if os.path.exists(report := os.path.join(self._git_dir, f"fast_import_crash_{self._process.pid}")):
-                os.unlink(report)
+            crash_report = os.path.join(self._git_dir, f"fast_import_crash_{self._process.pid}")
+            if os.path.exists(crash_report):
+                os.unlink(crash_report)
             raise
 
-    def _add(self, *lines: str) -> None:
+    def _add_layer(self, layer: dict[str, str]) -> None:
+        deletions = [f"D {quote_path(path)}" for path, entry in layer.items() if not entry]
+        changes = [f"M {entry} {quote_path(path)}" for path, entry in layer.items() if entry]
+        # Deletions come first, because a file may take the place of a folder.
+        self._add_lines(*deletions, *changes)
+
+    def _add_data(self, data: bytes) -> None:
+        self._stream += (b"data %d\n" % len(data), data, b"\n")
+
+    def _add_lines(self, *lines: str) -> None:
         self._stream.append(os.fsencode("".join(f"{line}\n" for line in lines)))

@@ -1,4 +1,4 @@
-"""Read trees, blobs and their differences."""
+"""Read trees, blobs and their differences. An entry is "<mode> <object id>", or "" where there is no file."""
 
 import os
 from collections.abc import Iterator
@@ -12,76 +12,93 @@ Delta = dict[str, tuple[str, str]]
 
 _BATCH_BYTES = 16 * 2**20
 _COMMITS_SEARCHED = 500
+_RAW_DIFF = ("--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 
 
 def list_tree(git: Git, tree: str, *paths: str) -> dict[str, str]:
+    """Map each file in the tree, or below the given paths, to its entry."""
     entries = {}
     for line in git.fields("--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths):
         header, _, path = line.partition("\t")
-        mode, _, object_id = header.split()
+        mode, _type, object_id = header.split()
         entries[path] = entry(mode, object_id)
     return entries
 
 
 def diff_trees(git: Git, old: str, new: str) -> Delta:
-    return {} if old == new else dict(_raw_changes(git, "diff-tree", "-r", old, new))
+    if old == new:
+        return {}
+    return dict(_raw_changes(git, "diff-tree", "-r", old, new))
 
 
 def diff_index(git: Git, tree: str, *, intended: bool = False) -> Delta:
-    """Conflicted paths count as absent from the index, and unless `intended` so do those marked intent-to-add."""
-    tree = tree or git.text("hash-object", "-t", "tree", "--stdin")
-    return dict(
-        _raw_changes(git, "diff-index", "--cached", f"--ita-{'visible' if intended else 'invisible'}-in-index", tree)
-    )
+    """Compare the index with a tree, or with nothing if `tree` is empty.
+
+    Conflicted paths count as absent from the index, and unless `intended` so do those marked intent-to-add.
+    """
+    if not tree:
+        tree = git.text("hash-object", "-t", "tree", "--stdin")
+    intent_to_add = "--ita-visible-in-index" if intended else "--ita-invisible-in-index"
+    return dict(_raw_changes(git, "diff-index", "--cached", intent_to_add, tree))
 
 
 def committed_versions(git: Git, *revisions: str) -> set[tuple[str, str]]:
-    """Each path and entry that the newest of these commits introduced."""
+    """Return each path and entry that the newest few hundred of these commits introduced."""
     commits = git.run("rev-list", f"-{_COMMITS_SEARCHED}", *revisions)
     changes = _raw_changes(git, "diff-tree", "--stdin", "-r", "--root", "--no-commit-id", input=commits)
-    return {(path, new) for path, (_, new) in changes}
+    return {(path, new) for path, (_old, new) in changes}
 
 
 def _raw_changes(git: Git, command: str, *args: str, input: bytes = b"") -> Iterator[tuple[str, tuple[str, str]]]:
-    options = ("--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
-    fields = git.fields(command, *options, *args, "--", input=input)
-    for header, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_id, new_id, _ = header[1:].split()
+    """Run one of git's diff commands, and yield the items of a `Delta`."""
+    fields = git.fields(command, *_RAW_DIFF, *args, "--", input=input)
+    headers = fields[::2]
+    paths = fields[1::2]
+    for header, path in zip(headers, paths, strict=True):
+        old_mode, new_mode, old_id, new_id, _status = header.removeprefix(":").split()
         yield path, (entry(old_mode, old_id), entry(new_mode, new_id))
 
 
 def index_conflicts(git: Git) -> dict[str, list[str]]:
-    """The entries of stages 1, 2 and 3."""
+    """Map each conflicted path to its entries in stages 1, 2 and 3."""
     conflicts: dict[str, list[str]] = {}
     for line in git.fields("ls-files", "--unmerged", "-z"):
         header, _, path = line.partition("\t")
-        conflicts.setdefault(path, ["", "", ""])[int(header[-1]) - 1] = header[:-2]
+        staged_entry, _, stage = header.rpartition(" ")
+        sides = conflicts.setdefault(path, ["", "", ""])
+        sides[int(stage) - 1] = staged_entry
     return conflicts
 
 
 def read_blobs(git: Git, object_ids: list[str]) -> Iterator[bytes]:
-    """In order, and a few megabytes at a time."""
-    sizes = git.text("cat-file", "--batch-check=%(objectsize)", input=_lines(object_ids)) if object_ids else ""
+    """Yield the blobs' contents in order, with only a few megabytes in memory at a time."""
+    if not object_ids:
+        return
+    sizes = git.text("cat-file", "--batch-check=%(objectsize)", input=_lines(object_ids)).splitlines()
     batch: list[str] = []
-    total = 0
-    for object_id, size in zip(object_ids, sizes.splitlines(), strict=True):
+    batch_bytes = 0
+    for object_id, size in zip(object_ids, sizes, strict=True):
         if not size.isdigit():
             raise GitError("cat-file", f"the object {object_id} is missing")
         batch.append(object_id)
-        if (total := total + int(size)) > _BATCH_BYTES:
+        batch_bytes += int(size)
+        if batch_bytes > _BATCH_BYTES:
             yield from _read_batch(git, batch)
-            batch, total = [], 0
-    yield from _read_batch(git, batch)
+            batch = []
+            batch_bytes = 0
+    if batch:
+        yield from _read_batch(git, batch)
 
 
 def _read_batch(git: Git, object_ids: list[str]) -> Iterator[bytes]:
-    output = git.run("cat-file", "--batch=%(objectsize)", input=_lines(object_ids)) if object_ids else b""
+    # For each object git prints a line with its size, then its content and a newline.
+    output = git.run("cat-file", "--batch=%(objectsize)", input=_lines(object_ids))
     position = 0
     for _ in object_ids:
         start = output.index(b"\n", position) + 1
-        end = start + int(output[position:start])
-        yield output[start:end]
-        position = end + 1
+        size = int(output[position:start])
+        yield output[start : start + size]
+        position = start + size + 1
 
 
 def _lines(words: list[str]) -> bytes:

@@ -1,29 +1,44 @@
-"""git, pinned to one git dir and to settings under which it runs no hook, needs no identity and fsyncs."""
+"""Run git's plumbing on one git dir, with settings under which it runs no hook, needs no identity and fsyncs."""
 
 import os
 
 from loopctl.git.program import GitError, GitProcess, clean_environment
 
 _SETTINGS = (
-    *("core.fsync=loose-object,reference", "core.fsyncMethod=batch"),
-    *("core.safecrlf=false", "core.splitIndex=false", "core.fsmonitor=false", "core.ignoreStat=false"),
-    *("core.hooksPath=/dev/null", "hook.reference-transaction.enabled=false"),
-    *("hook.post-index-change.enabled=false", "hook.post-checkout.enabled=false"),
+    # What git writes must survive a power cut.
+    "core.fsync=loose-object,reference",
+    "core.fsyncMethod=batch",
+    # The user's settings must not hide a change, refuse a file or reach into submodules.
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
     "submodule.recurse=false",
+    # No hook runs, whether it is a file or stands in the config.
+    "core.hooksPath=/dev/null",
+    "hook.reference-transaction.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
 )
 _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 _ENVIRONMENT = {
-    **{f"GIT_{role}_{field}": "loopctl" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")},
+    "GIT_AUTHOR_NAME": "loopctl",
+    "GIT_AUTHOR_EMAIL": "loopctl",
+    "GIT_COMMITTER_NAME": "loopctl",
+    "GIT_COMMITTER_EMAIL": "loopctl",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "LANGUAGE": "en",
-    "LOOPCTL_RECOVERING": "1",  # For a git that can't turn off hooks given in its config.
+    "LOOPCTL_RECOVERING": "1",  # This stops our own hook under a git that can't turn off hooks in its config.
 }
 
 
 class Git:
-    """Naming the git dir keeps git from falling back on the checkout around a broken worktree."""
+    """git for one named git dir, so that it can't fall back on the checkout around a broken worktree.
+
+    `hold` is the descriptor of a lock that each git process holds too; see `GitProcess`.
+    """
 
     def __init__(self, git_dir: str, work_tree: str = "", hold: int | None = None) -> None:
         self.git_dir = git_dir
@@ -34,8 +49,12 @@ class Git:
             self.env["GIT_WORK_TREE"] = work_tree
 
     def using(self, **env: str) -> "Git":
-        other = Git.__new__(Git)
-        vars(other).update(vars(self), env={**self.env, **env})
+        """Return a copy with these variables added to its environment."""
+        other = Git.__new__(Git)  # __init__ would read the whole environment again.
+        other.git_dir = self.git_dir
+        other.work_tree = self.work_tree
+        other._hold = self._hold
+        other.env = {**self.env, **env}
         return other
 
     def start(self, *args: str, sheltered: bool = False) -> GitProcess:
@@ -48,11 +67,11 @@ class Git:
         return os.fsdecode(self.run(*args, input=input)).strip("\n")
 
     def fields(self, *args: str, input: bytes = b"") -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Run a command that was given `-z`, and split its output."""
         return split_fields(self.run(*args, input=input))
 
     def ask(self, *args: str) -> str | None:
-        """For the commands that answer "no" with exit code 1, which gives None. Any other failure raises."""
+        """Run a command that answers "no" with exit code 1, which gives None. Any other failure raises."""
         process = self.start(*args)
         try:
             return os.fsdecode(process.finish()).strip("\n")
@@ -62,22 +81,30 @@ class Git:
             raise
 
     def commit_of(self, revision: str) -> str:
-        """Empty if there is no such commit, or it can't be read."""
-        return self.resolve([f"{revision}^{{commit}}"])[0]
+        """Return the commit's id, or "" if there is no such commit or it can't be read."""
+        [commit] = self.resolve([f"{revision}^{{commit}}"])
+        return commit
 
     def resolve(self, names: list[str]) -> list[str]:
-        """The id of each object that can be read, and "" for the others."""
+        """Return the id of each object that can be read, and "" for the others."""
         if not names:
             return []
         lines = "".join(name.replace("\n", " ") + "\n" for name in names)
         answers = self.text("cat-file", "--batch-check=%(objectname) %(objectsize)", input=os.fsencode(lines))
-        return [line.split()[0] if line[-1].isdigit() else "" for line in answers.split("\n")]
+        return [_id_if_found(answer) for answer in answers.split("\n")]
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, of) is not None
 
 
+def _id_if_found(answer: str) -> str:
+    # In place of the size, git says "missing" or "ambiguous" of an object that it can't find.
+    object_id, _, size = answer.rpartition(" ")
+    return object_id if size.isdigit() else ""
+
+
 def split_fields(output: bytes) -> list[str]:
+    """Split git's output into the fields that each end with a NUL."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
@@ -86,5 +113,5 @@ def join_fields(fields: list[str]) -> bytes:
 
 
 def quote_path(path: str) -> str:
-    """For the commands that read paths line by line."""
+    """Quote a path for the commands that read paths line by line."""
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

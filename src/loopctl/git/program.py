@@ -8,43 +8,76 @@ from loopctl.errors import LoopctlError
 
 TIMEOUT_SECONDS = 1800.0
 
-_SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 9, 13, 15, 25  # The same everywhere, and `signal` would import enum.
+# These numbers are the same everywhere, and `signal` would import enum.
+_SIGKILL = 9
+_SIGPIPE = 13
+_SIGTERM = 15
+_SIGXFSZ = 25
+_IGNORED_BY_PYTHON = (_SIGPIPE, _SIGXFSZ)
+
+_GRACE_SECONDS = 2.0
+_POLL_MILLISECONDS = 200
+_READ_BYTES = 64 * 1024
+_STDERR_SHOWN = 2000
+
 _TAKE_THE_USERS_LOCKS = ("config", "branch")
+_SIGNS_OF_A_FULL_DISK = ("No space left", "quota exceeded", "Out of diskspace")
+_SIGNS_OF_DAMAGE = ("not a git repository", "index file smaller", "index file corrupt")
 
 # A git hook inherits these, and they would beat `-C` or change what a path means.
-_INHERITED = frozenset(
-    f"GIT_{name}"
-    for name in (
-        *("DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES"),
-        *("IMPLICIT_WORK_TREE", "PREFIX", "NAMESPACE", "GRAFT_FILE", "SHALLOW_FILE", "QUARANTINE_PATH", "CONFIG"),
-        *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS", "REFLOG_ACTION"),
-    )
-)
+_INHERITED = {
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_GRAFT_FILE",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REFLOG_ACTION",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+}
 
 
 class GitError(LoopctlError):
     kind = "git"
 
     def __init__(self, command: str, stderr: str) -> None:
-        self.disk_full = any(sign in stderr for sign in ("No space left", "quota exceeded", "Out of diskspace"))
-        hint = f"{'Free some disk space' if self.disk_full else 'Mend that'}, then run the command again."
-        if any(sign in stderr for sign in ("not a git repository", "index file smaller", "index file corrupt")):
-            hint = "If git's own files are damaged, run `loopctl recover`."
-        super().__init__(f"`git {command}` failed: {stderr}", hint)
         self.stderr = stderr
+        self.disk_full = any(sign in stderr for sign in _SIGNS_OF_A_FULL_DISK)
+        if any(sign in stderr for sign in _SIGNS_OF_DAMAGE):
+            hint = "If git's own files are damaged, run `loopctl recover`."
+        elif self.disk_full:
+            hint = "Free some disk space, then run the command again."
+        else:
+            hint = "Mend that, then run the command again."
+        super().__init__(f"`git {command}` failed: {stderr}", hint)
 
 
 def clean_environment() -> dict[str, str]:
+    """Return our environment without the variables that would point git somewhere else."""
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
 def run_git(cwd: str, *args: str, input: bytes = b"", env: dict[str, str] | None = None) -> bytes:
-    """`env` adds to the clean environment."""
-    environment = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+    """Run git as the user would in that folder, and return its output. `env` adds to the clean environment."""
+    environment = clean_environment()
+    environment["GIT_OPTIONAL_LOCKS"] = "0"
+    if env:
+        environment.update(env)
     return GitProcess(cwd, args, environment, sheltered=args[0] in _TAKE_THE_USERS_LOCKS).finish(input)
 
 
 def try_git(cwd: str, *args: str) -> str | None:
+    """Return git's output as stripped text, or None if it fails."""
     try:
         return os.fsdecode(run_git(cwd, *args)).strip()
     except GitError:
@@ -52,7 +85,7 @@ def try_git(cwd: str, *args: str) -> str | None:
 
 
 class GitProcess:
-    """Starts at once and is collected by `finish`, so that independent commands overlap.
+    """A git that starts at once and is collected by `finish`, so that independent commands overlap.
 
     `hold` is a lock's descriptor: the child keeps the lock if we are killed, so nobody works beside an orphan.
     `sheltered` gives it a process group of its own, so that a kill of ours can't leave git's lock files behind.
@@ -61,26 +94,26 @@ class GitProcess:
     def __init__(
         self, cwd: str, args: tuple[str, ...], env: dict[str, str], hold: int | None = None, sheltered: bool = False
     ) -> None:
-        self.command = next((word for word in args if word[:1].isalpha() and "=" not in word), "")
+        self.command = _subcommand(args)
         self.exit_code: int | None = None
-        self.stdout = self.stderr = b""
-        (child_in, self._in), (self._out, child_out), (self._err, child_err) = os.pipe(), os.pipe(), os.pipe()
-        self._open = {self._in, self._out, self._err}
-        passed = [child_in, child_out, child_err, *([] if hold is None else [hold])]
-        actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(passed)]
+        self.stdout = b""
+        self.stderr = b""
+        child_in, self._in = os.pipe()
+        self._out, child_out = os.pipe()
+        self._err, child_err = os.pipe()
+        self._open_pipes = {self._in, self._out, self._err}
+        passed = [child_in, child_out, child_err]
+        if hold is not None:
+            passed.append(hold)
         try:
-            argv, signals = ["git", "-C", cwd, *args], (_SIGPIPE, _SIGXFSZ)
-            if sheltered:
-                self.pid = os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=signals, setpgroup=0)
-            else:
-                self.pid = os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=signals)
+            self.pid = _spawn(["git", "-C", cwd, *args], env, passed, sheltered)
         except (OSError, ValueError) as error:
-            self._close(*self._open)
+            self._close_pipes()
             if isinstance(error, FileNotFoundError):
                 raise LoopctlError("git is not on PATH", "Install git, then run the command again.") from None
             raise GitError(self.command, str(error)) from None
         finally:
-            for descriptor in passed[:3]:
+            for descriptor in (child_in, child_out, child_err):
                 os.close(descriptor)
 
     def __enter__(self) -> "GitProcess":
@@ -90,70 +123,99 @@ class GitProcess:
         self.abandon()
 
     def finish(self, input: bytes = b"", *, check: bool = True) -> bytes:
+        """Send the input, wait for git to end and return its output. With `check`, a failure raises GitError."""
         try:
             self._exchange(memoryview(input))
         except BaseException:
             self.abandon()
             raise
         self._reap()
-        if check and self.exit_code:
-            raise GitError(self.command, os.fsdecode(self.stderr).strip()[-2000:] or f"exit code {self.exit_code}")
+        if check and self.exit_code != 0:
+            complaint = os.fsdecode(self.stderr).strip()[-_STDERR_SHOWN:]
+            raise GitError(self.command, complaint or f"exit code {self.exit_code}")
         return self.stdout
 
     def abandon(self) -> None:
-        """SIGTERM comes first, because it lets git remove its lock files."""
+        """End git if it is still running. SIGTERM comes first, because it lets git remove its lock files."""
         if self.exit_code is not None:
             return
         os.kill(self.pid, _SIGTERM)
-        self._close(*self._open)
-        deadline = time.monotonic() + 2
+        self._close_pipes()
+        deadline = time.monotonic() + _GRACE_SECONDS
         while not self._reap(os.WNOHANG):
             if time.monotonic() > deadline:
                 os.kill(self.pid, _SIGKILL)
             time.sleep(0.001)
 
     def _exchange(self, unsent: memoryview) -> None:
+        """Write and read at the same time until every pipe is closed, so that a full pipe blocks neither side."""
         received: dict[int, list[bytes]] = {self._out: [], self._err: []}
         poller = select.poll()
-        for descriptor in self._open:
-            poller.register(descriptor, select.POLLOUT if descriptor == self._in else select.POLLIN)
+        poller.register(self._in, select.POLLOUT)
+        poller.register(self._out, select.POLLIN)
+        poller.register(self._err, select.POLLIN)
         os.set_blocking(self._in, False)
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        while self._open:
-            # A daemon that git started may keep a pipe open after git itself has ended.
-            ready = poller.poll(200 if self.exit_code is None else 0)
-            if not ready and self.exit_code is not None:
-                self._close(*self._open)
-            elif not ready and not self._reap(os.WNOHANG) and time.monotonic() > deadline:
-                raise GitError(self.command, f"no answer in {TIMEOUT_SECONDS:.0f} s")
-            for descriptor, _ in ready:
-                if descriptor == self._in:
+        while self._open_pipes:
+            ready = poller.poll(_POLL_MILLISECONDS if self.exit_code is None else 0)
+            if not ready:
+                self._handle_silence(deadline)
+            for pipe, _event in ready:
+                if pipe == self._in:
                     unsent = self._send(unsent)
-                    more = bool(unsent)
+                    is_done = not unsent
                 else:
-                    received[descriptor].append(os.read(descriptor, 1 << 16))
-                    more = bool(received[descriptor][-1])
-                if not more:
-                    poller.unregister(descriptor)
-                    self._close(descriptor)
-        self.stdout, self.stderr = b"".join(received[self._out]), b"".join(received[self._err])
+                    chunk = os.read(pipe, _READ_BYTES)
+                    received[pipe].append(chunk)
+                    is_done = not chunk
+                if is_done:
+                    poller.unregister(pipe)
+                    self._open_pipes.remove(pipe)
+                    os.close(pipe)
+        self.stdout = b"".join(received[self._out])
+        self.stderr = b"".join(received[self._err])
+
+    def _handle_silence(self, deadline: float) -> None:
+        if self.exit_code is not None:
+            # A daemon that git started may keep a pipe open after git itself has ended.
+            self._close_pipes()
+        elif not self._reap(os.WNOHANG) and time.monotonic() > deadline:
+            raise GitError(self.command, f"no answer in {TIMEOUT_SECONDS:.0f} s")
 
     def _send(self, unsent: memoryview) -> memoryview:
+        """Write as much as the pipe takes, and return what is still to send."""
         try:
-            return unsent[os.write(self._in, unsent) :]
+            written = os.write(self._in, unsent)
         except BlockingIOError:
             return unsent
         except BrokenPipeError:
-            return unsent[:0]
+            return memoryview(b"")
+        return unsent[written:]
 
     def _reap(self, options: int = 0) -> bool:
+        """Collect git's exit code, and return whether it has ended."""
         if self.exit_code is None:
             pid, status = os.waitpid(self.pid, options)
             if pid:
                 self.exit_code = os.waitstatus_to_exitcode(status)
         return self.exit_code is not None
 
-    def _close(self, *descriptors: int) -> None:
-        for descriptor in descriptors:
-            self._open.remove(descriptor)
-            os.close(descriptor)
+    def _close_pipes(self) -> None:
+        while self._open_pipes:
+            os.close(self._open_pipes.pop())
+
+
+def _subcommand(args: tuple[str, ...]) -> str:
+    """Return the first word that is neither an option nor the setting of a `-c`."""
+    for word in args:
+        if word[:1].isalpha() and "=" not in word:
+            return word
+    return ""
+
+
+def _spawn(argv: list[str], env: dict[str, str], descriptors: list[int], sheltered: bool) -> int:
+    """Start git with these descriptors as its 0, 1, 2 and so on, and return its pid."""
+    actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(descriptors)]
+    if sheltered:
+        return os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=_IGNORED_BY_PYTHON, setpgroup=0)
+    return os.posix_spawnp("git", argv, env, file_actions=actions, setsigdef=_IGNORED_BY_PYTHON)

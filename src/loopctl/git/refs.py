@@ -12,22 +12,24 @@ _STALE_SECONDS = 1.0
 
 
 def list_refs(git: Git, *prefixes: str) -> dict[str, str]:
-    """Sorted by name."""
-    lines = git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).splitlines()
-    return {name: target for name, _, target in (line.partition(" ") for line in lines)}
+    """Map each ref below these prefixes to its target, in order of name."""
+    refs = {}
+    for line in git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).splitlines():
+        name, _, target = line.partition(" ")
+        refs[name] = target
+    return refs
 
 
 def ref_exists(repo: Repository, git: Git, ref: str) -> bool:
+    """Tell whether the ref exists. A loose one is found without starting git."""
     return os.path.isfile(os.path.join(repo.common_dir, ref)) or bool(git.commit_of(ref))
 
 
 def change_refs(repo: Repository, git: Git, targets: dict[str, str]) -> None:
-    """An empty target deletes the ref."""
+    """Move refs in one transaction. An empty target deletes its ref."""
     if not targets:
         return
-    lines = [f"update {ref} {target}" if target else f"delete {ref}" for ref, target in targets.items()]
-    # Without its last line the transaction is dropped, so input cut short by a kill changes nothing.
-    script = os.fsencode("\n".join(["start", *lines, "commit", ""]))
+    script = _transaction(targets)
     try:
         git.start("update-ref", "--stdin", sheltered=True).finish(script)
     except GitError:
@@ -36,17 +38,38 @@ def change_refs(repo: Repository, git: Git, targets: dict[str, str]) -> None:
         git.start("update-ref", "--stdin", sheltered=True).finish(script)
 
 
+def _transaction(targets: dict[str, str]) -> bytes:
+    lines = ["start"]
+    for ref, target in targets.items():
+        if target:
+            lines.append(f"update {ref} {target}")
+        else:
+            lines.append(f"delete {ref}")
+    # Without this line the transaction is dropped, so input cut short by a kill changes nothing.
+    lines.append("commit")
+    return os.fsencode("\n".join(lines) + "\n")
+
+
 def remove_stale_locks(repo: Repository, refs: list[str]) -> bool:
-    """Only for refs that nobody but loopctl writes. True if any was locked."""
-    found = False
+    """Remove the locks that a killed git left, and return whether any ref was locked.
+
+    Use this only for refs that nobody but loopctl writes.
+    """
+    any_was_locked = False
     for ref in refs:
         lock = os.path.join(repo.common_dir, f"{ref}.lock")
         try:
             before = os.stat(lock)
-            found = True
-            time.sleep(min(max(before.st_mtime + _STALE_SECONDS - time.time(), 0), _STALE_SECONDS))
+            any_was_locked = True
+            _wait_until_stale(before.st_mtime)
             if os.stat(lock).st_mtime_ns == before.st_mtime_ns:
                 os.unlink(lock)
         except (FileNotFoundError, NotADirectoryError):
             continue
-    return found
+    return any_was_locked
+
+
+def _wait_until_stale(locked_at: float) -> None:
+    age = max(time.time() - locked_at, 0)  # The clock may have been set back.
+    if age < _STALE_SECONDS:
+        time.sleep(_STALE_SECONDS - age)

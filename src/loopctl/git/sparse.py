@@ -1,4 +1,4 @@
-"""A worktree's sparse checkout."""
+"""Read and set a worktree's sparse-checkout mode: "cone", "patterns", or "" for a full checkout."""
 
 import os
 
@@ -8,22 +8,31 @@ PATTERNS = "info/sparse-checkout"
 
 
 def sparse_mode(git: Git) -> str:
-    """One of "cone", "patterns" and "". Starts no process in a worktree that was never sparse."""
+    """Return the mode. This starts no process in a worktree that was never sparse."""
     if not os.path.exists(os.path.join(git.git_dir, PATTERNS)):
         return ""
-    settings = (git.ask("config", "--type=bool", "--get-regexp", r"^core\.sparsecheckout") or "").split("\n")
-    values = dict(line.partition(" ")[::2] for line in settings)
-    if values.get("core.sparsecheckout") != "true":
+    listing = git.ask("config", "--type=bool", "--get-regexp", r"^core\.sparsecheckout") or ""
+    settings = {}
+    for line in listing.split("\n"):
+        key, _, value = line.partition(" ")
+        settings[key] = value
+    if settings.get("core.sparsecheckout") != "true":
         return ""
-    return "cone" if values.get("core.sparsecheckoutcone") == "true" else "patterns"
+    if settings.get("core.sparsecheckoutcone") == "true":
+        return "cone"
+    return "patterns"
 
 
 def set_sparse_mode(git: Git, mode: str) -> None:
-    """For a worktree with no files yet, whose patterns are in place. Other worktrees keep their own mode."""
+    """Set the mode of a worktree that has its patterns but no files yet. Other worktrees keep their own."""
     if mode == sparse_mode(git):
         return
     if not mode:
         os.unlink(os.path.join(git.git_dir, PATTERNS))
     if git.ask("config", "--type=bool", "extensions.worktreeConfig") == "true":
-        git.run("config", "--worktree", "core.sparseCheckout", str(bool(mode)).lower())
-        git.run("config", "--worktree", "core.sparseCheckoutCone", str(mode == "cone").lower())
+        _set_for_worktree(git, "core.sparseCheckout", mode != "")
+        _set_for_worktree(git, "core.sparseCheckoutCone", mode == "cone")
+
+
+def _set_for_worktree(git: Git, key: str, value: bool) -> None:
+    git.run("config", "--worktree", key, "true" if value else "false")

@@ -1,57 +1,66 @@
-"""The one way a file is written: a reader, or a crash, sees the old bytes or the new."""
+"""Write a file so that a reader, or a crash, sees either the old bytes or the new."""
 
 import os
 import stat
 
 from loopctl.system.process_identity import identify
 
-_SUFFIX = ".loopctl-tmp"
+DRAFT_SUFFIX = ".loopctl-tmp"
+"""Ends the name of the file that is written beside its target and then renamed: `.NAME.RANDOM.PID.loopctl-tmp`."""
 
 
 def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bool = True) -> None:
-    """Keeps a symlink at `path`, and the file's mode unless one is given.
+    """Replace the file's content. A symlink at `path` stays, and so does the file's mode unless one is given.
 
-    `durable=False` skips the fsyncs, for files that can be worked out again.
+    `durable=False` doesn't wait for the disk, which suits a cache.
     """
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     os.makedirs(folder, exist_ok=True)
     if mode is None and os.path.exists(target):
         mode = stat.S_IMODE(os.stat(target).st_mode)
-    sibling = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.{os.getpid()}{_SUFFIX}")
+    draft = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.{os.getpid()}{DRAFT_SUFFIX}")
     try:
-        with open(sibling, "xb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode)
-            file.write(data)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
-        os.replace(sibling, target)
+        _write_new_file(draft, data, mode, durable)
+        os.replace(draft, target)
     except BaseException as error:
-        if os.path.lexists(sibling):
-            os.unlink(sibling)
+        if os.path.lexists(draft):
+            os.unlink(draft)
         if isinstance(error, OSError):
-            error.filename = path
+            error.filename = path  # The draft's name would mean nothing to the user.
         raise
     if durable:
-        _remove_abandoned(folder)
+        _remove_abandoned_drafts(folder)
         sync_folder(folder)
 
 
-def _remove_abandoned(folder: str) -> None:
-    """A writer that was killed leaves its sibling file among the user's."""
-    for name in os.listdir(folder):
-        if name.endswith(_SUFFIX) and (pid := name.split(".")[-2]).isdecimal() and not identify(int(pid)):
-            try:
-                os.unlink(os.path.join(folder, name))
-            except OSError:
-                continue
-
-
 def sync_folder(folder: str) -> None:
+    """Wait until the renames in this folder have reached the disk."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _write_new_file(path: str, data: bytes, mode: int | None, durable: bool) -> None:
+    with open(path, "xb") as file:
+        if mode is not None:
+            os.fchmod(file.fileno(), mode)
+        file.write(data)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
+
+
+def _remove_abandoned_drafts(folder: str) -> None:
+    """Remove the drafts that killed writers left among the user's files."""
+    for name in os.listdir(folder):
+        if not name.endswith(DRAFT_SUFFIX):
+            continue
+        writer = name.removesuffix(DRAFT_SUFFIX).rpartition(".")[2]
+        if writer.isdecimal() and not identify(int(writer)):
+            try:
+                os.unlink(os.path.join(folder, name))
+            except OSError:
+                continue

@@ -1,4 +1,7 @@
-"""File locks. Every wait has a time-out, and a lock file is never deleted: that would admit a second holder."""
+"""Lock files against other loopctl processes. Every wait has a time-out.
+
+A lock file is never deleted, since that would admit a second holder.
+"""
 
 import fcntl
 import os
@@ -29,8 +32,8 @@ class Lock:
 
     def __enter__(self) -> None:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        acquire = self._acquire_with_flock if _in_hook else self._acquire_with_filelock
-        if not acquire():
+        acquired = self._acquire_with_flock() if _in_hook else self._acquire_with_filelock()
+        if not acquired:
             raise BusyError(
                 f"Another loopctl process holds {self.what}", "Try again when it has finished: `loopctl status`."
             )

@@ -1,28 +1,40 @@
-"""Process identity: a pid with its start time, because pids are reused."""
+"""Name a process by its pid and start time, because pids are reused."""
 
 import os
 
+_ENDED_STATES = (b"Z", b"X")
+_START_TIME_FIELD = 18
+"""Where /proc/PID/stat has the start time, counted from the field after the state."""
+
 
 def identify(pid: int) -> str:
-    """A string that names this process and no later one; empty if it has ended."""
-    started = _start_from_proc(pid) if os.path.exists("/proc/self/stat") else _start_from_psutil(pid)
-    return f"{pid}@{started}" if started else ""
+    """Return a string that names this process and no later one, or "" if it has ended."""
+    has_proc = os.path.exists("/proc/self/stat")
+    started = _start_from_proc(pid) if has_proc else _start_from_psutil(pid)
+    if not started:
+        return ""
+    return f"{pid}@{started}"
 
 
 def pid_of(identity: str) -> int:
-    return int(identity.partition("@")[0])
+    pid, _, _ = identity.partition("@")
+    return int(pid)
 
 
 def is_alive(identity: str) -> bool:
-    return identity.partition("@")[0].isdecimal() and identify(pid_of(identity)) == identity
+    pid, _, _ = identity.partition("@")
+    return pid.isdecimal() and identify(int(pid)) == identity
 
 
 def _start_from_proc(pid: int) -> str:
     # Hooks can't afford psutil's import, and ticks since boot don't shift with the clock as its times do.
     try:
-        with open(f"/proc/{pid}/stat", "rb") as stat, open("/proc/sys/kernel/random/boot_id") as boot:
-            state, *fields = stat.read().rpartition(b")")[2].split()
-            return "" if state in (b"Z", b"X") else f"{boot.read(8)}+{int(fields[18])}"
+        with open(f"/proc/{pid}/stat", "rb") as stat, open("/proc/sys/kernel/random/boot_id") as boot_id:
+            _, _, after_name = stat.read().rpartition(b")")
+            state, *fields = after_name.split()
+            if state in _ENDED_STATES:
+                return ""
+            return f"{boot_id.read(8)}+{int(fields[_START_TIME_FIELD])}"
     except (OSError, ValueError):
         return ""
 
@@ -32,6 +44,8 @@ def _start_from_psutil(pid: int) -> str:
 
     try:
         process = psutil.Process(pid)
-        return "" if process.status() == psutil.STATUS_ZOMBIE else f"{process.create_time():.2f}"
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return ""
+        return f"{process.create_time():.2f}"
     except psutil.Error:
         return ""

@@ -1,4 +1,4 @@
-"""Ending what a driver started, and nothing else."""
+"""Find and end the processes that a driver started, and no others."""
 
 import os
 import time
@@ -10,12 +10,14 @@ from loopctl.errors import BusyError
 from loopctl.system.process_identity import identify, is_alive, pid_of
 
 RUN_MARK = "LOOPCTL_RUN"
-"""Inherited by every descendant, also one that left the process group or outlived its parent."""
+"""The variable that marks every descendant, also one that left the process group or outlived its parent."""
 _GRACE_SECONDS = 5.0
 
 
 def callers() -> set[int]:
-    return {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    """Return the pids of this process and its ancestors."""
+    ancestors = {parent.pid for parent in psutil.Process().parents()}
+    return ancestors | {os.getpid()}
 
 
 def run_mark_of(pid: int) -> str:
@@ -26,34 +28,50 @@ def run_mark_of(pid: int) -> str:
 
 
 def end_processes(mark: str, child: str) -> int:
-    """SIGTERM, then SIGKILL, for processes with this mark and the tree of the identity `child`. Returns how many."""
-    ended = set()
-    for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
+    """End the processes that have this mark or descend from the identity `child`, and return how many there were.
+
+    They get SIGTERM, then SIGKILL, and SIGKILL once more for any that were started meanwhile.
+    """
+    found: set[psutil.Process] = set()
+    for send_signal in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
         # Those found earlier stay in, since a parent's death hides an unmarked child from the search.
-        ended |= _find(mark, child)
-        if not (alive := list(filter(_is_running, ended))):
-            return len(ended)
-        for process in alive:
+        found |= _find_processes(mark, child)
+        running = [process for process in found if _is_running(process)]
+        if not running:
+            return len(found)
+        for process in running:
             with suppress(psutil.Error):
-                stop(process)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while any(map(_is_running, alive)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-    if survivors := [str(process.pid) for process in ended if _is_running(process)]:
+                send_signal(process)
+        _wait_for_end(running)
+    survivors = [str(process.pid) for process in found if _is_running(process)]
+    if survivors:
         raise BusyError(f"The agent's process {', '.join(survivors)} won't end", "End it, then `loopctl resume`.")
-    return len(ended)
+    return len(found)
 
 
-def _find(mark: str, child: str) -> set[psutil.Process]:
+def _find_processes(mark: str, child: str) -> set[psutil.Process]:
     leader = pid_of(child) if is_alive(child) else None
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if leader in (process.pid, os.getsid(process.pid)) or (mark and run_mark_of(process.pid) == mark):
+            if _belongs_to_run(process.pid, mark, leader):
                 found |= {process, *process.children(recursive=True)}
-    ours = callers()
-    return {process for process in found if process.pid not in ours}
+    spared = callers()
+    return {process for process in found if process.pid not in spared}
+
+
+def _belongs_to_run(pid: int, mark: str, session_leader: int | None) -> bool:
+    if session_leader in (pid, os.getsid(pid)):
+        return True
+    return bool(mark) and run_mark_of(pid) == mark
+
+
+def _wait_for_end(processes: list[psutil.Process]) -> None:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while any(_is_running(process) for process in processes) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def _is_running(process: psutil.Process) -> bool:
+    # psutil counts a zombie as running, and `identify` doesn't.
     return process.is_running() and bool(identify(process.pid))

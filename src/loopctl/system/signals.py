@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and SIGHUP as one exception, raised once, so that the clean-up can't be cut short."""
+"""Turn Ctrl-C, SIGTERM and SIGHUP into one exception, raised once, so that the clean-up can't be cut short."""
 
 import signal
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interrupt(BaseException):
+    """A signal has arrived. It is no Exception, so that code which handles failures lets it pass."""
+
     def __init__(self, number: int) -> None:
         self.signal = signal.Signals(number)
 
@@ -26,6 +28,7 @@ class SignalError(LoopctlError):
 
 @contextmanager
 def signals_raise() -> Iterator[None]:
+    """Raise `Interrupt` inside the block at the first signal, and SignalError if the block doesn't catch that."""
     before = {number: signal.getsignal(number) for number in _SIGNALS}
     for number in _SIGNALS:
         under_nohup = number == signal.SIGHUP and before[number] == signal.SIG_IGN
@@ -41,12 +44,16 @@ def signals_raise() -> Iterator[None]:
 
 
 def hold_signals() -> None:
-    """Until `signals_raise` ends. A handler, unlike SIG_IGN, is not inherited by children."""
+    """Pass over further signals until `signals_raise` ends."""
     for number in _SIGNALS:
         if signal.getsignal(number) is _raise_once:
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, _do_nothing)
 
 
 def _raise_once(number: int, _frame: object) -> None:
     hold_signals()
     raise Interrupt(number)
+
+
+def _do_nothing(_number: int, _frame: object) -> None:
+    """Stand in for SIG_IGN, which children would inherit."""

@@ -1,4 +1,4 @@
-"""loopctl's own JSON files, each stamped with the format version.
+"""Read and write loopctl's own JSON files, each stamped with the format version.
 
 A cache can be worked out again, so a damaged one counts as absent. A record can't be, so a damaged one is an error.
 """
