@@ -1,0 +1,1 @@
+"""Installing and removing hooks, and proving that they work."""

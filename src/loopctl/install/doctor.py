@@ -1,4 +1,4 @@
-"""Prove the set-up by using it. Each check that fails says how to mend it."""
+"""Prove the set-up by using it. Each check that fails comes with its remedy."""
 
 import os
 import tempfile
@@ -16,12 +16,13 @@ from loopctl.install.agent_hooks import encoding_problems, read_settings, settin
 from loopctl.install.git_hook import plan_git_hook
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.install import choose_agents, installed_agents
-from loopctl.install.ledger import clone_ledger
+from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path
 from loopctl.install.plan import Plan
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
+from loopctl.system.versioned_json import DamagedRecordError
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
 
 _REINSTALL = "Run `loopctl install-hooks`."
@@ -33,34 +34,65 @@ class Check:
     subject: str
     finding: str
     remedy: str = ""
-    """Empty when all is well."""
+    """What the user should do. It is empty when all is well."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.remedy
 
 
 def examine(repo: Repository, config: Config) -> Iterator[Check]:
+    """Yield each check as soon as it is made, since firing the hooks takes a while."""
     for problem in config.problems:
         yield Check("config", problem.message, problem.hint or "Correct that file.")
-    # Hooks fire in the checkout that the user is in, unless it is the damaged one.
-    candidates = [*filter(None, [repo.checkout]), *(repo.checkouts()[1:] if repo.bare else [repo.root])]
+    damaged_ledgers = _damaged_ledgers(repo)
+    for error in damaged_ledgers.values():
+        yield Check("installation", error.message, error.hint)
+    # Only the clone's ledger says which hooks there should be.
+    if clone_ledger_path(repo) not in damaged_ledgers:
+        yield from _check_hooks(repo, config)
+    yield from _check_failure_log(repo)
+    yield from _check_worktrees(repo)
+    yield _check_storage(repo)
+
+
+def _damaged_ledgers(repo: Repository) -> dict[str, DamagedRecordError]:
+    damaged = {}
+    for path in (clone_ledger_path(repo), user_ledger_path()):
+        try:
+            read_ledger(path)
+        except DamagedRecordError as error:
+            damaged[path] = error
+    return damaged
+
+
+def _check_hooks(repo: Repository, config: Config) -> Iterator[Check]:
+    candidates = _checkouts_to_fire_in(repo)
     checkout = next((path for path in candidates if diagnose(repo, path).healthy), None)
     if checkout is None:
-        remedy = "loopctl recover --all" if candidates else "git worktree add PATH BRANCH"
-        yield Check("hooks", "there is no sound worktree to fire them in", f"Run `{remedy}`.")
-    else:
-        yield _git_hook(repo, config, checkout)
-        for agent in installed_agents(repo) or choose_agents(repo, []):
-            yield from _agent_hooks(repo, agent, checkout)
-        yield _round_trip(repo, config, checkout)
-    yield from _failures(repo)
-    yield from _worktrees(repo)
-    try:
-        yield Check("storage", f"checkpoints use {storage_bytes(repo) / 2**20:.1f} MiB")
-    except LoopctlError as error:
-        yield Check("storage", error.message, error.hint)
+        command = "loopctl recover --all" if candidates else "git worktree add PATH BRANCH"
+        yield Check("hooks", "there is no sound worktree to fire them in", f"Run `{command}`.")
+        return
+    yield _check_git_hook(repo, config, checkout)
+    for agent in installed_agents(repo) or choose_agents(repo, []):
+        yield from _check_agent_hooks(repo, agent, checkout)
+    yield _check_round_trip(repo, config, checkout)
 
 
-def _git_hook(repo: Repository, config: Config, checkout: str) -> Check:
-    if fire_git_hook(checkout, try_git(checkout, "rev-parse", "-q", "--verify", "HEAD") or "HEAD"):
-        return Check("post-checkout", "fires" if config.auto_recover else "fires, and auto_recover is off")
+def _checkouts_to_fire_in(repo: Repository) -> list[str]:
+    """List the checkout that the user is in, and then those that can stand in if it is damaged."""
+    candidates = [repo.checkout] if repo.checkout else []
+    if repo.bare:
+        _root, *linked = repo.checkouts()
+        return candidates + linked
+    return [*candidates, repo.root]
+
+
+def _check_git_hook(repo: Repository, config: Config, checkout: str) -> Check:
+    head = try_git(checkout, "rev-parse", "-q", "--verify", "HEAD") or "HEAD"
+    if fire_git_hook(checkout, head):
+        finding = "fires" if config.auto_recover else "fires, and auto_recover is off"
+        return Check("post-checkout", finding)
     if try_git(checkout, "config", "--type=bool", "hook.loopctl.enabled") == "false":
         return Check("post-checkout", "is disabled in git's config", "Run `git config hook.loopctl.enabled true`.")
     if not installed_agents(repo):
@@ -72,7 +104,7 @@ def _git_hook(repo: Repository, config: Config, checkout: str) -> Check:
     return Check("post-checkout", "doesn't fire here", " ".join(plan.notes) or _REINSTALL)
 
 
-def _agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterator[Check]:
+def _check_agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterator[Check]:
     commands = agent_commands(agent.name)
     reinstall = f"Run `loopctl install-hooks --agent {agent.name}`."
     path = settings_file(repo, agent)
@@ -81,40 +113,50 @@ def _agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterator[Chec
     except LoopctlError as error:
         yield Check(agent.title, error.message, error.hint)
         return
-    if lacking := [event for event, ours in agent.hook_entries(commands).items() if present.get(event) != ours]:
-        state = f"missing or altered ({', '.join(lacking)})" if present else "not installed"
-        yield Check(agent.title, f"hooks are {state} in {repo.shown(path)}", reinstall)
+    if not present:
+        yield Check(agent.title, f"hooks are not installed in {repo.shown(path)}", reinstall)
         return
-    if failed := [event for event, command in commands.items() if not fire_agent_hook(command, checkout)]:
+    altered = [event for event, groups in agent.hook_entries(commands).items() if present.get(event) != groups]
+    if altered:
+        finding = f"hooks are missing or altered ({', '.join(altered)}) in {repo.shown(path)}"
+        yield Check(agent.title, finding, reinstall)
+        return
+
+    failed = [event for event, command in commands.items() if not fire_agent_hook(command, checkout)]
+    if failed:
         yield Check(agent.title, f"hooks saved no checkpoint: {', '.join(failed)}", reinstall)
     else:
         yield Check(agent.title, f"all {len(commands)} hook commands save a checkpoint")
-    for problem in encoding_problems(path, agent) or agent.hook_problems(checkout, commands):
-        yield Check(agent.title, *problem)
+    for finding, remedy in encoding_problems(path, agent) or agent.hook_problems(checkout, commands):
+        yield Check(agent.title, finding, remedy)
 
 
-def _round_trip(repo: Repository, config: Config, checkout: str) -> Check:
+def _check_round_trip(repo: Repository, config: Config, checkout: str) -> Check:
     try:
         saved = save_worktree(repo, config, checkout, reason="doctor")
         with tempfile.TemporaryDirectory(prefix="loopctl-doctor-") as scratch:
             restore_into(repo, saved.id, scratch)
             count = sum(len(files) for _, _, files in os.walk(scratch))
     except (LoopctlError, OSError) as error:
-        remedy = getattr(error, "hint", "") or "Mend that, then run `loopctl doctor`."
+        remedy = "Mend that, then run `loopctl doctor`."
+        if isinstance(error, LoopctlError) and error.hint:
+            remedy = error.hint
         return Check("checkpoint", f"{repo.shown(checkout)} can't be saved and restored: {error}", remedy)
     return Check("checkpoint", f"{saved.id} restores into a scratch folder (files: {count})")
 
 
-def _failures(repo: Repository) -> Iterator[Check]:
-    failures = recent_failures(repo)
-    if not failures:
+def _check_failure_log(repo: Repository) -> Iterator[Check]:
+    latest_of_each = {}
+    for entry in recent_failures(repo):
+        _time, _, failure = entry.partition(" ")
+        latest_of_each[failure] = entry
+    if not latest_of_each:
         yield Check("hook log", "no failure in the last 24 hours")
-    latest = {entry.partition(" ")[2]: entry for entry in failures}
-    for entry in sorted(latest.values())[-_FAILURES_SHOWN:]:
+    for entry in sorted(latest_of_each.values())[-_FAILURES_SHOWN:]:
         yield Check("hook log", entry, "Mend that, then run `loopctl install-hooks`, which clears the log.")
 
 
-def _worktrees(repo: Repository) -> Iterator[Check]:
+def _check_worktrees(repo: Repository) -> Iterator[Check]:
     damaged = damaged_worktrees(repo)
     if not damaged:
         yield Check("worktrees", "none is damaged")
@@ -122,3 +164,11 @@ def _worktrees(repo: Repository) -> Iterator[Check]:
         shown = repo.shown(diagnosis.path)
         remedy = f"Run `loopctl recover {argument(shown)}`." if diagnosis.repairable else diagnosis.remedy
         yield Check("worktrees", f"{shown}: {diagnosis.summary}", remedy)
+
+
+def _check_storage(repo: Repository) -> Check:
+    try:
+        mebibytes = storage_bytes(repo) / 2**20
+    except LoopctlError as error:
+        return Check("storage", error.message, error.hint)
+    return Check("storage", f"checkpoints use {mebibytes:.1f} MiB")

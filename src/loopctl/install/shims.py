@@ -1,4 +1,4 @@
-"""The shims' copies in `<common dir>/loopctl/`, and the file that tells them where loopctl is."""
+"""Copy the shell shims into `<common dir>/loopctl/`, with the file that tells them where loopctl is."""
 
 import os
 import shlex
@@ -16,7 +16,7 @@ _PACKAGE = os.path.dirname(os.path.abspath(loopctl.__file__))
 
 
 def session_hook_commands(repo: Repository, agent_name: str) -> dict[str, str]:
-    """The commands that install-hooks installs, made to work without changing a settings file or git hook."""
+    """Write the shims, and return the hook commands for one conversation. No settings file or git hook changes."""
     refresh_shims(repo)
     return agent_commands(agent_name)
 
@@ -28,33 +28,41 @@ def refresh_shims(repo: Repository) -> None:
 
 
 def plan_shims(plan: Plan) -> None:
-    summary = f"write the shims in {plan.repo.shown(plan.repo.data())}"
-    for name, content in {_INSTALLATION: _installation(), **{name: shipped(name) for name in _SHIMS}}.items():
-        plan.write(summary, plan.repo.data(name), content)
+    repo = plan.repo
+    summary = f"write the shims in {repo.shown(repo.data())}"
+    plan.write(summary, repo.data(_INSTALLATION), _describe_installation())
+    for name in _SHIMS:
+        plan.write(summary, repo.data(name), shipped(name))
 
 
 def plan_removing_shims(plan: Plan) -> None:
-    summary = f"remove the shims from {plan.repo.shown(plan.repo.data())}"
-    for name in (*reversed(_SHIMS), _INSTALLATION):
-        plan.write(summary, plan.repo.data(name), None)
+    repo = plan.repo
+    summary = f"remove the shims from {repo.shown(repo.data())}"
+    for name in reversed(_SHIMS):
+        plan.write(summary, repo.data(name), None)
+    plan.write(summary, repo.data(_INSTALLATION), None)
 
 
 def shipped(name: str) -> bytes:
-    """A file of hooks/, which a wheel holds inside the package and a checkout at its root."""
-    in_wheel = os.path.join(_PACKAGE, "shims", name)
-    in_checkout = os.path.join(_PACKAGE, os.pardir, os.pardir, "hooks", name)
-    is_checkout = os.path.basename(os.path.dirname(_PACKAGE)) == "src"
-    with open(in_checkout if is_checkout else in_wheel, "rb") as file:
+    """Read a file of hooks/, which a wheel holds inside the package and a checkout at its root."""
+    above_package = os.path.dirname(_PACKAGE)
+    if os.path.basename(above_package) == "src":
+        folder = os.path.join(above_package, os.pardir, "hooks")
+    else:
+        folder = os.path.join(_PACKAGE, "shims")
+    with open(os.path.join(folder, name), "rb") as file:
         return file.read()
 
 
-def _installation() -> bytes:
+def _describe_installation() -> bytes:
+    """Return the shell assignments that the shim `run-python` sources."""
     # Hooks skip `site`, which costs more than the rest of Python's start, so what it found is written down.
     libraries = [folder for folder in sys.path if os.path.basename(folder) in ("site-packages", "dist-packages")]
+    search_path = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
     values = {
         "python": sys.executable,
         "package": _PACKAGE,
         "libraries": ":".join(libraries),
-        "search_path": ":".join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))),
+        "search_path": ":".join(dict.fromkeys(search_path)),
     }
     return os.fsencode("".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items()))

@@ -1,11 +1,9 @@
-"""loopctl doctor"""
-
-from dataclasses import asdict
+"""`loopctl doctor`: print each check of the set-up as it is made."""
 
 from loopctl.cli import output
 from loopctl.cli.common import JsonFlag, working_directory
 from loopctl.config import load_config
-from loopctl.install.doctor import examine
+from loopctl.install.doctor import Check, examine
 from loopctl.repository import find_repository
 
 EXAMPLES = ("loopctl doctor", "loopctl doctor --json")
@@ -18,9 +16,18 @@ def command(as_json: JsonFlag = False) -> int:
     for check in examine(repo, load_config(repo)):
         checks.append(check)
         if not as_json:
-            output.say(f"{'FAIL' if check.remedy else 'ok':<5} {check.subject}: {check.finding}")
-            output.say(*([f"      {check.remedy}"] if check.remedy else []))
-    healthy = not any(check.remedy for check in checks)
+            output.say(*_lines(check))
+    healthy = all(check.ok for check in checks)
     if as_json:
-        output.emit_json({"checks": [{"ok": not check.remedy, **asdict(check)} for check in checks]}, ok=healthy)
+        output.emit_json({"checks": [_as_json(check) for check in checks]}, ok=healthy)
     return 0 if healthy else 1
+
+
+def _lines(check: Check) -> list[str]:
+    if check.ok:
+        return [f"ok    {check.subject}: {check.finding}"]
+    return [f"FAIL  {check.subject}: {check.finding}", f"      {check.remedy}"]
+
+
+def _as_json(check: Check) -> dict[str, object]:
+    return {"ok": check.ok, "subject": check.subject, "finding": check.finding, "remedy": check.remedy}
