@@ -4,7 +4,6 @@ from loopctl.checkpoints.save.attachments import LoopCopy, commits_needed
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.stored_format import ADMIN_FOLDER, EXACT_FOLDER, LOOP_REFS, MANIFEST
 from loopctl.git.fast_import import FastImport
-from loopctl.git.objects import diff_index
 from loopctl.system.versioned_json import FORMAT_VERSION, to_json
 
 
@@ -47,6 +46,8 @@ def write_commit(
 def _staged_entries(snapshot: Snapshot, head_now: str) -> dict[str, str]:
     if head_now == snapshot.head:
         return snapshot.status.staged
+    from loopctl.git.objects import diff_index  # Hooks rarely get here, so they don't pay for the import.
+
     # HEAD moved, so `status` may have compared the index with another commit than the one it named.
     differing = diff_index(snapshot.index.git, snapshot.head)
     return {path: entry for path, (_, entry) in differing.items() if path not in snapshot.status.conflicts}
