@@ -173,9 +173,9 @@ def test_eight_loops_last_a_night_of_faults(box, real_agent):
         wait_for(lambda: f" {name}-2.txt" in box.git("rev-list", "--objects", "--glob=refs/loopctl/*"))
         [record] = [entry.record for entry in find_loops(repo) if entry.id == name]
         victims = {
-            "kill agent": [record.child],
-            "kill driver": [record.driver],
-            "kill both": [record.driver, record.child],
+            "kill agent": [record.holder.child],
+            "kill driver": [record.holder.process],
+            "kill both": [record.holder.process, record.holder.child],
         }
         for identity in victims.get(fault, []):
             psutil.Process(pid_of(identity)).kill()
@@ -185,7 +185,7 @@ def test_eight_loops_last_a_night_of_faults(box, real_agent):
         if fault == "delete and prune":
             shutil.rmtree(box.repo / ".git/worktrees" / worktree.name, ignore_errors=True)
         if fault == "clean":
-            (box.repo / record.state).unlink()
+            (box.repo / record.seen.state_file).unlink()
         return say("never", delay=100)
 
     def model(prompt):

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from loopctl.loops.editing import editing_record
+from loopctl.loops.record.holder import OurProcess
 from loopctl.repository import find_repository
 from loopctl.system.process_identity import identify
 from tests.support.loops import (
@@ -90,9 +91,9 @@ def test_a_reused_pid_is_no_driver_and_gets_no_signal(box):
     add_session(box)
     box.loopctl("resume", "--no-launch")
     stranger = box.spawn("sleep", "100")
+    earlier = f"{stranger.pid}@earlier"
     with editing_record(find_repository(str(box.repo)), only_entry(box).record.key) as record:
-        record.driver = record.child = f"{stranger.pid}@earlier"
-        record.run, record.stop = "0123", ""
+        record.claim(OurProcess(earlier, "0123", child=earlier), trust_ticks=True)
     ScriptedAgent(box).resume()
     assert stranger.poll() is None
 

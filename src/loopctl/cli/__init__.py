@@ -1,0 +1,1 @@
+"""The command line: arguments in, one operation, and its result in words or JSON."""

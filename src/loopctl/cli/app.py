@@ -1,4 +1,4 @@
-"""The command tree."""
+"""The list of commands, and the typer application that is built from it."""
 
 from importlib import import_module
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from loopctl import __version__
 from loopctl.cli.common import enter_directory, examples
 
-# Each is a module here with `command` and `EXAMPLES`. They load on demand, so that one command pays for no other.
+# Each is a module in commands/ with `command` and `EXAMPLES`. They load on demand, so that none pays for another.
 COMMANDS = (
     *("resume", "status", "start", "cancel", "logs", "set", "clean"),
     *("recover", "checkpoint", "checkpoints", "diff", "restore"),
@@ -26,7 +26,8 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         module = import_module(f"loopctl.cli.commands.{name.replace('-', '_')}")
         # A setting's value may be an agent's flags.
         settings = {"ignore_unknown_options": name == "config"}
-        summary, epilog = module.command.__doc__.partition("\n")[0], examples(*module.EXAMPLES)
+        summary = module.command.__doc__.partition("\n")[0]
+        epilog = examples(*module.EXAMPLES)
         app.command(name, short_help=summary, epilog=epilog, context_settings=settings)(module.command)
     return app
 

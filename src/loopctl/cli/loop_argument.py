@@ -1,6 +1,7 @@
 """The ID argument: completing it, and asking which loop when it is left out."""
 
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from loopctl.cli import output
 from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError
 from loopctl.loops.discovery import Entry, find_loops
-from loopctl.loops.selection import select
+from loopctl.loops.selection import label_of, select
 from loopctl.repository import Repository, find_repository
 
 
@@ -19,9 +20,8 @@ def complete_id(incomplete: str) -> list[str]:
         entries = find_loops(find_repository(working_directory()))
     except (LoopctlError, OSError):
         return []
-    # Shells expand what a completion returns.
-    plain = (entry.id for entry in entries if all(c.isalnum() or c in "-_." for c in entry.id))
-    return [loop_id for loop_id in plain if loop_id.startswith(incomplete)]
+    # Shells expand what a completion returns, so only IDs with nothing to expand are offered.
+    return [entry.id for entry in entries if entry.id.startswith(incomplete) and re.fullmatch(r"[\w.-]+", entry.id)]
 
 
 LoopId = Annotated[
@@ -31,17 +31,17 @@ LoopId = Annotated[
 
 
 def choose_loop(repo: Repository, wanted: str | None, entries: list[Entry] | None = None) -> Entry:
-    return select(
-        repo, find_loops(repo) if entries is None else entries, wanted, _pick, os.path.realpath(working_directory())
-    )
+    if entries is None:
+        entries = find_loops(repo)
+    return select(repo, entries, wanted, _ask_which, os.path.realpath(working_directory()))
 
 
-def _pick(candidates: list[Entry]) -> Entry | None:
+def _ask_which(candidates: list[Entry]) -> Entry | None:
     if not sys.stdin.isatty():
         return None
-    numbered = {str(number): entry for number, entry in enumerate(candidates, 1)}
-    output.note(
-        *(f"{n:>3}  {entry.id}  ({entry.record.format}, {entry.record.progress})" for n, entry in numbered.items())
-    )
+    by_number = {str(number): entry for number, entry in enumerate(candidates, 1)}
+    by_id = {entry.id: entry for entry in candidates}
+    for number, entry in by_number.items():
+        output.note(f"{number:>3}  {label_of(entry)}")
     answer = output.ask("Which loop?")
-    return numbered.get(answer) or next((entry for entry in candidates if entry.id == answer), None)
+    return by_number.get(answer) or by_id.get(answer)

@@ -20,40 +20,67 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    needed = _commands_needed(own)
-    # The parser would take the first of an agent's arguments for a loop's ID.
-    parsed = own if needed in (("resume",), ("start",)) else arguments
-    for_agent = arguments[len(own) + 1 :] if "--" in arguments else None
+    own, after_dashes = _split_at_dashes(arguments)
+    as_json = "--json" in own
+    commands = _commands_to_load(own)
+    # The parser would take the first of an agent's arguments for a loop's ID, so it doesn't get to see them.
+    passes_arguments_to_agent = commands in (("resume",), ("start",))
+    parsed = own if passes_arguments_to_agent else arguments
     try:
-        app = build_app(needed)
-        exit_code = app(parsed, prog_name="loopctl", standalone_mode=False, obj=for_agent)
+        exit_code = build_app(commands)(parsed, prog_name="loopctl", standalone_mode=False, obj=after_dashes)
     except LoopctlError as error:
-        return _report(error, as_json="--json" in own)
+        return _report(error, as_json=as_json)
     except typer.TyperException as error:
         if not arguments:
-            print(error.format_message(), file=sys.stderr)
+            print(error.format_message(), file=sys.stderr)  # With no arguments, the "error" is the help.
             return error.exit_code
-        command = getattr(getattr(error, "ctx", None), "command_path", "loopctl")
-        return _report(UsageError(error.format_message(), f"See `{command} --help`."), as_json="--json" in own)
+        return _report(_usage_error(error), as_json=as_json)
     except BrokenPipeError:
+        # Python would otherwise fail once more, when it flushes stdout on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
-        remedy = "Free some disk space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
-        return _report(LoopctlError(cause, f"{remedy}, then run the command again."), as_json="--json" in own)
+        return _report(_system_error(error), as_json=as_json)
     except (KeyboardInterrupt, typer.Abort):
         return 128 + signal.SIGINT
     return exit_code if isinstance(exit_code, int) else 0
 
 
-def _commands_needed(arguments: list[str]) -> tuple[str, ...]:
-    rest = list(arguments)
-    while rest and rest[0].startswith("-C"):
-        del rest[: 2 if rest[0] == "-C" else 1]
-    name = next(iter(rest), "")
-    return (name,) if name in COMMANDS else () if name == "--version" else COMMANDS
+def _split_at_dashes(arguments: list[str]) -> tuple[list[str], list[str] | None]:
+    """Return the words before `--` and those after it, which are None where there is no `--`."""
+    if "--" not in arguments:
+        return arguments, None
+    dashes = arguments.index("--")
+    return arguments[:dashes], arguments[dashes + 1 :]
+
+
+def _commands_to_load(arguments: list[str]) -> tuple[str, ...]:
+    """Loading a command takes time, so all are loaded only for the help, or for a word that names none."""
+    words = iter(arguments)
+    for word in words:
+        if word == "-C":
+            next(words, None)
+        elif word in COMMANDS:
+            return (word,)
+        elif word == "--version":
+            return ()
+        elif not word.startswith("-C"):
+            break
+    return COMMANDS
+
+
+def _usage_error(error: typer.TyperException) -> UsageError:
+    context = getattr(error, "ctx", None)
+    command = context.command_path if context else "loopctl"
+    return UsageError(error.format_message(), f"See `{command} --help`.")
+
+
+def _system_error(error: OSError) -> LoopctlError:
+    cause = error.strerror or str(error)
+    if error.filename:
+        cause = f"{error.filename}: {cause}"
+    remedy = "Free some disk space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+    return LoopctlError(cause, f"{remedy}, then run the command again.")
 
 
 def _report(error: LoopctlError, *, as_json: bool) -> int:

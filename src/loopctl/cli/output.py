@@ -13,7 +13,7 @@ JSON_VERSION = 1
 
 
 def say(*lines: str) -> None:
-    """Each argument is one line, whatever it holds."""
+    """Print a result. Each argument is one line, whatever it holds."""
     for line in lines:
         print(printable.line(line), flush=True)
 
@@ -23,11 +23,24 @@ def say_block(text: str) -> None:
 
 
 def note(*lines: str) -> None:
+    """Print commentary."""
     try:
         for line in lines:
             print(printable.line(line), file=sys.stderr, flush=True)
     except OSError:
         pass  # A closed terminal must not stop a loop from being saved.
+
+
+def warn(*warnings: str) -> None:
+    note(*(f"Warning: {warning}" for warning in warnings))
+
+
+def say_unless_json(*lines: str, as_json: bool) -> None:
+    """Say part of a result. With --json it becomes commentary, since stdout must hold the one object."""
+    if as_json:
+        note(*lines)
+    else:
+        say(*lines)
 
 
 def emit_json(result: dict[str, Any], *, ok: bool = True) -> None:
@@ -39,11 +52,18 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """One line a row. rich's tables would take longer than all the rest of `status`."""
-    cells = [[printable.line(cell) for cell in row] for row in rows]
-    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
-    padded = ((cell + " " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True)) for row in cells)
-    return ["  ".join(row).rstrip() for row in padded]
+    """Pad the cells into columns. rich's tables would take longer than all the rest of `status`."""
+    safe_rows = [[printable.line(cell) for cell in row] for row in rows]
+    widths = [max(map(width_of, column)) for column in zip(*safe_rows, strict=True)]
+    lines = []
+    for row in safe_rows:
+        cells = [padded(cell, width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return lines
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - width_of(text))
 
 
 def width_of(text: str) -> int:
@@ -55,7 +75,7 @@ def width_of(text: str) -> int:
 
 
 def confirm(question: str, seconds: float | None = None) -> bool:
-    """False without asking, unless stdin is a terminal."""
+    """Ask for a yes. Where stdin is no terminal, the answer is no."""
     return ask(f"{question} [y/N]", seconds).lower() in ("y", "yes")
 
 
@@ -63,7 +83,8 @@ def ask(question: str, seconds: float | None = None) -> str:
     if not sys.stdin.isatty():
         return ""
     print(printable.line(question), end=" ", file=sys.stderr, flush=True)
-    if not select.select([sys.stdin], [], [], seconds)[0]:
+    readable, _, _ = select.select([sys.stdin], [], [], seconds)
+    if not readable:
         note("")
         return ""
     return sys.stdin.readline().strip()

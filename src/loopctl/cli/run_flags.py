@@ -1,16 +1,18 @@
 """The flags that `resume` and `start` share."""
 
 import math
+import re
 import sys
 from typing import Annotated
 
 import typer
 
 from loopctl.agents.registry import AGENT_NAMES
-from loopctl.driver.budget import parse_duration
 from loopctl.errors import UsageError
 
-_NO_LIMIT = 1e14
+_LARGEST_LIMIT = 1e14
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_AMOUNT = r"\d{1,9}(?:\.\d+)?"
 
 Agent = Annotated[
     str,
@@ -39,15 +41,26 @@ MaxTurns = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop aft
 MaxDuration = Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this long: 45s, 90m, 1h30m.")]
 MaxTokens = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after the turn that reaches N tokens.")]
 MaxCost = Annotated[
-    float | None, typer.Option(min=0, metavar="USD", help="Stop at this cost (Claude Code reports one).")
+    float | None, typer.Option(min=0, metavar="USD", help="Stop at this cost, if the agent reports one.")
 ]
 
 
 def limits(turns: int | None, duration: str | None, tokens: int | None, cost: float | None) -> dict[str, float]:
     if cost is not None and math.isnan(cost):
         raise UsageError("--max-cost is not a number", "Write it like 5 or 0.50.")
-    given = {"turns": turns, "duration": duration and parse_duration(duration), "tokens": tokens, "cost": cost}
-    return {name: min(value, _NO_LIMIT) for name, value in given.items() if isinstance(value, int | float)}
+    seconds = parse_duration(duration) if duration else None
+    given = {"turns": turns, "duration": seconds, "tokens": tokens, "cost": cost}
+    return {name: min(amount, _LARGEST_LIMIT) for name, amount in given.items() if amount is not None}
+
+
+def parse_duration(text: str) -> float:
+    """Read `90m` or `1h30m` as seconds. A bare number is minutes, as in a state file's `max_duration`."""
+    compact = "".join(text.lower().split())
+    if re.fullmatch(_AMOUNT, compact):
+        compact += "m"
+    if not re.fullmatch(f"({_AMOUNT}[smhd])+", compact):
+        raise UsageError(f"`{text}` is not a duration", "Write it like 45s, 90m or 1h30m.")
+    return sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in re.findall(f"({_AMOUNT})([smhd])", compact))
 
 
 def on_a_terminal() -> bool:
@@ -55,10 +68,11 @@ def on_a_terminal() -> bool:
 
 
 def refuse_together(**flags: object) -> None:
-    given = [
-        f"--{name.replace('_', '-')}"
-        for name, value in flags.items()
-        if value is not None and value is not False and value != ""
-    ]
+    given = [f"--{name.replace('_', '-')}" for name, value in flags.items() if _was_given(value)]
     if len(given) > 1:
         raise UsageError(f"{' and '.join(given)} can't be used together", "Leave one out.")
+
+
+def _was_given(value: object) -> bool:
+    """An index of 0 was given, although it is false."""
+    return value is not None and value is not False and value != ""

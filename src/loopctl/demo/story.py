@@ -12,11 +12,11 @@ import time
 from collections.abc import Callable
 
 from loopctl.demo.scripted_agent import STAGED, STALL, UNTRACKED
+from loopctl.driver.release import end_started_processes
 from loopctl.errors import LoopctlError
-from loopctl.loops.record import all_records
+from loopctl.loops.discovery import find_loops
 from loopctl.repository import find_repository
 from loopctl.system.atomic_files import write_atomic
-from loopctl.system.process_tree import end_processes
 
 _PLAN = b"- [ ] Add the user model\n- [ ] Add the login routes\n- [ ] Test the routes\n"
 _GIT_CONFIG = b"[user]\nname = Demo\nemail = demo@example.invalid\n[init]\ndefaultBranch = main\n"
@@ -34,14 +34,15 @@ def run_demo(heading: Callable[[str], None], line: Callable[[str], None]) -> Non
             story.destroy()
             story.resume(draft)
         finally:
-            for record in all_records(find_repository(story.repo)).values():
-                end_processes(record.run, record.child)
+            for entry in find_loops(find_repository(story.repo)):
+                end_started_processes(entry.record)
 
 
 class _Story:
     def __init__(self, home: str, heading: Callable[[str], None], line: Callable[[str], None]) -> None:
         self.repo = os.path.join(home, "shop")
-        self._heading, self._line = heading, line
+        self._heading = heading
+        self._line = line
         kept = {name: os.environ[name] for name in ("PATH", "LANG", "LC_ALL", "PYTHONPATH") if name in os.environ}
         self._env = {**kept, "HOME": home, "TMPDIR": home, "GIT_CONFIG_NOSYSTEM": "1", "COLUMNS": "100"}
         self._python = (sys.executable, "-P", "-m")
@@ -56,13 +57,12 @@ class _Story:
         self._run("loopctl", "config", "checkpoint_seconds", "0.5", quiet=True)
 
     def start_and_kill(self) -> str:
-        """Returns the half-written file's text."""
+        """Kill a loop in the middle of its second task, and return the text of the file that it was writing."""
         self._heading("1. An agent works through three tasks in its own worktree.")
         self._line("$ loopctl start plan.md --name login --agent-cmd scripted-agent")
         agent = shlex.join((*self._python, "loopctl.demo.scripted_agent"))
-        with self._start(
-            ("loopctl", "start", "plan.md", "--name", "login", "--agent-cmd", agent), {STALL: "1"}
-        ) as driver:
+        start = ("loopctl", "start", "plan.md", "--name", "login", "--agent-cmd", agent)
+        with self._start(start, {STALL: "1"}) as driver:
             relay = threading.Thread(target=self._relay, args=(driver,))
             relay.start()
             try:
@@ -88,7 +88,8 @@ class _Story:
         self._heading("4. One command gets the work back and carries on.")
         self._run("loopctl", "resume")
         commits = self._run("git", "log", "--format=%s", f"main..{_BRANCH}")
-        if len(commits) != 3 or self._run("git", "show", f"{_BRANCH}:{STAGED}", quiet=True)[:2] != draft.splitlines():
+        finished_file = "\n".join(self._run("git", "show", f"{_BRANCH}:{STAGED}", quiet=True))
+        if len(commits) != 3 or not finished_file.startswith(draft):
             raise LoopctlError("The demo failed: the finished branch lacks the work that was interrupted")
 
     def _await_checkpoint(self, driver: subprocess.Popen[str]) -> None:
@@ -105,14 +106,15 @@ class _Story:
         with self._start(argv, {}) as process:
             lines = self._relay(process, quiet)
         if process.returncode:
-            raise LoopctlError(
-                "\n".join([f"The demo failed: `{shlex.join(argv)}` exited {process.returncode}", *lines[-5:]])
-            )
+            failure = f"The demo failed: `{shlex.join(argv)}` exited {process.returncode}"
+            raise LoopctlError("\n".join([failure, *lines[-5:]]))
         return lines
 
     def _start(self, argv: tuple[str, ...], env: dict[str, str]) -> subprocess.Popen[str]:
+        if argv[0] == "loopctl":
+            argv = (*self._python, *argv)
         return subprocess.Popen(
-            (*self._python, *argv) if argv[0] == "loopctl" else argv,
+            argv,
             cwd=self.repo,
             env=self._env | env,
             stdin=subprocess.DEVNULL,

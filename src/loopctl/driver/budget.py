@@ -1,43 +1,37 @@
 """The limits that a user sets on a run. They hold, across crashes too, until one is reached or new ones are given."""
 
-import re
 import time
 
-from loopctl.errors import UsageError
-from loopctl.loops.record import Record
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def parse_duration(text: str) -> float:
-    """`90m`, `1h30m`; a bare number is minutes, as in a state file's `max_duration`."""
-    compact = "".join(text.lower().split())
-    if not re.fullmatch(r"(\d{1,9}(\.\d+)?[smhd])+|\d{1,9}(\.\d+)?", compact):
-        raise UsageError(f"`{text}` is not a duration", "Write it like 45s, 90m or 1h30m.")
-    return sum(float(amount) * _SECONDS[unit or "m"] for amount, unit in re.findall(r"([\d.]+)([smhd]?)", compact))
+from loopctl.driver.ending import Stopped
+from loopctl.loops.model import Stop
+from loopctl.loops.record.transitions import Record
 
 
-def start_budget(record: Record, limits: dict[str, float], *, restart_clock: bool) -> None:
-    if limits:
-        record.budget, record.spent = limits, {}
-    if restart_clock or not record.spent.get("since"):
-        record.spent["since"] = time.time()
-
-
-def spend(record: Record, **amounts: float) -> None:
-    for name, amount in amounts.items():
-        record.spent[name] = record.spent.get(name, 0) + amount
-
-
-def left(record: Record, name: str) -> float | None:
-    if name not in record.budget:
+def left(record: Record, limit: str) -> float | None:
+    """Return how much of a limit remains, or None if the user set no such limit."""
+    if limit not in record.grants.limits:
         return None
-    spent = time.time() - record.spent["since"] if name == "duration" else record.spent.get(name, 0)
-    return record.budget[name] - spent
+    return record.grants.limits[limit] - _spent(record, limit)
 
 
-def limit_reached(record: Record) -> str:
-    for name, limit in record.budget.items():
-        if (left(record, name) or 0) <= 0:
-            return f"reached --max-{name} {limit:.12g}{'s' if name == 'duration' else ''}"
+def limit_reached(record: Record, *, further_cost: float = 0.0) -> str:
+    """Name the first limit that is used up, or return "". `further_cost` is spent but not on record yet."""
+    for limit, amount in record.grants.limits.items():
+        spent = _spent(record, limit)
+        if limit == "cost":
+            spent += further_cost
+        if spent >= amount:
+            unit = "s" if limit == "duration" else ""
+            return f"reached --max-{limit} {amount:.12g}{unit}"
     return ""
+
+
+def stop_if_used_up(record: Record) -> None:
+    if reason := limit_reached(record):
+        raise Stopped(Stop.BUDGET, reason)
+
+
+def _spent(record: Record, limit: str) -> float:
+    if limit == "duration":
+        return time.time() - record.progress.spent["since"]
+    return record.progress.spent.get(limit, 0)

@@ -1,4 +1,4 @@
-"""Running one program to its end, with its output streamed in bounded memory."""
+"""Start a program for a loop, and run it to its end with its output streamed in bounded memory."""
 
 import os
 import selectors
@@ -13,9 +13,11 @@ from loopctl.git.program import clean_environment
 from loopctl.system.process_identity import identify
 from loopctl.system.process_tree import RUN_MARK, end_processes
 
-_MAX_LINE = 8 * 2**20
-_TAIL = 8000
+_MAX_LINE_BYTES = 8 * 2**20
+_READ_BYTES = 2**20
+_STDERR_BYTES_KEPT = 8000
 _TICK_SECONDS = 0.2
+_EXIT_POLL_SECONDS = 0.005
 _DRAIN_SECONDS = 1.0
 
 
@@ -23,8 +25,9 @@ _DRAIN_SECONDS = 1.0
 class Exit:
     code: int
     stderr: str
-    """The tail."""
+    """The end of it."""
     aborted: str = ""
+    """Why we ended the program, if we did."""
 
 
 def run_child(
@@ -34,86 +37,113 @@ def run_child(
     *,
     stdin: str = "",
     on_start: Callable[[str], None] = lambda identity: None,
-    on_line: Callable[[bytes], None] = lambda line: None,
-    abort: Callable[[float], str],
+    on_line: Callable[[bytes], None],
+    reason_to_abort: Callable[[float], str],
 ) -> Exit:
-    """`abort` is asked several times a second, with the seconds of silence; a reason ends the whole process tree."""
+    """Run a program with no terminal.
+
+    `reason_to_abort` is asked several times a second, with the seconds of silence. A reason ends the process tree.
+    """
     # A file, unlike a pipe, can't block on a program that never reads it.
     with tempfile.TemporaryFile() as prompt:
         prompt.write(stdin.encode("utf-8", "backslashreplace"))
         prompt.seek(0)
-        process = start(argv, cwd, env, stdin=prompt.fileno(), output=subprocess.PIPE)
+        process = _start(argv, cwd, env, stdin=prompt.fileno())
     identity = identify(process.pid)
-    with process:
+    mark = env.get(RUN_MARK, "")
+    with process, selectors.DefaultSelector() as selector:
         try:
+            output = _Output(process, selector, on_line)
             on_start(identity)
-            stderr, aborted = _stream(process, on_line, abort)
+            aborted = _follow(process, output, reason_to_abort)
+            output.flush()
         except BaseException:
-            end_processes(env.get(RUN_MARK, ""), identity)
+            end_processes(mark, identity)
             raise
         if aborted or process.returncode < 0:
-            end_processes(env.get(RUN_MARK, ""), identity)
-        return Exit(process.wait(), stderr.decode(errors="replace"), aborted)
+            end_processes(mark, identity)
+        return Exit(process.wait(), output.stderr.decode(errors="replace"), aborted)
 
 
-def start(
-    argv: Sequence[str], cwd: str, env: Mapping[str, str], *, stdin: int | None = None, output: int | None = None
-) -> subprocess.Popen[bytes]:
-    """Without `stdin` it shares our terminal. With it, it gets its own session, so that Ctrl-C reaches us alone."""
-    environment = clean_environment() | {"PWD": cwd} | {name: text.replace("\0", "") for name, text in env.items()}
+def start_on_terminal(argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    return _start(argv, cwd, env, stdin=None)
+
+
+def _start(argv: Sequence[str], cwd: str, env: Mapping[str, str], *, stdin: int | None) -> subprocess.Popen[bytes]:
+    environment = {**clean_environment(), "PWD": cwd}
+    for name, text in env.items():
+        environment[name] = text.replace("\0", "")
+    is_headless = stdin is not None
+    output = subprocess.PIPE if is_headless else None
     try:
+        # In a session of its own it doesn't get the Ctrl-C that is meant for us.
         return subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=environment,
-            stdin=stdin,
-            stdout=output,
-            stderr=output,
-            start_new_session=stdin is not None,
+            argv, cwd=cwd, env=environment, stdin=stdin, stdout=output, stderr=output, start_new_session=is_headless
         )
     except OSError as error:
         raise LoopctlError(f"Can't start {argv[0]}: {error.strerror}", "Mend that, then `loopctl resume`.") from None
 
 
-def _stream(
-    process: subprocess.Popen[bytes], on_line: Callable[[bytes], None], abort: Callable[[float], str]
-) -> tuple[bytes, str]:
-    assert process.stdout and process.stderr
-    partial, stderr, aborted = bytearray(), b"", ""
-    heard = asked = time.monotonic()
-    give_up = None
-    with selectors.DefaultSelector() as selector:
-        selector.register(process.stdout, selectors.EVENT_READ)
-        selector.register(process.stderr, selectors.EVENT_READ)
-        while not aborted:
-            # A background process may hold the pipes open, so the child's own end decides.
-            if give_up is None and process.poll() is not None:
-                give_up = time.monotonic() + _DRAIN_SECONDS
-            ready = selector.select(0 if give_up else _TICK_SECONDS if selector.get_map() else 0.005)
-            for key, _ in ready:
-                heard = time.monotonic()
-                if not (chunk := os.read(key.fd, 1 << 20)):
-                    selector.unregister(key.fileobj)
-                elif key.fileobj is process.stderr:
-                    stderr = (stderr + chunk)[-_TAIL:]
-                else:
-                    _split_lines(partial, chunk, on_line)
-            now = time.monotonic()
-            if give_up and (not ready or now > give_up):
-                break
-            if not give_up and now - asked >= _TICK_SECONDS:
-                asked, aborted = now, abort(now - heard)
-    if partial:
-        on_line(bytes(partial))
-    return stderr, aborted
+class _Output:
+    """Reads a child's two pipes: stdout line by line, and of stderr only the end."""
+
+    def __init__(
+        self, process: subprocess.Popen[bytes], selector: selectors.BaseSelector, on_line: Callable[[bytes], None]
+    ) -> None:
+        assert process.stdout and process.stderr
+        selector.register(process.stdout, selectors.EVENT_READ, self._take_stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, self._take_stderr)
+        self._selector = selector
+        self._on_line = on_line
+        self._unfinished_line = bytearray()
+        self.stderr = b""
+
+    @property
+    def is_closed(self) -> bool:
+        return not self._selector.get_map()
+
+    def read(self, timeout: float) -> bool:
+        """Take what arrives within the time, and return whether anything did."""
+        ready = self._selector.select(timeout)
+        for pipe, _ in ready:
+            if chunk := os.read(pipe.fd, _READ_BYTES):
+                pipe.data(chunk)
+            else:
+                self._selector.unregister(pipe.fileobj)
+        return bool(ready)
+
+    def flush(self) -> None:
+        if self._unfinished_line:
+            self._on_line(bytes(self._unfinished_line))
+            self._unfinished_line.clear()
+
+    def _take_stdout(self, chunk: bytes) -> None:
+        *line_ends, rest = chunk.split(b"\n")
+        for line_end in line_ends:
+            self._unfinished_line += line_end + b"\n"
+            self.flush()
+        self._unfinished_line += rest
+        if len(self._unfinished_line) >= _MAX_LINE_BYTES:
+            self.flush()
+
+    def _take_stderr(self, chunk: bytes) -> None:
+        self.stderr = (self.stderr + chunk)[-_STDERR_BYTES_KEPT:]
 
 
-def _split_lines(partial: bytearray, chunk: bytes, on_line: Callable[[bytes], None]) -> None:
-    *lines, rest = chunk.split(b"\n")
-    for line in lines:
-        on_line(bytes(partial) + line + b"\n")
-        partial.clear()
-    partial += rest
-    if len(partial) >= _MAX_LINE:
-        on_line(bytes(partial))
-        partial.clear()
+def _follow(process: subprocess.Popen[bytes], output: _Output, reason_to_abort: Callable[[float], str]) -> str:
+    """Read until the child has ended, or until there is a reason to abort, which is returned."""
+    last_heard = time.monotonic()
+    last_asked = last_heard
+    while process.poll() is None:
+        if output.read(_EXIT_POLL_SECONDS if output.is_closed else _TICK_SECONDS):
+            last_heard = time.monotonic()
+        now = time.monotonic()
+        if now - last_asked >= _TICK_SECONDS:
+            last_asked = now
+            if reason := reason_to_abort(now - last_heard):
+                return reason
+    # A background process may hold the pipes open and go on writing, so we don't wait for their end.
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    while output.read(0) and time.monotonic() <= deadline:
+        pass
+    return ""

@@ -1,65 +1,80 @@
-"""Making sure that a loop's worktree and state are there before an agent goes in."""
+"""Make sure that a loop's worktree and state are there, and set up, before an agent goes in."""
 
 import os
 
-from loopctl.driver.run import Run, Stopped
+from loopctl.driver.ending import Stopped
+from loopctl.driver.events import CommandFailed, RepairProgressed, SetupBegan, StateRestored, WorktreeRepaired
+from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
 from loopctl.loops.discovery import Loss
-from loopctl.loops.editing import LostStateError, reread
-from loopctl.loops.formats.registry import loop_class
-from loopctl.loops.model import Stop
-from loopctl.loops.restore_state import recall_documents, revive_state
+from loopctl.loops.editing import LostStateError, recorded_class, reread
+from loopctl.loops.model import Loop, Stop
+from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
-from loopctl.worktrees.identity import worktree_identity
+from loopctl.worktrees.identity import is_same_worktree, worktree_identity
 from loopctl.worktrees.repair.repair import repair
 
-NEW_WORKTREE = "new"
-"""In `Record.set_up_for`: equal to no incarnation, so the setup command runs."""
+_SETUP_LINES_SHOWN = 20
 
 
-def heal(run: Run, *, plugin_drove: bool = False) -> bool:
-    """Repair whatever was damaged in mid-run. Returns whether the worktree was."""
-    # After a deletion, the agent's next write makes a plain folder at the worktree's path.
-    diagnosis = diagnose(run.repo, run.worktree, run.record.branch, claim=True)
+def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
+    """Repair the worktree and restore the state, where either was lost in mid-run. Returns whether it repaired.
+
+    With `plugin_drove`, a missing state file is no news: the plugin deletes it however its turns end.
+    """
+    # After a deletion, the agent's next write makes a plain folder at the worktree's path, which is ours to claim.
+    diagnosis = diagnose(run.repo, run.worktree, run.record.seen.branch, claim=True)
     path = run.worktree
     if not diagnosis.healthy:
-        receipt = repair(run.repo, run.config, diagnosis, progress=run.say)
+        receipt = repair(run.repo, run.config, diagnosis, progress=lambda text: run.emit(RepairProgressed(text)))
+        run.emit(WorktreeRepaired(receipt))
         path = receipt.path
-        for line in receipt.lines():
-            run.say(line)
-    try:
-        loop = reread(run.repo, run.record)
-    except LostStateError as lost:
-        on_purpose = loop_class(run.record.format).deleting_cancels and diagnosis.healthy and not plugin_drove
-        if lost.loss is Loss.OVERWRITTEN or (lost.loss is Loss.VANISHED and on_purpose):
-            raise Stopped(Stop.PAUSED, lost.message) from None
-        notice = revive_state(run.repo, run.record)
-        if not plugin_drove:
-            run.say(notice)
-        loop = reread(run.repo, run.record)
-    if path != run.worktree or (loop.documents and not os.path.isdir(loop.documents.folder)):
+
+    loop = _ensure_state(run, worktree_was_damaged=not diagnosis.healthy, plugin_drove=plugin_drove)
+    lacks_documents = loop.documents is not None and not os.path.isdir(loop.documents.folder)
+    if path != run.worktree or lacks_documents:
         with run.edit() as (loop, _):
             loop.move_worktree(path)
             recall_documents(run.repo, loop)
-    verify_worktree(run.repo, path, run.record.branch)
+    verify_worktree(run.repo, path, run.record.seen.branch)
     return not diagnosis.healthy
 
 
 def set_up_worktree(run: Run) -> None:
-    """Run the setup command if the worktree is new, or was rebuilt by anyone since the last time."""
-    if (current := worktree_identity(run.repo, run.worktree)) == run.record.set_up_for:
+    """Run the setup command if the worktree is new, or anyone has recreated it since the last time."""
+    identity = worktree_identity(run.repo, run.worktree)
+    if identity == run.record.local.set_up_for:
         return
-    if run.record.set_up_for and (command := run.record.setup or run.config.setup):
-        run.say(f"Setting up: {command}")
-        if failure := run_user_command(command, run.worktree, run.environment(), run.config.command_seconds):
-            how, *output = failure.split("\n")
-            for line in output[-20:]:
-                run.say(f"  {line}")
-            raise Stopped(Stop.ERROR, f"the setup command failed with {how}")
+    # A worktree that loopctl meets for the first time is the user's, and is set up already.
+    if run.record.local.set_up_for and was_recreated(run):
+        _run_setup_command(run)
     with run.edit_record() as record:
-        record.set_up_for = current
+        record.finish_set_up(identity)
 
 
-def was_rebuilt(run: Run) -> bool:
-    """Whether the worktree is another than the one in which the turn began."""
-    return worktree_identity(run.repo, run.worktree) != run.record.set_up_for
+def was_recreated(run: Run) -> bool:
+    """Whether the worktree is gone, or is another than the one in which the turn began."""
+    return not is_same_worktree(run.repo, run.worktree, run.record.local.set_up_for)
+
+
+def _ensure_state(run: Run, *, worktree_was_damaged: bool, plugin_drove: bool) -> Loop:
+    try:
+        return reread(run.repo, run.record)
+    except LostStateError as lost:
+        a_person_deleted_it = lost.loss is Loss.VANISHED and not worktree_was_damaged and not plugin_drove
+        if lost.loss is Loss.OVERWRITTEN or (a_person_deleted_it and recorded_class(run.record).deleting_cancels):
+            raise Stopped(Stop.PAUSED, lost.message) from None
+    restored = restore_state(run.repo, run.record)
+    if not plugin_drove:
+        run.emit(StateRestored(run.repo.shown(restored.path), restored.displaced_to))
+    return reread(run.repo, run.record)
+
+
+def _run_setup_command(run: Run) -> None:
+    command = run.record.grants.setup or run.config.setup
+    if not command:
+        return
+    run.emit(SetupBegan(command))
+    if failure := run_user_command(command, run.worktree, run.environment(), run.config.command_seconds):
+        run.emit(CommandFailed(failure.last_lines(_SETUP_LINES_SHOWN)))
+        raise Stopped(Stop.ERROR, f"the setup command failed with {failure.how}")

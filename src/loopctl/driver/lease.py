@@ -1,16 +1,46 @@
-"""One driver a loop, and one loop a worktree. The locks last as long as the driver's process."""
+"""One driver for each loop, and one loop for each worktree. The locks last as long as the driver's process."""
 
 import hashlib
 import os
+from contextlib import ExitStack
 
 from loopctl.errors import BusyError
+from loopctl.loops.discovery import Entry
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.printable import argument
 
 
-def loop_lock(repo: Repository, key: str, loop_id: str, *, wait: float = 0) -> Lock:
-    return Lock(repo.data("locks", f"{key}.run"), f"the loop {loop_id}", wait=wait)
+class Lease:
+    """Both locks of a loop, for a `with` block. Entering raises BusyError at once if either is taken."""
+
+    def __init__(self, repo: Repository, entry: Entry) -> None:
+        self._repo = repo
+        self._entry = entry
+        self._locks = ExitStack()
+
+    def __enter__(self) -> "Lease":
+        if not self._entry.record.key:
+            return self  # A state file that was never read whole names no loop, and nothing can drive it.
+        with ExitStack() as locks:
+            try:
+                locks.enter_context(loop_lock(self._repo, self._entry))
+            except BusyError:
+                raise already_driven(self._entry.id, "another loopctl", forceable=False) from None
+            locks.enter_context(worktree_lock(self._repo, self._entry.worktree))
+            self._locks = locks.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.give_up()
+
+    def give_up(self) -> None:
+        """Free the locks for the next driver, though this process goes on."""
+        self._locks.close()
+
+
+def loop_lock(repo: Repository, entry: Entry, *, wait: float = 0) -> Lock:
+    return Lock(repo.data("locks", f"{entry.record.key}.run"), f"the loop {entry.id}", wait=wait)
 
 
 def worktree_lock(repo: Repository, worktree: str) -> Lock:
@@ -18,10 +48,9 @@ def worktree_lock(repo: Repository, worktree: str) -> Lock:
     return Lock(repo.data("locks", f"worktree-{digest}.run"), f"{repo.shown(worktree)} for another loop", wait=0)
 
 
-def busy(loop_id: str, driver: str, *, forceable: bool) -> BusyError:
+def already_driven(loop_id: str, driver: str, *, forceable: bool) -> BusyError:
     name = argument(loop_id)
-    force = f" If that is not driving it: `loopctl resume {name} --force`." if forceable else ""
-    return BusyError(
-        f"Loop {loop_id} already has a live driver: {driver}",
-        f"Follow it with `loopctl logs {name} -f`, or stop it with `loopctl cancel {name}`.{force}",
-    )
+    hint = f"Follow it with `loopctl logs {name} -f`, or stop it with `loopctl cancel {name}`."
+    if forceable:
+        hint += f" If that is not driving it: `loopctl resume {name} --force`."
+    return BusyError(f"Loop {loop_id} already has a live driver: {driver}", hint)

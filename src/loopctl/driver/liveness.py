@@ -1,4 +1,4 @@
-"""Who drives a loop. A plugin takes no lock of ours, so conversations and agent processes are evidence too."""
+"""Find out whether anything drives a loop. A plugin takes no lock, so conversations and processes are evidence too."""
 
 import os
 from contextlib import suppress
@@ -10,19 +10,42 @@ from loopctl.agents.running_processes import conversations_at_work
 from loopctl.loops.discovery import Entry
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing
+from loopctl.loops.record.holder import LoopctlHolder, UsersConversation
+from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository, is_inside
 from loopctl.system.process_identity import is_alive, pid_of
+
+_SAME_WRITE_SECONDS = 0.001
+
+
+class LiveDriver(NamedTuple):
+    name: str
+    pid: int
+    at_work_in: str = ""
+    """The checkout, for an agent that is known only by its process."""
+
+    def __str__(self) -> str:
+        text = f"{self.name} (pid {self.pid})"
+        return f"{text}, at work in {self.at_work_in}" if self.at_work_in else text
 
 
 class _AgentProcess(NamedTuple):
     pid: int
-    name: str
+    agent: str
     checkout: str
     began: float
 
 
+def live_loopctl(record: Record) -> LiveDriver | None:
+    """Return the loopctl process that holds the loop, if it is alive."""
+    holder = record.holder
+    if isinstance(holder, LoopctlHolder) and is_alive(holder.process):
+        return LiveDriver("loopctl", pid_of(holder.process))
+    return None
+
+
 class Drivers:
-    """One look at the machine, for any number of loops. Our own callers never count.
+    """One look at the machine, for any number of loops. The processes that called us never count.
 
     psutil is imported only once there is a process to ask about, to keep `status` quick.
     """
@@ -30,56 +53,71 @@ class Drivers:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
 
-    def live(self, entry: Entry) -> str:
-        """What drives it, in words; empty if nothing does."""
-        record = entry.record
-        if is_alive(record.driver):
-            pid = pid_of(record.driver)
-            if record.run:
-                return f"loopctl (pid {pid})"
-            if pid not in self._callers:
-                return f"a conversation (pid {pid})"
-        for known in self._conversations_of(entry):
-            if known.is_live and self._is_foreign(pid := pid_of(known.process)):
-                return f"a {known.agent} conversation (pid {pid})"
-        for process in self._processes:
-            if self._could_drive(entry, process.checkout, process.began):
-                return f"{process.name} (pid {process.pid}), at work in {self._repo.shown(process.checkout)}"
-        return ""
+    def of_loop(self, entry: Entry) -> LiveDriver | None:
+        conversations = self._conversations_of(entry)
+        return self._holding(entry.record) or self._first_live(conversations) or self._agent_process_for(entry)
+
+    def in_checkout(self, path: str) -> LiveDriver | None:
+        """Return an agent that is at work in this checkout, whether or not a loop is there."""
+        conversations = [known for known, checkout in self._conversations if checkout == path]
+        processes = [process for process in self._processes if process.checkout == path]
+        return self._first_live(conversations) or self._first_of(processes)
 
     def last_conversation(self, entry: Entry) -> Conversation | None:
-        """The ended conversation that most likely drove it."""
-        written = self._state_written(entry)
-        ended = [known for known in self._conversations_of(entry) if not known.is_live and known.process]
-        likely = [known for known in ended if self._is_tied(entry, known) or known.began <= written]
-        return max(likely, key=lambda known: (self._is_tied(entry, known), known.began), default=None)
+        """Return the ended conversation that most likely drove the loop."""
+        ended = [known for known in self._conversations_of(entry) if known.process and not known.is_live]
+        likely = [known for known in ended if _is_named_by(entry, known)]
+        if not likely:
+            state_written = self._state_written(entry)
+            likely = [known for known in ended if known.began <= state_written]
+        return max(likely, key=lambda known: known.began, default=None)
 
-    def is_gone(self, entry: Entry) -> bool:
+    def is_known_to_be_gone(self, entry: Entry) -> bool:
         """Whether a driver is known to have died or let go, given that none is live."""
-        record = entry.record
-        return bool(record.driver or record.mode or record.stop or self.last_conversation(entry))
+        return entry.record.is_held or entry.record.progress.stop is not None or bool(self.last_conversation(entry))
+
+    def _holding(self, record: Record) -> LiveDriver | None:
+        holder = record.holder
+        if not isinstance(holder, UsersConversation):
+            return live_loopctl(record)
+        if is_alive(holder.process) and pid_of(holder.process) not in self._callers:
+            return LiveDriver("a conversation", pid_of(holder.process))
+        return None
+
+    def _first_live(self, conversations: list[Conversation]) -> LiveDriver | None:
+        for known in conversations:
+            if known.is_live and self._is_foreign(pid_of(known.process)):
+                return LiveDriver(f"a {known.agent} conversation", pid_of(known.process))
+        return None
+
+    def _agent_process_for(self, entry: Entry) -> LiveDriver | None:
+        return self._first_of([each for each in self._processes if self._could_drive(entry, each.checkout, each.began)])
+
+    def _first_of(self, processes: list[_AgentProcess]) -> LiveDriver | None:
+        if not processes:
+            return None
+        first = processes[0]
+        return LiveDriver(first.agent, first.pid, self._repo.shown(first.checkout))
 
     def _conversations_of(self, entry: Entry) -> list[Conversation]:
         return [
             known
             for known, checkout in self._conversations
-            if self._is_tied(entry, known) or self._could_drive(entry, checkout, known.began)
+            if _is_named_by(entry, known) or self._could_drive(entry, checkout, known.began)
         ]
 
-    def _is_tied(self, entry: Entry, known: Conversation) -> bool:
-        bound = bool(entry.record.mode) and entry.record.conversation == known.id
-        return bound or bool(entry.loop and entry.loop.conversation == known.id)
-
     def _could_drive(self, entry: Entry, checkout: str, began: float) -> bool:
+        """Whether an agent that has been in this checkout since `began` could be driving the loop."""
         if checkout == entry.worktree:
             return True
-        # buidl drives from the checkout that holds the state. People work there too, so this counts only an
+        # A plugin may drive from the checkout that holds the state. People work there too, so this counts only an
         # agent that was already there when something other than loopctl last wrote an active state.
         loop = entry.loop
         if not loop or checkout != loop.home or loop.standing is not Standing.ACTIVE:
             return False
         written = self._state_written(entry)
-        return began <= written and abs(written - entry.record.written / 1e9) > 1e-3
+        loopctl_wrote_it = abs(written - entry.record.local.state_written_ns / 1e9) <= _SAME_WRITE_SECONDS
+        return began <= written and not loopctl_wrote_it
 
     def _state_written(self, entry: Entry) -> float:
         try:
@@ -101,22 +139,35 @@ class Drivers:
 
     @cached_property
     def _conversations(self) -> list[tuple[Conversation, str]]:
-        known = all_conversations(self._repo)
-        return [(each, self._repo.absolute(each.worktree) if each.worktree else "") for each in known]
+        """Each recorded conversation, with the checkout that it is in."""
+        pairs = []
+        for known in all_conversations(self._repo):
+            checkout = self._repo.absolute(known.worktree) if known.worktree else ""
+            pairs.append((known, checkout))
+        return pairs
 
     @cached_property
     def _processes(self) -> list[_AgentProcess]:
-        if not (agents := conversations_at_work()):
+        """The agents that are at work in this repository's checkouts."""
+        agents = conversations_at_work()
+        if not agents:
             return []
         import psutil
 
         innermost_first = sorted([self._repo.root, *self._repo.linked_worktrees()], key=len, reverse=True)
         found = []
-        for pid, name in agents:
+        for pid, agent in agents:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 cwd = process.cwd().removesuffix(" (deleted)")
                 checkout = next((path for path in innermost_first if is_inside(cwd, path)), "")
                 if checkout and self._is_foreign(pid):
-                    found.append(_AgentProcess(pid, name, checkout, process.create_time()))
+                    found.append(_AgentProcess(pid, agent, checkout, process.create_time()))
         return found
+
+
+def _is_named_by(entry: Entry, known: Conversation) -> bool:
+    """Whether the loop's record or its state file names this conversation as its driver."""
+    if entry.record.is_held and entry.record.local.conversation == known.id:
+        return True
+    return entry.loop is not None and entry.loop.conversation == known.id

@@ -1,4 +1,4 @@
-"""What the user asked of a run."""
+"""What the user asked of one `start` or `resume`."""
 
 from dataclasses import dataclass, field
 
@@ -12,20 +12,26 @@ class Options:
     """The loop was asked for by its ID, which allows lost state to be restored."""
     force: bool = False
     approve: bool = False
-    may_push: bool = False
     fresh: bool = False
+
+    # These are remembered for later runs. None, like an empty agent or no limits, keeps what was remembered.
+    may_push: bool = False
     verify: str | None = None
     setup: str | None = None
     limits: dict[str, float] = field(default_factory=dict)
-
     agent: str = ""
     agent_command: str = ""
     arguments: list[str] | None = None
-    """None keeps the remembered ones."""
 
+    # These choose the mode.
     starting: bool = False
     launch: bool = True
     interactive: bool = False
     here: bool = False
     plugin: bool = False
     unattended: bool = False
+    """`resume --all` runs this, and no person typed it."""
+
+    @property
+    def launches_agent(self) -> bool:
+        return self.launch and not self.here

@@ -1,4 +1,4 @@
-"""The prompt for a step: enough for an agent with no transcript, and bounded whatever the history."""
+"""Write the prompt for a step: enough for an agent with no transcript, and bounded whatever the history."""
 
 import os
 from collections.abc import Mapping
@@ -6,107 +6,131 @@ from string import Template
 
 from loopctl.checkpoints.history import read_checkpoints
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.driver.outbox import OUR_FOLDER
+from loopctl.driver.outbox import given_path
 from loopctl.git.program import try_git
 from loopctl.loops.model import Loop, Step
-from loopctl.loops.record import Record
-from loopctl.repository import Repository
+from loopctl.loops.record.transitions import Record
 
 APPROVED = "APPROVED"
+"""What an agent promises when the person has said yes to a gate."""
+
 _TEMPLATES = os.path.join(os.path.dirname(__file__), "templates")
 _SECTION_CHARACTERS = 6000
 _STATUS_LINES = 60
 _CHECKPOINTS_SEARCHED = 10
 
 
-def step_prompt(repo: Repository, loop: Loop, step: Step, record: Record, *, person_present: bool) -> str:
+def prompt_for(loop: Loop, step: Step, record: Record) -> str:
+    if record.needs_approval(step):
+        return _approval_prompt(loop, step)
+    return _step_prompt(loop, step, record)
+
+
+def long_references(step: Step) -> dict[str, str]:
+    """Return the texts that a prompt can quote only in part, by the names of the files that it points at."""
+    return {_file_name(name): text for name, text in step.references.items() if len(text) > _SECTION_CHARACTERS}
+
+
+def _approval_prompt(loop: Loop, step: Step) -> str:
+    values = {"loop": loop.id, "gate": step.gate, "promise": APPROVED, "sections": _sections(step.references)}
+    return _fill(_template("approval"), values)
+
+
+def _step_prompt(loop: Loop, step: Step, record: Record) -> str:
+    audience = "with_person" if record.conversation_drives else "without_person"
     values = {
         "loop": loop.id,
         "title": step.title,
         "worktree": loop.worktree,
-        "outbox": record.outbox,
+        "outbox": record.local.outbox,
         "promise": step.promise,
-        "documents": ", ".join(map(os.path.basename, step.documents)),
-        "audience": _fill("with_person" if person_present else "without_person", {}),
+        "documents": ", ".join(os.path.basename(name) for name in step.documents),
+        "audience": _fill(_template(audience), {}),
         "committing": f"Commit your work on the branch {loop.branch}." if loop.branch else "",
-        "pushing": _pushing(loop, step, record)
-        if record.allows_push(loop)
-        else "Push nothing, and open no pull request.",
+        "pushing": _pushing(loop, step, record),
     }
     history = {
-        "What earlier steps did": "\n".join(record.summaries),
-        "The latest note on a checkpoint": _latest_note(repo, loop.worktree),
-        **_worktree_sections(repo, loop),
-        "Why the last turn did not complete this step": record.feedback,
+        "What earlier steps did": "\n".join(record.progress.summaries),
+        "The latest note on a checkpoint": _latest_note(loop),
+        "Uncommitted in the worktree": _uncommitted(loop.worktree),
+        **_commits_section(loop),
+        "Why the last turn did not complete this step": record.progress.feedback,
     }
-    return _fill(
-        "frame",
-        values
-        | {
-            "brief": _fill_file(step.template, {**values, **step.fields}),
-            "sections": _sections(step.references, record.outbox) + _sections(history),
-            "ending": _fill("promise" if step.promise else "endless", values),
-        },
-    )
-
-
-def approval_prompt(loop: Loop, step: Step) -> str:
-    values = {"loop": loop.id, "gate": step.gate, "promise": APPROVED, "sections": _sections(step.references)}
-    return _fill("approval", values)
-
-
-def long_references(step: Step) -> dict[str, str]:
-    """The texts that a prompt can only quote in part, by their name in the outbox."""
-    return {_reference_file(name): text for name, text in step.references.items() if len(text) > _SECTION_CHARACTERS}
-
-
-def _latest_note(repo: Repository, worktree: str) -> str:
-    recent = read_checkpoints(repo, WorktreeStore(repo, worktree).refs, limit=_CHECKPOINTS_SEARCHED)
-    return next((checkpoint.message for checkpoint in recent if checkpoint.message), "")
+    parts = {
+        "brief": _fill(step.template, {**values, **step.fields}),
+        "sections": _sections(step.references, record.local.outbox) + _sections(history),
+        "ending": _fill(_template("promise" if step.promise else "endless"), values),
+    }
+    return _fill(_template("frame"), values | parts)
 
 
 def _pushing(loop: Loop, step: Step, record: Record) -> str:
+    if not record.allows_push(loop):
+        return "Push nothing, and open no pull request."
     if not step.publishes:
         return "Leave pushing to a later step."
     if loop.pull_request:
         return f"When the work is committed, push it to update the pull request {loop.pull_request}."
-    return f"When the work is committed, push it, open a pull request, and write its URL to {record.outbox}/pr_url."
+    url_file = f"{record.local.outbox}/pr_url"
+    return f"When the work is committed, push it, open a pull request, and write its URL to {url_file}."
 
 
-def _worktree_sections(repo: Repository, loop: Loop) -> dict[str, str]:
-    status = (try_git(loop.worktree, "-c", "color.ui=never", "status", "--short", "--branch") or "").split("\n")[1:]
-    more = [f"... and {len(status) - _STATUS_LINES} more"] if len(status) > _STATUS_LINES else []
-    sections = {"Uncommitted in the worktree": "\n".join(status[:_STATUS_LINES] + more) or "Nothing."}
-    main = try_git(repo.root, "rev-parse", "HEAD") if loop.worktree != repo.root else None
-    if main and (base := try_git(loop.worktree, "merge-base", "HEAD", main)):
-        commits = try_git(loop.worktree, "log", "--format=%h %<(100,trunc)%s", "-15", f"{base}..HEAD") or "None yet."
-        sections[f"Latest commits since {base[:12]}, where the branch began"] = "\n".join(
-            map(str.rstrip, commits.split("\n"))
-        )
-    return sections
+def _latest_note(loop: Loop) -> str:
+    store = WorktreeStore(loop.repo, loop.worktree)
+    recent = read_checkpoints(loop.repo, store.refs, limit=_CHECKPOINTS_SEARCHED)
+    return next((checkpoint.message for checkpoint in recent if checkpoint.message), "")
+
+
+def _uncommitted(worktree: str) -> str:
+    # The branch's line is asked for only so that stripping the output spares the first file's leading space.
+    status = try_git(worktree, "-c", "color.ui=never", "status", "--short", "--branch") or ""
+    _branch, *files = status.split("\n")
+    if len(files) > _STATUS_LINES:
+        files = [*files[:_STATUS_LINES], f"... and {len(files) - _STATUS_LINES} more"]
+    return "\n".join(files) or "Nothing."
+
+
+def _commits_section(loop: Loop) -> dict[str, str]:
+    base = _where_branch_began(loop)
+    if not base:
+        return {}
+    log = try_git(loop.worktree, "log", "--format=%h %<(100,trunc)%s", "-15", f"{base}..HEAD") or "None yet."
+    commits = "\n".join(line.rstrip() for line in log.split("\n"))
+    return {f"Latest commits since {base[:12]}, where the branch began": commits}
+
+
+def _where_branch_began(loop: Loop) -> str | None:
+    if loop.worktree == loop.repo.root:
+        return None
+    main = try_git(loop.repo.root, "rev-parse", "HEAD")
+    return try_git(loop.worktree, "merge-base", "HEAD", main) if main else None
 
 
 def _sections(texts: Mapping[str, str], outbox: str = "") -> str:
+    """Given the outbox, a section that is cut short points at its whole text there."""
     return "".join(f"## {name}\n\n{_clipped(name, text, outbox)}\n\n" for name, text in texts.items() if text)
 
 
 def _clipped(name: str, text: str, outbox: str) -> str:
     if len(text) <= _SECTION_CHARACTERS:
         return text
+    notice = "The middle is left out"
+    if outbox:
+        notice += f"; read all of it in {given_path(outbox, _file_name(name))}"
     half = _SECTION_CHARACTERS // 2
-    whole = f"; read all of it in {os.path.join(outbox, _reference_file(name))}" if outbox else ""
-    return f"{text[:half]}\n\n[The middle is left out{whole}]\n\n{text[-half:]}"
+    return f"{text[:half]}\n\n[{notice}]\n\n{text[-half:]}"
 
 
-def _reference_file(name: str) -> str:
-    return f"{OUR_FOLDER}{name.replace(' ', '-')}"
+def _file_name(reference: str) -> str:
+    return reference.replace(" ", "-")
 
 
-def _fill(template: str, values: Mapping[str, str]) -> str:
-    return _fill_file(os.path.join(_TEMPLATES, f"{template}.md"), values)
+def _template(name: str) -> str:
+    return os.path.join(_TEMPLATES, f"{name}.md")
 
 
-def _fill_file(path: str, values: Mapping[str, str]) -> str:
+def _fill(path: str, values: Mapping[str, str]) -> str:
     with open(path, encoding="utf-8") as file:
+        # Each section brings its own blank line, so that no sections leave no gap.
         text = file.read().replace("$sections\n\n", "${sections}")
     return Template(text).substitute(values).strip()

@@ -1,14 +1,23 @@
-"""What a reply signals: the promise, or that the agent is blocked."""
+"""Read the tags with which a reply signals that its step is complete, or that the agent is blocked."""
 
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from loopctl.loops.values import fold
 
-_FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r"[ \t]*(?P<fence>`{3,}(?!.*`)|~{3,})(?P<info>.*)")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)")
+_FENCE_LINE_CHARACTERS = 1000
 _ECHO_CONTEXT = 30
 _MAX_REASON = 1000
+
+
+class _Tag(NamedTuple):
+    number: int
+    """Its place among the text's opening tags, from 0."""
+    text: str
+    words_before: str
+    words_after: str
 
 
 def holds_promise(reply: str, promise: str, prompt: str) -> bool:
@@ -16,55 +25,77 @@ def holds_promise(reply: str, promise: str, prompt: str) -> bool:
 
 
 def blocked_reason(reply: str, prompt: str) -> str:
-    reasons = [reason or "no reason given" for reason in _signals("blocked", reply, prompt)]
-    return reasons[-1][:_MAX_REASON] if reasons else ""
+    """Return the last reason that the agent gave for being blocked, or "" if it isn't."""
+    reasons = _signals("blocked", reply, prompt)
+    if not reasons:
+        return ""
+    return reasons[-1][:_MAX_REASON] or "no reason given"
 
 
-def without_signals(reply: str) -> str:
+def without_tags(reply: str) -> str:
     return re.sub(r"<(promise|blocked)>[^<]*</\1>", "", reply).strip()
 
 
-def _signals(tag: str, reply: str, prompt: str) -> Iterator[str]:
-    """The text of each such tag that is neither quoted as code nor copied, with its surroundings, from the prompt."""
-    echoes = set(_tags(tag, prompt))
-    quoted = _quoted_tags(tag, reply)
-    for number, (text, before, after) in _numbered_tags(tag, reply):
-        if number not in quoted and not any(text == echo[0] and _repeats(before, after, *echo[1:]) for echo in echoes):
-            yield text
+def _signals(name: str, reply: str, prompt: str) -> list[str]:
+    """Return the text of each such tag that is neither quoted as code nor echoed from the prompt."""
+    in_prompt = _closed_tags(name, prompt)
+    quoted = _quoted_tags(name, reply)
+    signals = []
+    for tag in _closed_tags(name, reply):
+        if tag.number not in quoted and not any(_echoes(tag, original) for original in in_prompt):
+            signals.append(tag.text)
+    return signals
 
 
-def _repeats(before: str, after: str, echo_before: str, echo_after: str) -> bool:
-    return before.endswith(echo_before) if echo_before else after.startswith(echo_after)
+def _echoes(tag: _Tag, original: _Tag) -> bool:
+    """A tag is an echo when the words beside it were copied along with it."""
+    if tag.text != original.text:
+        return False
+    if original.words_before:
+        return tag.words_before.endswith(original.words_before)
+    return tag.words_after.startswith(original.words_after)
 
 
-def _tags(tag: str, text: str) -> Iterator[tuple[str, str, str]]:
-    return (found for _, found in _numbered_tags(tag, text))
-
-
-def _numbered_tags(tag: str, text: str) -> Iterator[tuple[int, tuple[str, str, str]]]:
-    """Each closed tag's text, and the words before and after it, numbered by opening tag."""
-    pieces = text.split(f"<{tag}>")
+def _closed_tags(name: str, text: str) -> list[_Tag]:
+    pieces = text.split(f"<{name}>")
+    tags = []
     for number, piece in enumerate(pieces[1:]):
-        inside, closed, rest = piece.partition(f"</{tag}>")
-        if closed:
-            yield number, (fold(inside), fold(pieces[number])[-_ECHO_CONTEXT:], fold(rest)[:_ECHO_CONTEXT])
+        inside, closing, after = piece.partition(f"</{name}>")
+        if closing:
+            before = pieces[number]
+            tags.append(_Tag(number, fold(inside), fold(before)[-_ECHO_CONTEXT:], fold(after)[:_ECHO_CONTEXT]))
+    return tags
 
 
-def _quoted_tags(tag: str, text: str) -> set[int]:
-    """The numbers of the opening tags that stand in a fenced block or a code span."""
-    quoted, count, fence = set(), 0, ""
+def _quoted_tags(name: str, text: str) -> set[int]:
+    """Return the numbers of the opening tags that stand in a fenced block or a code span."""
+    quoted = set()
+    number = 0
+    open_fence = ""
     for line in text.split("\n"):
-        if f"<{tag}>" in line:
-            code = bytearray(len(line))
-            for span in _CODE_SPAN.finditer(line):
-                code[span.start() : span.end()] = b"\1" * len(span[0])
-            for opening in re.finditer(f"<{tag}>", line):
-                if fence or code[opening.start()]:
-                    quoted.add(count)
-                count += 1
-        if marker := _FENCE.match(line[:1000]):
-            if not fence:
-                fence = marker[1]
-            elif marker[1].startswith(fence) and not marker[2].strip():
-                fence = ""
+        for is_in_span in _openings_in_spans(f"<{name}>", line):
+            if open_fence or is_in_span:
+                quoted.add(number)
+            number += 1
+        open_fence = _fence_after(line, open_fence)
     return quoted
+
+
+def _openings_in_spans(opening: str, line: str) -> list[bool]:
+    """Say for each opening tag in the line whether it stands in a code span."""
+    if opening not in line:
+        return []
+    is_code = bytearray(len(line))
+    for span in _CODE_SPAN.finditer(line):
+        is_code[span.start() : span.end()] = b"\1" * len(span[0])
+    return [bool(is_code[match.start()]) for match in re.finditer(opening, line)]
+
+
+def _fence_after(line: str, open_fence: str) -> str:
+    marker = _FENCE.match(line[:_FENCE_LINE_CHARACTERS])
+    if not marker:
+        return open_fence
+    if not open_fence:
+        return marker["fence"]
+    closes = marker["fence"].startswith(open_fence) and not marker["info"].strip()
+    return "" if closes else open_fence

@@ -1,109 +1,130 @@
-"""Every loop of a repository: those whose files are there, and those known only from loopctl's records."""
+"""List every loop of a repository: those whose files are there, and those known only from loopctl's records."""
 
 import os
 from enum import StrEnum
 from typing import NamedTuple
 
 from loopctl.errors import BadFileError
-from loopctl.git.program import try_git
-from loopctl.loops.formats.registry import formats_in, loop_class
+from loopctl.loops.formats.registry import FORMATS
 from loopctl.loops.model import Loop
-from loopctl.loops.record import Record, all_records, last_changed, loop_folder
+from loopctl.loops.record.parts import LastSeen
+from loopctl.loops.record.store import load_record, record_file, recorded_keys
+from loopctl.loops.record.transitions import Record
+from loopctl.loops.state_scan import UnreadableState, scan_checkouts
+from loopctl.loops.state_scan import unfinished_loops as unfinished_loops
 from loopctl.repository import Repository
-from loopctl.system.text_files import read_text
+from loopctl.system.versioned_json import DamagedRecordError
 
 
 class Loss(StrEnum):
+    """How a loop's state file was lost."""
+
     CORRUPT = "corrupt"
     VANISHED = "vanished"
     OVERWRITTEN = "overwritten"
 
 
 class Entry(NamedTuple):
+    """One line of the list of loops. `loop` is None exactly when there is a `loss`."""
+
     id: str
     """Unique in the repository, unlike a loop's own."""
     record: Record
-    """Describes the loop even where none is stored; its `key` is empty for a corrupt file never seen whole."""
+    """Describes the loop even where none is stored. Its `key` is empty for a corrupt file that was never seen whole."""
     worktree: str
     loop: Loop | None = None
     loss: Loss | None = None
-    problem: BadFileError | None = None
+    state_problem: BadFileError | None = None
+    record_problem: DamagedRecordError | None = None
 
     @property
     def branch(self) -> str:
-        return self.record.branch
+        return self.record.seen.branch
 
     @property
     def finished(self) -> bool:
-        return self.record.finished
+        return self.record.seen.finished
 
+    @property
+    def is_identified(self) -> bool:
+        """Whether its state file or its record says which loop it is, and so which worktree is its own."""
+        return bool(self.record.key and self.record.seen.state_file)
 
-def read_loop(repo: Repository, kind: type[Loop], home: str, path: str) -> Loop:
-    return kind(repo, home, read_text(path))
-
-
-def present_loops(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[BadFileError]]:
-    """The loops whose state lies in these checkouts, and the files that can't be read."""
-    loops, unreadable = _scan(repo, checkouts)
-    return loops, [problem for _, problem in unreadable]
-
-
-def unfinished_loops(repo: Repository) -> list[Loop]:
-    return [loop for loop in present_loops(repo, repo.checkouts())[0] if not loop.finished]
+    @property
+    def is_of_later_format(self) -> bool:
+        """Whether a later release recorded it in a loop format that this one doesn't have."""
+        return self.is_identified and self.record.seen.format not in FORMATS
 
 
 def find_loops(repo: Repository) -> list[Entry]:
-    loops, unreadable = _scan(repo, repo.checkouts())
-    records = all_records(repo)
-    entries = [_present(repo, loop, records.pop(loop.key, None)) for loop in loops]
-    newest_first = sorted(records.values(), key=lambda record: last_changed(repo, record), reverse=True)
-    for guess, problem in unreadable:
-        record = next((record for record in newest_first if record.state == guess.state), guess)
-        newest_first = [other for other in newest_first if other is not record]
-        entries.append(Entry(record.id, record, repo.absolute(record.worktree), loss=Loss.CORRUPT, problem=problem))
-    taken = {entry.record.state for entry in entries}
-    for record in newest_first:
-        loss = Loss.OVERWRITTEN if record.state in taken else Loss.VANISHED
-        entries.append(Entry(record.id, record, repo.absolute(record.worktree), loss=loss))
+    scan = scan_checkouts(repo, repo.checkouts())
+    records, damaged = _load_records(repo)
+
+    entries = []
+    for loop in scan.loops:
+        record = records.pop(loop.key, None) or Record(loop.key)
+        record.observe(loop)
+        entries.append(Entry(loop.id, record, loop.worktree, loop, record_problem=damaged.pop(loop.key, None)))
+
+    without_loop = sorted(records.values(), key=lambda record: _last_changed(repo, record), reverse=True)
+    for unreadable in scan.unreadable:
+        record = _take_record_of(repo, unreadable, without_loop)
+        entries.append(_lost(repo, record, Loss.CORRUPT)._replace(state_problem=unreadable.problem))
+
+    files_in_use = {entry.record.seen.state_file for entry in entries}
+    for record in without_loop:
+        loss = Loss.OVERWRITTEN if record.seen.state_file in files_in_use else Loss.VANISHED
+        entries.append(_lost(repo, record, loss))
+
+    for key, problem in damaged.items():
+        entries.append(_lost(repo, Record(key, LastSeen(id=key)), Loss.VANISHED)._replace(record_problem=problem))
+    return _with_unique_ids(entries)
+
+
+def find_loop(repo: Repository, key: str) -> Entry | None:
+    return next((entry for entry in find_loops(repo) if entry.record.key == key), None)
+
+
+def _load_records(repo: Repository) -> tuple[dict[str, Record], dict[str, DamagedRecordError]]:
+    records = {}
+    damaged = {}
+    for key in recorded_keys(repo):
+        try:
+            record = load_record(repo, key)
+        except DamagedRecordError as problem:
+            damaged[key] = problem
+            continue
+        if record.id:
+            records[key] = record
+    return records, damaged
+
+
+def _last_changed(repo: Repository, record: Record) -> float:
+    return os.path.getmtime(record_file(repo, record.key))
+
+
+def _take_record_of(repo: Repository, unreadable: UnreadableState, records: list[Record]) -> Record:
+    """Remove from `records` the first that names this file. Without one, make one up from the file's place."""
+    state_file = repo.relative(unreadable.path)
+    for record in records:
+        if record.seen.state_file == state_file:
+            records.remove(record)
+            return record
+    home = repo.relative(unreadable.home)
+    guessed_id = unreadable.kind.guess_id(repo, unreadable.home, unreadable.path)
+    return Record("", LastSeen(guessed_id, unreadable.kind.format, state_file, home=home, worktree=home))
+
+
+def _lost(repo: Repository, record: Record, loss: Loss) -> Entry:
+    return Entry(record.id, record, repo.absolute(record.seen.worktree), loss=loss)
+
+
+def _with_unique_ids(entries: list[Entry]) -> list[Entry]:
     by_id: dict[str, Entry] = {}
     for entry in entries:
-        while entry.id in by_id:
-            entry = entry._replace(id=f"{entry.id}-{entry.record.key[-6:] or entry.record.format}")
-        by_id[entry.id] = entry
+        suffix = entry.record.key[-6:] or entry.record.seen.format
+        unique_id = entry.id
+        while unique_id in by_id:
+            unique_id += f"-{suffix}"
+        by_id[unique_id] = entry._replace(id=unique_id)
     return list(by_id.values())
-
-
-def _present(repo: Repository, loop: Loop, record: Record | None) -> Entry:
-    record = record or Record(loop.key)
-    record.observe(repo, loop)
-    return Entry(loop.id, record, loop.worktree, loop)
-
-
-def _scan(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[tuple[Record, BadFileError]]]:
-    loops: dict[str, Loop] = {}
-    unreadable = []
-    for home in checkouts:
-        for kind in map(loop_class, formats_in(home)):
-            for path in kind.state_files(home):
-                try:
-                    loop = read_loop(repo, kind, home, path)
-                    if not _is_committed_copy(repo, loop):
-                        loops.setdefault(loop.key, loop)
-                except FileNotFoundError:
-                    continue
-                except BadFileError as problem:
-                    guess = Record("", id=kind.guess_id(repo, home, path), format=kind.format)
-                    guess.state, guess.home, guess.worktree = map(repo.relative, (path, home, home))
-                    unreadable.append((guess, problem))
-    return list(loops.values()), unreadable
-
-
-def _is_committed_copy(repo: Repository, loop: Loop) -> bool:
-    """A committed state file shows up in every worktree, and only the main checkout's is the loop."""
-    if loop.home == repo.root or os.path.exists(loop_folder(repo, loop.key)):
-        return False
-    name = os.path.relpath(loop.path, loop.home)
-    # Spaces are ignored, because silencing the ralph plugin adds one.
-    unchanged = ("diff", "--quiet", "--ignore-space-at-eol", "HEAD", "--", name)
-    is_committed = all(try_git(checkout, "ls-files", "--", name) for checkout in (repo.root, loop.home))
-    return is_committed and try_git(loop.home, *unchanged) is not None

@@ -1,34 +1,38 @@
-"""Lock, re-read, change: the only way that a loop's state and record are written."""
+"""Lock, read again, change: the only way that a loop's state and record are written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from loopctl.errors import BadFileError, LoopctlError
-from loopctl.loops.discovery import Loss, read_loop
-from loopctl.loops.formats.registry import loop_class
+from loopctl.loops.discovery import Loss
+from loopctl.loops.formats.registry import FORMATS, loop_class
 from loopctl.loops.model import Loop, Stop
-from loopctl.loops.record import Record, load_record, store_record, write_lock
+from loopctl.loops.record.parts import Grants, Progress
+from loopctl.loops.record.store import load_record, record_file, replace_record, store_record, write_lock
+from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
+from loopctl.system.atomic_files import write_atomic
 from loopctl.system.printable import argument
-from loopctl.system.text_files import TextFile
+from loopctl.system.text_files import read_text
 
 
 class LostStateError(LoopctlError):
     kind = "lost_state"
 
-    def __init__(self, record: Record, loss: Loss, cause: str = "") -> None:
-        causes = {Loss.VANISHED: "has vanished", Loss.OVERWRITTEN: "was overwritten by another loop"}
+    def __init__(self, record: Record, loss: Loss, message: str = "") -> None:
+        fate = "was overwritten by another loop" if loss is Loss.OVERWRITTEN else "has vanished"
         super().__init__(
-            cause or f"The state of {record.id}, {record.state}, {causes[loss]}",
+            message or f"The state of {record.id}, {record.seen.state_file}, {fate}",
             f"`loopctl resume {argument(record.id)}` restores it from the last checkpoint.",
         )
         self.loss = loss
 
 
 def reread(repo: Repository, record: Record) -> Loop:
+    kind = recorded_class(record)
     try:
-        loop = read_loop(repo, loop_class(record.format), repo.absolute(record.home), state_path(repo, record))
+        loop = kind(repo, repo.absolute(record.seen.home), read_text(state_path(repo, record)))
     except FileNotFoundError:
         raise LostStateError(record, Loss.VANISHED) from None
     except BadFileError as problem:
@@ -38,23 +42,33 @@ def reread(repo: Repository, record: Record) -> Loop:
     return loop
 
 
+def recorded_class(record: Record) -> type[Loop]:
+    if record.seen.format not in FORMATS:
+        raise later_format_error(record)
+    return loop_class(record.seen.format)
+
+
+def later_format_error(record: Record) -> LoopctlError:
+    return LoopctlError(f"Loop {record.id} has the unknown format `{record.seen.format}`", "Upgrade loopctl.")
+
+
 def state_path(repo: Repository, record: Record) -> str:
-    return os.path.normpath(os.path.join(repo.root, record.state))
+    return os.path.normpath(os.path.join(repo.root, record.seen.state_file))
 
 
 @contextmanager
 def editing(repo: Repository, known: Record) -> Iterator[tuple[Loop, Record]]:
-    """Nothing is written if the block raises."""
+    """Give the loop and its record as they are now, and write both back unless the block raises."""
     with write_lock(repo, known.key):
-        loop, record = reread(repo, known), load_record(repo, known.key)
+        loop = reread(repo, known)
+        record = load_record(repo, known.key)
         yield loop, record
-        record.observe(repo, loop)
-        record.began = loop.began
+        record.observe_own_edit(loop)
         # The record goes first: a state that says `running` must never lack the record of its driver.
         store_record(repo, record)
         loop.save()
         if loop.changed and os.path.exists(loop.path):
-            record.written = os.stat(loop.path).st_mtime_ns
+            record.note_state_written(os.stat(loop.path).st_mtime_ns)
             store_record(repo, record)
 
 
@@ -66,22 +80,26 @@ def editing_record(repo: Repository, key: str) -> Iterator[Record]:
         store_record(repo, record)
 
 
-def store_new_loop(repo: Repository, loop: Loop, *, verify: str, setup: str, step_verify: dict[str, str]) -> None:
-    record = Record(loop.key, stop=Stop.PAUSED, reason="not launched yet", set_up_for="new")
-    record.verify, record.setup, record.step_verify = verify, setup, step_verify
-    record.observe(repo, loop)
-    store_record(repo, record)
+def store_new_loop(repo: Repository, loop: Loop, *, verify: str, setup: str, step_verify: Mapping[str, str]) -> None:
+    record = Record(
+        loop.key,
+        progress=Progress(stop=Stop.PAUSED, reason="not launched yet"),
+        grants=Grants(verify=verify, setup=setup, step_verify=step_verify),
+    )
+    record.observe(loop)
+    record.require_set_up()
+    replace_record(repo, record)
     loop.changed = True
     loop.save()
 
 
-def assign(loop: Loop, values: dict[str, str]) -> None:
-    """Refuses values that would make the file unreadable, or another loop's."""
-    for key, value in values.items():
-        loop.set(key, value)
-    try:
-        changed = type(loop)(loop.repo, loop.home, TextFile(loop.path, loop.encode()))
-    except BadFileError as problem:
-        raise LoopctlError(f"Nothing was set, because then: {problem.problem}", "Give another value.") from None
-    if changed.key != loop.key:
-        raise LoopctlError("Nothing was set: that value is part of the loop's identity", "Edit the file instead.")
+def replace_damaged_record(repo: Repository, loop: Loop, verify: str) -> None:
+    """Keep the damaged file beside a new one. The loop is never without a record, and so never without `verify`."""
+    record = Record(loop.key, grants=Grants(verify=verify))
+    record.observe(loop)
+    path = record_file(repo, loop.key)
+    with write_lock(repo, loop.key):
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                write_atomic(f"{path}.damaged", file.read())
+        replace_record(repo, record)

@@ -2,7 +2,6 @@
 
 import os
 
-RALPH_FILE = ".claude/ralph-loop.local.md"
 WORKTREES = ".claude/worktrees"
 
 

@@ -1,23 +1,32 @@
-"""Bringing a loop's lost state and documents back from its last checkpoint."""
+"""Bring a loop's lost state and documents back from its last checkpoint."""
 
 import os
+from typing import NamedTuple
 
 from loopctl.checkpoints.loop_files import read_loop_files
 from loopctl.errors import LoopctlError
 from loopctl.loops.documents import Documents
-from loopctl.loops.editing import state_path
-from loopctl.loops.formats.registry import loop_class
+from loopctl.loops.editing import recorded_class, state_path
 from loopctl.loops.model import Loop
-from loopctl.loops.record import Record, write_lock
+from loopctl.loops.record.store import write_lock
+from loopctl.loops.record.transitions import Record
 from loopctl.loops.save_state import DOCUMENTS, STATE
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
 
+class RestoredState(NamedTuple):
+    path: str
+    displaced_to: str
+    """The new name of the file that stood in its place, if there was one."""
+
+
 def saved_files(repo: Repository, key: str, folder: str) -> dict[str, bytes]:
+    """Return the loop's checkpointed DOCUMENTS or OUTBOX, by their paths in that folder."""
     prefix = f"{folder}/"
-    return {name[len(prefix) :]: data for name, data in read_loop_files(repo, key).items() if name.startswith(prefix)}
+    files = read_loop_files(repo, key)
+    return {name.removeprefix(prefix): data for name, data in files.items() if name.startswith(prefix)}
 
 
 def has_saved_state(repo: Repository, record: Record) -> bool:
@@ -25,44 +34,59 @@ def has_saved_state(repo: Repository, record: Record) -> bool:
 
 
 def saved_loop(repo: Repository, record: Record) -> Loop:
-    """The loop as last checkpointed, in memory only."""
-    if (data := read_loop_files(repo, record.key).get(STATE)) is None:
+    """Return the loop as last checkpointed, in memory only."""
+    return _loop_from(repo, record, _saved_state(repo, record))
+
+
+def recall_documents(repo: Repository, loop: Loop) -> int:
+    """Fill in the missing documents, in memory only, and return how many there were."""
+    if not loop.documents:
+        return 0
+    for name, data in saved_files(repo, loop.key, DOCUMENTS).items():
+        path = os.path.join(loop.documents.folder, name)
+        if path != loop.path and not os.path.lexists(path):
+            loop.documents.write(name, data)
+    return len(loop.documents.unwritten)
+
+
+def restore_state(repo: Repository, record: Record) -> RestoredState:
+    with write_lock(repo, record.key):
+        state = _saved_state(repo, record)
+        loop = _loop_from(repo, record, state)
+        if loop.documents:
+            loop.documents.flush()
+        displaced_to = _keep_beside(loop.path, unless_it_holds=state)
+        write_atomic(loop.path, state)
+    return RestoredState(loop.path, displaced_to)
+
+
+def _saved_state(repo: Repository, record: Record) -> bytes:
+    files = read_loop_files(repo, record.key)
+    if STATE not in files:
         raise LoopctlError(
             f"The state of {record.id} is lost, and no checkpoint holds it",
             "Begin again with `loopctl start`; `loopctl clean` forgets this loop.",
         )
-    loop = loop_class(record.format)(repo, repo.absolute(record.home), TextFile(state_path(repo, record), data))
+    return files[STATE]
+
+
+def _loop_from(repo: Repository, record: Record, state: bytes) -> Loop:
+    kind = recorded_class(record)
+    loop = kind(repo, repo.absolute(record.seen.home), TextFile(state_path(repo, record), state))
     recall_documents(repo, loop)
     return loop
 
 
-def recall_documents(repo: Repository, loop: Loop) -> int:
-    """Fill in, unsaved, the documents that are missing. Returns how many."""
-    if not (documents := loop.documents):
-        return 0
-    for name, data in saved_files(repo, loop.key, DOCUMENTS).items():
-        path = os.path.join(documents.folder, name)
-        if path != loop.path and not os.path.lexists(path):
-            documents.write(name, data)
-    return len(documents.unwritten)
-
-
-def revive_state(repo: Repository, record: Record) -> str:
-    """Returns what to tell the user. Whatever stood in the file's place is kept beside it."""
-    with write_lock(repo, record.key):
-        loop = saved_loop(repo, record)
-        data = read_loop_files(repo, record.key)[STATE]
-        if loop.documents:
-            loop.documents.flush()
-        folder, name = os.path.split(loop.path)
-        kept = ""
-        if os.path.isfile(loop.path):
-            with open(loop.path, "rb") as file:
-                displaced = file.read()
-            if displaced != data:
-                beside = Documents(os.path.realpath(folder))
-                beside.write_keeping_old(f"{name}.damaged", displaced or b"\n")
-                beside.flush()
-                kept = f"; the file that stood there is now {name}.damaged"
-        write_atomic(loop.path, data)
-    return f"Restored {repo.shown(loop.path)} from the last checkpoint{kept}"
+def _keep_beside(path: str, *, unless_it_holds: bytes) -> str:
+    """Copy the file to NAME.damaged and return that name, or "" if there is nothing to keep."""
+    if not os.path.isfile(path):
+        return ""
+    with open(path, "rb") as file:
+        content = file.read()
+    if content == unless_it_holds:
+        return ""
+    folder, name = os.path.split(path)
+    beside = Documents(os.path.realpath(folder))
+    beside.write_keeping_old(f"{name}.damaged", content or b"\n")
+    beside.flush()
+    return f"{name}.damaged"

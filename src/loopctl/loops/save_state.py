@@ -1,4 +1,7 @@
-"""Checkpoints that carry the state of a worktree's loops. The formats are imported only where a loop may exist."""
+"""Save checkpoints that carry the state of a worktree's loops.
+
+Every hook comes through here, so the loop model is imported only where a loop may exist.
+"""
 
 from __future__ import annotations
 
@@ -6,85 +9,112 @@ import os
 
 from loopctl.checkpoints.save.save import Saved, save
 from loopctl.config import Config
-from loopctl.errors import BadFileError, LoopctlError
+from loopctl.errors import BadFileError, BusyError, LoopctlError
 from loopctl.loops.formats.registry import formats_in
 from loopctl.repository import Repository
 from loopctl.system.process_identity import is_alive
+from loopctl.system.versioned_json import DamagedRecordError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from loopctl.loops.model import Loop
+    from loopctl.loops.record.transitions import Record
 
-STATE, DOCUMENTS, OUTBOX = "state", "documents", "outbox"
+# The names under which a checkpoint holds a loop's files.
+STATE = "state"
+DOCUMENTS = "documents"
+OUTBOX = "outbox"
+
+_RECORD_WAIT_SECONDS = 2.0
 
 
 def save_worktree(
-    repo: Repository, config: Config, worktree: str, *, reason: str, message: str = "", wait: float = 30.0
+    repo: Repository,
+    config: Config,
+    worktree: str,
+    *,
+    reason: str,
+    message: str = "",
+    wait: float = 30.0,
+    state_home: str = "",
 ) -> Saved:
-    loops = [loop for loop in _loops_near(repo, worktree)[0] if loop.worktree == worktree]
-    return save_with(repo, config, worktree, loops, reason=reason, message=message, wait=wait)
+    """Save a worktree with its loops. Their state is looked for in the main checkout and in `state_home`, or itself."""
+    loops, _ = _loops_in(repo, [repo.root, state_home or worktree])
+    return save(repo, config, worktree, reason=reason, message=message, loops=_files(loops, worktree), wait=wait)
 
 
 def save_for_agent(repo: Repository, config: Config, worktree: str, *, reason: str, wait: float) -> list[LoopctlError]:
-    """The agent's worktree, and those of the loops that a plugin may be driving from it. Returns the failures."""
-    loops, unreadable = _loops_near(repo, worktree)
-    elsewhere = [loop for loop in loops if loop.home == worktree != loop.worktree and not loop.finished]
-    unattended = [loop.worktree for loop in elsewhere if os.path.isdir(loop.worktree) and not _is_driven(repo, loop)]
-    failures: list[LoopctlError] = [*unreadable]
-    for path in dict.fromkeys([worktree, *unattended]):
+    """Save the agent's worktree, and those of the loops that a plugin may be driving from it. Returns the failures."""
+    loops, unreadable = _loops_in(repo, [repo.root, worktree])
+    driven_from_here = [loop.worktree for loop in loops if _plugin_may_drive_from(worktree, loop)]
+    failures: list[LoopctlError] = list(unreadable)
+    for path in dict.fromkeys([worktree, *driven_from_here]):
         try:
-            save_with(repo, config, path, [loop for loop in loops if loop.worktree == path], reason=reason, wait=wait)
+            save(repo, config, path, reason=reason, loops=_files(loops, path), wait=wait)
         except LoopctlError as failure:
             failures.append(failure)
     return failures
 
 
-def save_with(
-    repo: Repository,
-    config: Config,
-    worktree: str,
-    loops: list[Loop],
-    *,
-    reason: str,
-    message: str = "",
-    wait: float = 30.0,
-) -> Saved:
-    """Only loops that were just read are saved, so a corrupt state never buries the last good one."""
-    files = {loop.key: _files_of(repo, loop) for loop in loops}
-    return save(repo, config, worktree, reason=reason, message=message, loops=files, wait=wait)
-
-
-def _loops_near(repo: Repository, worktree: str) -> tuple[list[Loop], list[BadFileError]]:
-    checkouts = list(dict.fromkeys((repo.root, worktree)))
-    if not any(map(formats_in, checkouts)):
+def _loops_in(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[BadFileError]]:
+    """Return the loops that can be read, and why the others can't. A corrupt state never buries the last good one."""
+    if not any(formats_in(checkout) for checkout in set(checkouts)):
         return [], []
-    from loopctl.loops.discovery import present_loops
+    from loopctl.loops.state_scan import scan_checkouts
 
-    return present_loops(repo, checkouts)
-
-
-def _is_driven(repo: Repository, loop: Loop) -> bool:
-    """Whether a loopctl process drives it, and so checkpoints it."""
-    from loopctl.loops.record import load_record
-
-    record = load_record(repo, loop.key)
-    return bool(record.run) and is_alive(record.driver)
+    scan = scan_checkouts(repo, checkouts)
+    return scan.loops, [unreadable.problem for unreadable in scan.unreadable]
 
 
-def _files_of(repo: Repository, loop: Loop) -> dict[str, str]:
-    """Also brings the record up to date, by which the loop is found if these files are lost."""
-    from loopctl.loops.record import load_record, store_record, write_lock
+def _plugin_may_drive_from(checkout: str, loop: Loop) -> bool:
+    from loopctl.loops.record.holder import LoopctlHolder
 
-    record = load_record(repo, loop.key)
-    before = dict(vars(record))
-    record.observe(repo, loop)
-    if vars(record) != before:
-        try:
-            with write_lock(repo, loop.key, wait=2):
-                record = load_record(repo, loop.key)
-                record.observe(repo, loop)
-                store_record(repo, record)
-        except LoopctlError:
-            pass  # Whoever holds the lock writes the record.
-    files = {STATE: loop.path, DOCUMENTS: loop.documents.folder if loop.documents else "", OUTBOX: record.outbox}
-    return {name: path for name, path in files.items() if path}
+    if loop.home != checkout or loop.worktree == checkout or loop.finished or not os.path.isdir(loop.worktree):
+        return False
+    record = _record_unless_damaged(loop)
+    # A loopctl process that drives the loop saves it too.
+    return not (record and isinstance(record.holder, LoopctlHolder) and is_alive(record.holder.process))
+
+
+def _files(loops: list[Loop], worktree: str) -> dict[str, dict[str, str]]:
+    """Return the paths to attach for each loop of this worktree, and bring their records up to date."""
+    files = {}
+    for loop in loops:
+        if loop.worktree != worktree:
+            continue
+        paths = {STATE: loop.path}
+        if loop.documents:
+            paths[DOCUMENTS] = loop.documents.folder
+        if record := _record_unless_damaged(loop):
+            _update_last_seen(loop, record)
+            if record.local.outbox:
+                paths[OUTBOX] = record.local.outbox
+        files[loop.key] = paths
+    return files
+
+
+def _record_unless_damaged(loop: Loop) -> Record | None:
+    """A damaged record must not keep the work from being saved, nor be written over."""
+    from loopctl.loops.record.store import load_record
+
+    try:
+        return load_record(loop.repo, loop.key)
+    except DamagedRecordError:
+        return None
+
+
+def _update_last_seen(loop: Loop, known: Record) -> None:
+    """The record is how a loop is found when its files are lost."""
+    from loopctl.loops.record.store import load_record, store_record, write_lock
+
+    before = known.seen
+    known.observe(loop)
+    if known.seen == before:
+        return
+    try:
+        with write_lock(loop.repo, loop.key, wait=_RECORD_WAIT_SECONDS):
+            record = load_record(loop.repo, loop.key)
+            record.observe(loop)
+            store_record(loop.repo, record)
+    except BusyError:
+        pass  # Whoever holds the lock writes the record.

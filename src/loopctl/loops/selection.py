@@ -1,4 +1,4 @@
-"""Which loop a command means."""
+"""Work out which loop a command means."""
 
 from collections.abc import Callable
 
@@ -15,34 +15,47 @@ class NoLoopError(LoopctlError):
 
 
 def select(repo: Repository, entries: list[Entry], wanted: str | None, pick: Picker, place: str = "") -> Entry:
-    """Inside a loop's worktree, present or deleted, `place` decides."""
-    candidates = _candidates(repo, entries, place) if wanted is None else _named(entries, wanted)
+    """Choose by ID or prefix, else by the worktree that `place` lies in, else the only unfinished one, else ask."""
+    candidates = _likely(repo, entries, place) if wanted is None else _named(entries, wanted)
     if len(candidates) == 1:
         return candidates[0]
     if chosen := pick(candidates):
         return chosen
-    listing = "".join(f"\n  {entry.id}  ({entry.record.format}, {entry.record.progress})" for entry in candidates)
+    listing = "".join(f"\n  {label_of(entry)}" for entry in candidates)
     raise UsageError(f"Several loops match:{listing}", "Give one's ID, or a prefix that only it has.")
 
 
+def label_of(entry: Entry) -> str:
+    return f"{entry.id}  ({entry.record.seen.format}, {entry.record.seen.progress_text})"
+
+
 def _named(entries: list[Entry], wanted: str) -> list[Entry]:
-    exact = [entry for entry in entries if entry.id == wanted]
-    if matches := exact or [entry for entry in entries if wanted and entry.id.startswith(wanted)]:
-        return matches
+    if exact := [entry for entry in entries if entry.id == wanted]:
+        return exact
+    by_prefix = [entry for entry in entries if entry.id.startswith(wanted)]
+    if wanted and by_prefix:
+        return by_prefix
     if not is_plain_name(wanted):
         raise NoLoopError(f"`{wanted}` is not a loop ID: an ID is a name, not a path", "`loopctl status` lists them.")
-    hint = "`loopctl status` lists the loops." if entries else "Begin one with `loopctl start`."
+    lines = [f"No loop session found with the ID {wanted}"]
     # The loop may be there, in a file too damaged to give its name.
-    unreadable = [entry.problem.message for entry in entries if entry.problem and not entry.record.key]
-    raise NoLoopError("\n".join([f"No loop session found with the ID {wanted}", *unreadable]), hint)
+    for entry in entries:
+        problem = entry.state_problem or entry.record_problem
+        if problem and not entry.is_identified:
+            lines.append(problem.message)
+    hint = "`loopctl status` lists the loops." if entries else "Begin one with `loopctl start`."
+    raise NoLoopError("\n".join(lines), hint)
 
 
-def _candidates(repo: Repository, entries: list[Entry], place: str) -> list[Entry]:
+def _likely(repo: Repository, entries: list[Entry], place: str) -> list[Entry]:
     present = [entry for entry in entries if entry.loss in (None, Loss.CORRUPT)]
     if not present:
-        lost = [entry.id for entry in entries if not entry.finished]
-        revive = f"\n`loopctl resume ID` restores a lost one: {', '.join(lost)}." if lost else ""
-        raise NoLoopError("No loop session found", f"Begin one with `loopctl start`.{revive}")
-    here = [entry for entry in present if is_inside(place, entry.worktree) and not is_inside(repo.root, entry.worktree)]
-    pool = here or present
-    return [entry for entry in pool if not entry.finished] or pool
+        hint = "Begin one with `loopctl start`."
+        if lost := [entry.id for entry in entries if not entry.finished]:
+            hint += f"\n`loopctl resume ID` restores a lost one: {', '.join(lost)}."
+        raise NoLoopError("No loop session found", hint)
+    in_own_worktree = [entry for entry in present if not is_inside(repo.root, entry.worktree)]
+    here = [entry for entry in in_own_worktree if is_inside(place, entry.worktree)]
+    candidates = here or present
+    unfinished = [entry for entry in candidates if not entry.finished]
+    return unfinished or candidates

@@ -1,0 +1,1 @@
+"""What each command does. An operation returns data, and prints nothing."""

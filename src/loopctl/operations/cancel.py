@@ -1,59 +1,83 @@
-"""Cancelling a loop: its state first, so that no further turn starts, then its driver."""
+"""Cancel a loop: its state first, so that no further turn starts, and then its driver."""
 
 import os
 import signal
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 
 from loopctl.config import Config
+from loopctl.driver.ending import Ending
 from loopctl.driver.lease import loop_lock
-from loopctl.driver.run import Run, Watcher
+from loopctl.driver.liveness import Drivers, LiveDriver, live_loopctl
+from loopctl.driver.release import end_started_processes, release
+from loopctl.driver.run import Run
+from loopctl.driver.watcher import Watcher
 from loopctl.errors import BusyError
-from loopctl.loops.editing import LostStateError, editing
+from loopctl.loops.discovery import Entry
+from loopctl.loops.editing import LostStateError, editing, reread
 from loopctl.loops.model import Stop
-from loopctl.loops.record import Record, load_record
+from loopctl.loops.record.store import load_record
 from loopctl.repository import Repository
-from loopctl.system.process_identity import is_alive, pid_of
-from loopctl.system.process_tree import end_processes
 
-_REASON = "cancelled by the user"
+_ENDING = Ending(Stop.CANCELLED, "cancelled by the user")
 _DRIVER_SECONDS = 30
 _RETRY_SECONDS = 0.5
 
 
-def has_own_driver(record: Record) -> bool:
-    """A conversation that the user started is not ours to end; it stops driving at its next turn."""
-    return bool(record.run) and is_alive(record.driver)
+@dataclass(frozen=True)
+class Cancellation:
+    cancelled: bool
+    """False for a loop that had ended already."""
+    stopped_driver: bool = False
+    still_open: LiveDriver | None = None
+    """A conversation that the user started is not ours to end. It stops driving at its next turn."""
 
 
-def cancel(repo: Repository, config: Config, known: Record) -> None:
-    # Again and again, because a resume that is only starting is on no record yet, and will write over the mark.
+def cancel(repo: Repository, config: Config, entry: Entry, *, dry_run: bool) -> Cancellation:
+    has_our_driver = live_loopctl(entry.record) is not None
+    if not has_our_driver:
+        if problem := entry.state_problem or entry.record_problem:
+            raise problem
+        if entry.finished or reread(repo, entry.record).finished:
+            return Cancellation(cancelled=False)
+    if not dry_run:
+        _stop_loop_and_driver(repo, config, entry)
+    if has_our_driver:
+        return Cancellation(cancelled=True, stopped_driver=True)
+    return Cancellation(cancelled=True, still_open=Drivers(repo).of_loop(entry))
+
+
+def _stop_loop_and_driver(repo: Repository, config: Config, entry: Entry) -> None:
+    # This is repeated, because a resume that is only starting is on no record yet, and will write over the mark.
     deadline = time.monotonic() + _DRIVER_SECONDS
     while time.monotonic() < deadline:
-        _mark_cancelled(repo, known)
-        _signal_driver(repo, known.key, signal.SIGTERM)
+        _mark_cancelled(repo, entry)
+        _signal_driver(repo, entry, signal.SIGTERM)
         with suppress(BusyError):
-            return _finish(repo, config, known, wait=_RETRY_SECONDS)
-    _signal_driver(repo, known.key, signal.SIGKILL)
-    return _finish(repo, config, known, wait=_DRIVER_SECONDS)
+            _release_once_free(repo, config, entry, wait=_RETRY_SECONDS)
+            return
+    _signal_driver(repo, entry, signal.SIGKILL)
+    _release_once_free(repo, config, entry, wait=_DRIVER_SECONDS)
 
 
-def _mark_cancelled(repo: Repository, known: Record) -> None:
-    with suppress(LostStateError), editing(repo, known) as (loop, _):
+def _mark_cancelled(repo: Repository, entry: Entry) -> None:
+    with suppress(LostStateError), editing(repo, entry.record) as (loop, _):
         if not loop.finished:
-            loop.stop(Stop.CANCELLED, _REASON)
+            loop.stop(_ENDING.why, _ENDING.reason)
 
 
-def _signal_driver(repo: Repository, key: str, number: signal.Signals) -> None:
-    if has_own_driver(record := load_record(repo, key)):
+def _signal_driver(repo: Repository, entry: Entry, number: signal.Signals) -> None:
+    if driver := live_loopctl(load_record(repo, entry.record.key)):
         with suppress(ProcessLookupError):
-            os.kill(pid_of(record.driver), number)
+            os.kill(driver.pid, number)
 
 
-def _finish(repo: Repository, config: Config, known: Record, *, wait: float) -> None:
-    with loop_lock(repo, known.key, known.id, wait=wait):
-        record = load_record(repo, known.key)
-        end_processes(record.run, record.child)
-        _mark_cancelled(repo, known)
-        if record.stop != Stop.CANCELLED or record.mode:
-            Run(repo, config, record if record.id else known, Watcher()).release(Stop.CANCELLED, _REASON, notify=False)
+def _release_once_free(repo: Repository, config: Config, entry: Entry, *, wait: float) -> None:
+    with loop_lock(repo, entry, wait=wait):
+        record = load_record(repo, entry.record.key)
+        end_started_processes(record)
+        _mark_cancelled(repo, entry)
+        if record.progress.stop is Stop.CANCELLED and not record.is_held:
+            return  # The driver released it on its way out.
+        release(Run(repo, config, record if record.id else entry.record, Watcher()), _ENDING, quietly=True)

@@ -1,4 +1,4 @@
-"""What a resume would do. Nothing here writes, so every refusal leaves all files as they were."""
+"""Work out what a resume would do. Nothing here writes, so every refusal leaves all files as they were."""
 
 import os
 from dataclasses import dataclass
@@ -7,105 +7,139 @@ from loopctl.agents.base import Agent
 from loopctl.agents.conversation_registry import Conversation
 from loopctl.checkpoints.history import pinned
 from loopctl.config import Config
-from loopctl.driver.agent_choice import choose_agent, require_program
-from loopctl.driver.lease import busy
-from loopctl.driver.liveness import Drivers
-from loopctl.driver.modes.interactive import calling_conversation
+from loopctl.driver.agent_choice import choose_agent
+from loopctl.driver.lease import already_driven
+from loopctl.driver.liveness import Drivers, live_loopctl
+from loopctl.driver.modes.here import calling_conversation
+from loopctl.driver.modes.ralph_plugin import check_plugin_can_drive
 from loopctl.driver.options import Options
-from loopctl.errors import BusyError, NotResumableError, UsageError
-from loopctl.loops.discovery import Entry
-from loopctl.loops.editing import reread
-from loopctl.loops.formats.ralph import plugin as ralph_plugin
+from loopctl.driver.watcher import ANSWER_SECONDS, Watcher
+from loopctl.errors import BusyError, NotResumableError
+from loopctl.loops.discovery import Entry, find_loops
+from loopctl.loops.editing import later_format_error, reread
 from loopctl.loops.model import Choice, Loop, Standing
 from loopctl.loops.positions import Position
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
-from loopctl.operations.status import situation_of
+from loopctl.loops.selection import NoLoopError
+from loopctl.operations.status import look_at
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
-from loopctl.system.process_identity import is_alive, pid_of
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 
 
 @dataclass(frozen=True)
-class Plan:
+class ResumePlan:
     entry: Entry
+    loop: Loop
+    """As it will be once resumed, in memory only."""
     choice: Choice
-    report: Position
+    position: Position
     warnings: tuple[str, ...]
     repairs: tuple[Diagnosis, ...]
     neighbours: tuple[Entry, ...]
     """Other loops with the same worktree or state file."""
     agent: Agent
     conversation: Conversation | None
+    """The caller's, for `--here`."""
 
 
-def plan_resume(
-    repo: Repository, config: Config, entry: Entry, entries: list[Entry], options: Options, *, needs_agent: bool
-) -> Plan:
-    loop = _read(repo, entry, options)
+def plan_resume(repo: Repository, config: Config, chosen: Entry, options: Options, watcher: Watcher) -> ResumePlan:
+    # The loop may have changed while its lock was being taken, so it is read again.
+    entries = find_loops(repo)
+    entry = _same_loop(chosen, entries)
+    neighbours = tuple(other for other in entries if other is not entry and _share_a_place(entry, other))
+    reopen = options.choice.reopen or _ask_to_reopen(entry, watcher)
+
+    _check_record(entry, options)
+    loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
     drivers = Drivers(repo)
-    neighbours = tuple(other for other in entries if other is not entry and _overlap(entry, other))
-    _check_no_driver(entry, neighbours, drivers, options)
-    if options.unattended and not situation_of(repo, entry, drivers).driver_died:
+    if driver := live_loopctl(entry.record):
+        raise already_driven(entry.id, str(driver), forceable=False)
+    # A finished loop is about to be refused for that, which says more than that an agent is open there.
+    if not options.force and (reopen or not entry.finished):
+        _check_no_other_driver(entry, neighbours, drivers)
+    if options.unattended and not look_at(repo, entry, drivers).may_resume_unattended:
         raise NotResumableError(f"Loop {entry.id} is no longer interrupted", "See `loopctl status`.")
-    notices = _recall_missing_documents(repo, loop) if entry.loop else []
-    if entry.problem:
-        notices.append(f"{entry.problem.message}. Changes made to it since the last checkpoint are set aside")
-    gone = options.force or bool(entry.loss) or drivers.is_gone(entry)
-    choice = options.choice._replace(driver_is_gone=gone)
-    report = loop.resume(choice)
-    if options.approve and not loop.step().gate:
-        notices.append("Nothing is waiting for approval, so --approve passes no gate")
 
-    agent = choose_agent(config, options, entry.record)
+    warnings = _recall_missing_documents(repo, loop) if entry.loop else []
+    warnings += _what_is_set_aside(entry)
+    is_damaged = bool(entry.loss or entry.record_problem)
+    driver_is_gone = options.force or is_damaged or drivers.is_known_to_be_gone(entry)
+    choice = options.choice._replace(reopen=reopen, driver_is_gone=driver_is_gone)
+    position = loop.resume(choice)
+
+    agent = choose_agent(config, options, entry.record.grants)
     if options.plugin:
-        _check_plugin(loop, agent, options)
+        check_plugin_can_drive(loop, agent, here=options.here)
     conversation = calling_conversation(repo) if options.here else None
-    if conversation and not conversation.agent and not options.plugin:
-        notices.append("No hook has fired here, so nothing will start the next step; run `loopctl install-hooks`")
-    if needs_agent and options.launch and not options.here:
-        require_program(agent)
-    notices += [
-        f"Checkpoint {kept.id} is pinned: it holds work that may be missing here. See `loopctl diff {kept.id}`"
-        for kept in pinned(repo, loop.worktree)
-    ]
-    return Plan(
-        entry, choice, report, (*loop.warnings, *notices), _repairs(repo, loop), neighbours, agent, conversation
+    warnings += _what_will_not_happen(loop, options, conversation)
+    warnings += _pinned_work(repo, loop)
+    repairs = _repairs(repo, loop)
+    return ResumePlan(
+        entry, loop, choice, position, (*loop.warnings, *warnings), repairs, neighbours, agent, conversation
     )
 
 
-def _read(repo: Repository, entry: Entry, options: Options) -> Loop:
-    if entry.loop:
-        return reread(repo, entry.record)
-    restorable = has_saved_state(repo, entry.record)
-    if (problem := entry.problem) and not (restorable and options.named):
-        if restorable:
-            problem.hint = (
-                f"Correct the file, or restore the last checkpoint's copy: `loopctl resume {argument(entry.id)}`."
-            )
+def _same_loop(chosen: Entry, entries: list[Entry]) -> Entry:
+    for entry in entries:
+        if entry.record.key == chosen.record.key and entry.record.seen.state_file == chosen.record.seen.state_file:
+            return entry
+    raise NoLoopError(f"Loop {chosen.id} has just been removed", "See `loopctl status`.")
+
+
+def _share_a_place(entry: Entry, other: Entry) -> bool:
+    if other.worktree == entry.worktree:
+        return True
+    return entry.loss is not None and other.record.seen.state_file == entry.record.seen.state_file
+
+
+def _ask_to_reopen(entry: Entry, watcher: Watcher) -> bool:
+    if not entry.loop or not entry.finished or entry.loop.standing is Standing.DONE:
+        return False
+    return watcher.confirm(f"Loop {entry.id} has ended with the status {entry.loop.status}. Reopen it?", ANSWER_SECONDS)
+
+
+def _check_record(entry: Entry, options: Options) -> None:
+    """Going on without the record is for the user to choose, by saying what verifies the loop from now on."""
+    if entry.is_of_later_format:
+        raise later_format_error(entry.record)
+    problem = entry.record_problem
+    if problem is None:
+        return
+    name = argument(entry.id)
+    if not entry.loop:
+        problem.hint = f"Its state file is lost too. `loopctl clean {name}` archives what checkpoints hold of it."
         raise problem
-    if entry.record.standing == Standing.DONE and not options.choice.reopen:
+    if options.verify is None or options.unattended:
+        problem.hint = (
+            "It held the loop's verify commands, agent and limits. Put back a good copy, or give them again:\n"
+            f"`loopctl resume {name} --verify CMD`, with `--verify ''` if there was none."
+        )
+        raise problem
+
+
+def _last_saved(repo: Repository, entry: Entry, *, named: bool, reopen: bool) -> Loop:
+    """Return a loop whose state is lost as it was last checkpointed, if that is what the user wants."""
+    if problem := entry.state_problem:
+        if not has_saved_state(repo, entry.record):
+            raise problem
+        if not named:
+            restore = f"loopctl resume {argument(entry.id)}"
+            problem.hint = f"Correct the file, or restore the last checkpoint's copy: `{restore}`."
+            raise problem
+    if entry.record.seen.standing is Standing.DONE and not reopen:
         raise NotResumableError(
             f"Loop {entry.id} is done", "Begin a new one with `loopctl start`; `loopctl clean` tidies up."
         )
     return saved_loop(repo, entry.record)
 
 
-def _overlap(entry: Entry, other: Entry) -> bool:
-    return other.worktree == entry.worktree or (bool(entry.loss) and other.record.state == entry.record.state)
-
-
-def _check_no_driver(entry: Entry, neighbours: tuple[Entry, ...], drivers: Drivers, options: Options) -> None:
-    record = entry.record
-    if record.run and is_alive(record.driver):
-        raise busy(entry.id, f"loopctl (pid {pid_of(record.driver)})", forceable=False)
-    if options.force or (entry.finished and not options.choice.reopen):
-        return
-    if driver := drivers.live(entry):
-        raise busy(entry.id, driver, forceable=True)
+def _check_no_other_driver(entry: Entry, neighbours: tuple[Entry, ...], drivers: Drivers) -> None:
+    if driver := drivers.of_loop(entry):
+        raise already_driven(entry.id, str(driver), forceable=True)
     for other in neighbours:
-        if not other.finished and (driver := drivers.live(other)):
+        if not other.finished and (driver := drivers.of_loop(other)):
             raise BusyError(
                 f"Loop {other.id} runs in the same place as {entry.id}, driven by {driver}",
                 f"Wait for it, or stop it with `loopctl cancel {argument(other.id)}`.",
@@ -115,20 +149,43 @@ def _check_no_driver(entry: Entry, neighbours: tuple[Entry, ...], drivers: Drive
 def _recall_missing_documents(repo: Repository, loop: Loop) -> list[str]:
     if not loop.documents or os.path.isdir(loop.documents.folder):
         return []
-    remedy = "restoring it from the last checkpoint" if recall_documents(repo, loop) else "making it anew"
+    recalled = recall_documents(repo, loop)
+    remedy = "restoring it from the last checkpoint" if recalled else "making it anew"
     return [f"The session directory {repo.shown(loop.documents.folder)} is missing; {remedy}"]
 
 
-def _check_plugin(loop: Loop, agent: Agent, options: Options) -> None:
-    if agent.name != "claude":
-        raise UsageError("--driver ralph-loop needs Claude Code", "Add `--agent claude`.")
-    ralph_plugin.check_hand_over(loop, only_own_file=options.here)
+def _what_is_set_aside(entry: Entry) -> list[str]:
+    if entry.state_problem:
+        return [f"{entry.state_problem.message}. Changes made to it since the last checkpoint are set aside"]
+    if entry.record_problem:
+        return [f"{entry.record_problem.message}. The loop goes on with only what this command gives it"]
+    return []
+
+
+def _what_will_not_happen(loop: Loop, options: Options, conversation: Conversation | None) -> list[str]:
+    warnings = []
+    if options.approve and not loop.step().gate:
+        warnings.append("Nothing is waiting for approval, so --approve passes no gate")
+    if conversation and not conversation.agent and not options.plugin:
+        warnings.append("No hook has fired here, so nothing will start the next step; run `loopctl install-hooks`")
+    return warnings
+
+
+def _pinned_work(repo: Repository, loop: Loop) -> list[str]:
+    return [
+        f"Checkpoint {checkpoint.id} is pinned: it holds work that may be missing here. "
+        f"See `loopctl diff {checkpoint.id}`"
+        for checkpoint in pinned(repo, loop.worktree)
+    ]
 
 
 def _repairs(repo: Repository, loop: Loop) -> tuple[Diagnosis, ...]:
-    lost_home = [] if os.path.isdir(loop.home) or loop.home == loop.worktree else [diagnose(repo, loop.home)]
-    damaged = tuple(found for found in (*lost_home, diagnose(repo, loop.worktree, loop.branch)) if not found.healthy)
-    for found in damaged:
-        if not found.repairable:
-            raise as_error(repo, found)
+    diagnoses = []
+    if loop.home != loop.worktree and not os.path.isdir(loop.home):
+        diagnoses.append(diagnose(repo, loop.home))
+    diagnoses.append(diagnose(repo, loop.worktree, loop.branch))
+    damaged = tuple(diagnosis for diagnosis in diagnoses if not diagnosis.healthy)
+    for diagnosis in damaged:
+        if not diagnosis.repairable:
+            raise as_error(repo, diagnosis)
     return damaged

@@ -1,112 +1,120 @@
-"""Where a loop stands, why, and what to type next."""
+"""Look at loops and worktrees as they are now, for `status` and for whoever else asks where a loop stands."""
 
+import os
 from dataclasses import dataclass
-from enum import StrEnum
 
+from loopctl.checkpoints.history import newest_times
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
-from loopctl.loops.discovery import Entry, Loss, find_loops
+from loopctl.loops.discovery import Entry, find_loop, find_loops
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing, Stop
+from loopctl.operations.orphaned_worktrees import orphaned_worktrees
+from loopctl.operations.situation import LoopFacts, Situation, State, situation_of
 from loopctl.repository import Repository
-from loopctl.system.printable import argument
-
-
-class State(StrEnum):
-    RUNNING = "running"
-    WAITING = "waiting"
-    NEEDS_YOU = "needs you"
-    INTERRUPTED = "interrupted"
-    QUEUED = "queued"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-    DONE = "done"
-    ENDED = "ended"
-    """The state file is lost, so the outcome is unknown."""
-    CORRUPT = "corrupt"
+from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 
 
 @dataclass(frozen=True)
-class Situation:
-    state: State
-    why: str
-    next_command: str
-    until: float | None = None
-    driver_died: bool = False
-    """No person stopped it, so `resume --all` may go on."""
-    is_live: bool = False
+class LoopStatus:
+    entry: Entry
+    situation: Situation
+    tokens: int
+    last_checkpoint: float | None
+    lacks_worktree: bool
+    lacks_documents: bool
 
 
-_STATE_AFTER = {
-    Stop.BLOCKED: State.NEEDS_YOU,
-    Stop.APPROVAL: State.NEEDS_YOU,
-    Stop.BUDGET: State.NEEDS_YOU,
-    Stop.STALLED: State.FAILED,
-    Stop.FAILED: State.FAILED,
-    Stop.ERROR: State.FAILED,
-    Stop.INTERRUPTED: State.INTERRUPTED,
-    Stop.PAUSED: State.INTERRUPTED,
-    Stop.QUEUED: State.QUEUED,
-}
-_CLOSED_BY_PERSON = ("exited", "cleared")
+@dataclass(frozen=True)
+class TroubledWorktree:
+    path: str
+    damage: str | None
+    """None for a sound worktree that no loop uses."""
 
 
-def situation_of(repo: Repository, entry: Entry, drivers: Drivers) -> Situation:
-    record, loop, name = entry.record, entry.loop, argument(entry.id)
-    resume = f"loopctl resume {name}"
-    if record.standing == Standing.DONE and not entry.problem:
-        return Situation(State.DONE, record.reason if record.stop == Stop.DONE else "", f"loopctl clean {name}")
-    if (record.mode or (loop and loop.standing is Standing.ACTIVE)) and (driver := drivers.live(entry)):
-        return _live(entry, driver)
-    if entry.problem:
-        line = f"line {entry.problem.line}: " if entry.problem.line else ""
-        return Situation(State.CORRUPT, f"{record.state}: {line}{entry.problem.problem}", resume)
-    if not loop:
-        cause = "was overwritten by another loop" if entry.loss is Loss.OVERWRITTEN else "has vanished"
-        return Situation(State.ENDED, f"outcome unknown: its state file {cause}", resume)
-    stop = Stop(record.stop) if record.stop else None
-    if loop.standing is not Standing.ACTIVE:
-        agrees = stop in (Stop(loop.standing), Stop.STALLED, Stop.ERROR) and loop.standing is not Standing.CANCELLED
-        state = _STATE_AFTER.get(stop if stop and agrees else Stop(loop.standing), State.CANCELLED)
-        why = (record.reason if agrees else "") or loop.reason
-        return Situation(state, why, f"{resume} --reopen" if loop.finished else resume)
-    if stop in _STATE_AFTER and stop:
-        approve = " --approve" if stop is Stop.APPROVAL and loop.step().gate else ""
-        died = stop in (Stop.INTERRUPTED, Stop.QUEUED)
-        return Situation(_STATE_AFTER[stop], record.reason, resume + approve, driver_died=died)
-    if record.driver:
-        return Situation(State.INTERRUPTED, "its driver died", resume, driver_died=True)
-    if record.mode:
-        return Situation(State.RUNNING, "handed to a conversation whose process is unknown", resume)
-    if (last := drivers.last_conversation(entry)) and not came_with_clone(repo, entry):
-        why = f"its conversation ended: {last.ended or 'the agent died'}"
-        return Situation(State.INTERRUPTED, why, resume, driver_died=last.ended not in _CLOSED_BY_PERSON)
-    force = " --force" if loop.needs_known_driver and not drivers.is_gone(entry) else ""
-    return Situation(State.INTERRUPTED, "no driver found", resume + force)
+def loop_statuses(repo: Repository, entries: list[Entry]) -> list[LoopStatus]:
+    drivers = Drivers(repo)
+    saved_at = newest_times(repo)
+    statuses = []
+    for entry in entries:
+        loop = entry.loop
+        needed = None if entry.finished else loop
+        documents = needed.documents if needed else None
+        status = LoopStatus(
+            entry,
+            look_at(repo, entry, drivers),
+            tokens=max(entry.record.progress.tokens, loop.tokens if loop else 0),
+            last_checkpoint=saved_at.get(entry.worktree),
+            lacks_worktree=needed is not None and not os.path.isdir(entry.worktree),
+            lacks_documents=documents is not None and not os.path.isdir(documents.folder),
+        )
+        statuses.append(status)
+    return statuses
 
 
-def next_command(repo: Repository, key: str) -> str:
-    entries = (entry for entry in find_loops(repo) if entry.record.key == key)
-    return next((situation_of(repo, entry, Drivers(repo)).next_command for entry in entries), "")
+def troubled_worktrees(repo: Repository, entries: list[Entry]) -> list[TroubledWorktree]:
+    damaged = {diagnosis.path: diagnosis.summary for diagnosis in damaged_worktrees(repo)}
+    troubled = [TroubledWorktree(path, damage) for path, damage in damaged.items()]
+    troubled += [TroubledWorktree(path, None) for path in orphaned_worktrees(repo, entries) if path not in damaged]
+    return troubled
+
+
+def look_again(repo: Repository, key: str) -> tuple[Entry, Situation] | None:
+    """Return a loop as it stands after a command has changed it, or None if it is gone."""
+    entry = find_loop(repo, key)
+    return (entry, look_at(repo, entry, Drivers(repo))) if entry else None
 
 
 def interrupted_loops(repo: Repository) -> list[Entry]:
-    entries, drivers = find_loops(repo), Drivers(repo)
-    interrupted = (entry for entry in entries if situation_of(repo, entry, drivers).state is State.INTERRUPTED)
-    return [entry for entry in interrupted if entry.record.agent or not came_with_clone(repo, entry)]
+    """Return the interrupted loops that someone has run here. A state file that only came with the clone is none."""
+    drivers = Drivers(repo)
+    interrupted = [entry for entry in find_loops(repo) if look_at(repo, entry, drivers).state is State.INTERRUPTED]
+    return [entry for entry in interrupted if entry.record.grants.agent or not _came_with_clone(repo, entry)]
 
 
-def came_with_clone(repo: Repository, entry: Entry) -> bool:
+def look_at(repo: Repository, entry: Entry, drivers: Drivers) -> Situation:
+    """Gather a loop's facts, each only where it can matter, since some cost a process."""
+    record, loop = entry.record, entry.loop
+    is_active = loop is not None and loop.standing is Standing.ACTIVE
+    live_driver = drivers.of_loop(entry) if record.is_held or is_active else None
+
+    is_at_gate = False
+    conversation_ending = None
+    needs_force = False
+    if loop and is_active and not live_driver:
+        is_at_gate = record.progress.stop is Stop.APPROVAL and bool(loop.step().gate)
+        needs_force = loop.needs_known_driver and not drivers.is_known_to_be_gone(entry)
+        if not record.is_held and record.progress.stop in (None, Stop.DONE, Stop.CANCELLED):
+            conversation_ending = _conversation_ending(repo, entry, drivers)
+
+    facts = LoopFacts(
+        standing=record.seen.standing,
+        finished=record.seen.finished,
+        loss=entry.loss,
+        state_reason=loop.reason if loop else "",
+        is_at_gate=is_at_gate,
+        record_is_damaged=entry.record_problem is not None,
+        is_of_later_format=entry.is_of_later_format,
+        holder=record.holder,
+        stop=record.progress.stop,
+        reason=record.progress.reason,
+        waiting_until=record.progress.waiting_until,
+        live_driver=live_driver,
+        conversation_ending=conversation_ending,
+        needs_force=needs_force,
+    )
+    return situation_of(facts)
+
+
+def _conversation_ending(repo: Repository, entry: Entry, drivers: Drivers) -> str | None:
+    conversation = drivers.last_conversation(entry)
+    if conversation is None or _came_with_clone(repo, entry):
+        return None
+    return conversation.ended
+
+
+def _came_with_clone(repo: Repository, entry: Entry) -> bool:
     """Whether the state file is committed, and unchanged since."""
-    home, path = repo.absolute(entry.record.home), state_path(repo, entry.record)
+    home = repo.absolute(entry.record.seen.home)
+    path = state_path(repo, entry.record)
     return bool(try_git(home, "ls-files", "--", path)) and not try_git(home, "status", "--porcelain", "--", path)
-
-
-def _live(entry: Entry, driver: str) -> Situation:
-    record = entry.record
-    follow = f"loopctl logs {argument(entry.id)} -f"
-    if record.mode and record.stop == Stop.APPROVAL:
-        return Situation(State.NEEDS_YOU, f"answer in {driver}: {record.reason}", follow, is_live=True)
-    if record.mode and record.waiting_until:
-        return Situation(State.WAITING, record.reason, follow, until=record.waiting_until, is_live=True)
-    return Situation(State.RUNNING, f"driven by {driver}", follow, is_live=True)

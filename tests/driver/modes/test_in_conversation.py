@@ -72,7 +72,7 @@ def test_a_hook_that_was_verifying_does_not_drive_beside_the_next_driver(box, tw
 
 def test_the_users_own_conversation_is_not_continued_by_the_next_driver(box, two_tasks):
     assert "blocked" in Bound(box).stop("<blocked>which database?</blocked>")["systemMessage"]
-    assert only_entry(box).record.conversation == ""
+    assert only_entry(box).record.local.conversation == ""
 
 
 def test_a_hook_that_cannot_go_on_says_so_and_lets_go(box, two_tasks):

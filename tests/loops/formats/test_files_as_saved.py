@@ -69,16 +69,16 @@ def test_files_as_people_save_them_read_alike_and_keep_their_form(box, kind):
 def test_a_bad_file_names_its_line(box, kind, old, new, words):
     path = ADDERS[kind](box)
     path.write_bytes(path.read_bytes().replace(old, new))
-    assert words in only_entry(box).problem.message
+    assert words in only_entry(box).state_problem.message
 
 
 def test_what_is_too_large_or_no_file_is_refused_unread(box):
     path = add_session(box)
     os.truncate(path, MAX_BYTES + 1)
-    assert "limit of 64 MiB" in only_entry(box).problem.message
+    assert "limit of 64 MiB" in only_entry(box).state_problem.message
     path.unlink()
     os.mkfifo(path)
-    assert isinstance(only_entry(box).problem, BadFileError)
+    assert isinstance(only_entry(box).state_problem, BadFileError)
 
 
 def test_the_prompt_of_a_huge_session_is_small(box):

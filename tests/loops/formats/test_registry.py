@@ -11,7 +11,7 @@ from loopctl.loops.formats.registry import FORMATS, excluded_folders, formats_in
 from tests.support.loops import add_phases, add_ralph, add_session
 
 SOURCE = Path(loopctl.__file__).parent
-MAY_NAME_A_FORMAT = ("loops/formats/registry.py", "driver/modes/ralph_plugin.py")
+MAY_NAME_A_FORMAT = ("loops/formats/registry.py", "driver/modes/ralph_plugin.py", "driver/plugin_silencing.py")
 ADDERS = {
     "tasks": add_session,
     "phases": lambda box: add_phases(box, worktree=False),

@@ -3,10 +3,9 @@
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import LoopId, choose_loop
-from loopctl.driver.liveness import Drivers
-from loopctl.loops.editing import reread
-from loopctl.operations.cancel import cancel, has_own_driver
-from loopctl.operations.status import next_command
+from loopctl.cli.render.situation import next_command
+from loopctl.operations.cancel import cancel
+from loopctl.operations.status import look_again
 
 EXAMPLES = ("loopctl cancel", "loopctl cancel dark-mode")
 
@@ -15,20 +14,18 @@ def command(loop_id: LoopId = None, dry_run: DryRunFlag = False, as_json: JsonFl
     """Stop a loop and its driver. Its work stays, and it can be resumed."""
     repo, config = open_repository(despite_config=True)
     entry = choose_loop(repo, loop_id)
-    stops_driver = has_own_driver(entry.record)
-    if entry.problem and not stops_driver:
-        raise entry.problem
-    acts = stops_driver or not (entry.finished or reread(repo, entry.record).finished)
-    if acts and not dry_run:
-        cancel(repo, config, entry.record)
+    done = cancel(repo, config, entry, dry_run=dry_run)
     if as_json:
-        output.emit_json({"id": entry.id, "cancelled": acts, "stopped_driver": stops_driver, "dry_run": dry_run})
-    elif not acts:
+        output.emit_json(
+            {"id": entry.id, "cancelled": done.cancelled, "stopped_driver": done.stopped_driver, "dry_run": dry_run}
+        )
+    elif not done.cancelled:
         output.say(f"Loop {entry.id} has ended already")
     elif dry_run:
-        output.say(f"Would cancel {entry.id}" + (" and stop its driver" if stops_driver else ""))
+        output.say(f"Would cancel {entry.id}" + (" and stop its driver" if done.stopped_driver else ""))
     else:
-        output.say(f"Cancelled {entry.id}" + (" and stopped its driver" if stops_driver else ""))
-        output.note(f"To continue it: {next_command(repo, entry.record.key)}")
-        if not stops_driver and (driver := Drivers(repo).live(entry)):
-            output.note(f"Still open, and not loopctl's to end: {driver}")
+        output.say(f"Cancelled {entry.id}" + (" and stopped its driver" if done.stopped_driver else ""))
+        if standing := look_again(repo, entry.record.key):
+            output.note(f"To continue it: {next_command(*standing)}")
+        if done.still_open:
+            output.note(f"Still open, and not loopctl's to end: {done.still_open}")

@@ -1,19 +1,27 @@
 """`loopctl resume`."""
 
-import os
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from loopctl.cli import output
 from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import LoopId, choose_loop
-from loopctl.cli.resume_all import resume_all
-from loopctl.cli.running import preview, run_loop
+from loopctl.cli.render.progress import Terminal
+from loopctl.cli.render.resume import plan_json, planned_actions
+from loopctl.cli.render.resume_all import outcomes_json, show_line_of_loop, show_outcomes
+from loopctl.cli.render.resume_report import report_lines
+from loopctl.cli.running import run_loop
+from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.errors import UsageError
+from loopctl.loops.discovery import Entry
 from loopctl.loops.model import Choice
+from loopctl.operations.resume_all import exit_code_of, resume_all, use_remembered_path
+from loopctl.operations.resume_plan import plan_resume
+from loopctl.repository import Repository
 
 EXAMPLES = (
     "loopctl resume",
@@ -60,19 +68,16 @@ def command(
     unattended: Annotated[str | None, typer.Option(hidden=True)] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
-) -> int | None:
+) -> int:
     """Repair a loop's worktree, report its position, and continue it."""
     flags.refuse_together(from_task=from_task, from_index=from_index, all=every)
     flags.refuse_together(agent=agent, agent_cmd=agent_command)
     flags.refuse_together(here=here, no_launch=no_launch, all=every)
     flags.refuse_together(here=here, headless=headless)
-    for name, value in {
-        "approve": approve,
-        "reopen": reopen,
-        "force": force,
-        "driver": driver is Driver.PLUGIN,
-    }.items():
-        flags.refuse_together(all=every, **{name: value})
+    flags.refuse_together(all=every, approve=approve)
+    flags.refuse_together(all=every, reopen=reopen)
+    flags.refuse_together(all=every, force=force)
+    flags.refuse_together(all=every, driver=driver is Driver.PLUGIN)
     if every and loop_id:
         raise UsageError("--all takes no ID", "Leave one out.")
     limits = flags.limits(max_turns, max_duration, max_tokens, max_cost)
@@ -97,12 +102,35 @@ def command(
         unattended=unattended is not None,
     )
     if every:
-        return resume_all(repo, config, options, jobs, dry_run=dry_run, as_json=as_json)
+        return _resume_every_loop(repo, config, options, jobs=jobs, dry_run=dry_run, as_json=as_json)
     entry = choose_loop(repo, unattended or loop_id)
     if unattended:
-        # The user's goes first, or cron's /usr/bin would hide the project's own python or node.
-        os.environ["PATH"] = os.pathsep.join(filter(None, (entry.record.search_path, os.environ.get("PATH"))))
+        use_remembered_path(entry)
     if dry_run:
-        preview(repo, config, entry, options, as_json=as_json)
-        return None
+        _show_plan(repo, config, entry, options, as_json=as_json)
+        return 0
     return run_loop(repo, config, entry, options, as_json=as_json)
+
+
+def _resume_every_loop(
+    repo: Repository, config: Config, options: Options, *, jobs: int, dry_run: bool, as_json: bool
+) -> int:
+    outcomes = resume_all(repo, config, options, show_line_of_loop, jobs=jobs, dry_run=dry_run)
+    exit_code = exit_code_of(outcomes.values())
+    if as_json:
+        result = {"loops": outcomes_json(outcomes), "exit_code": exit_code, "dry_run": dry_run}
+        output.emit_json(result, ok=exit_code == 0)
+    else:
+        show_outcomes(outcomes)
+    return exit_code
+
+
+def _show_plan(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> None:
+    plan = plan_resume(repo, config, entry, options, Terminal())
+    output.warn(*plan.warnings)
+    actions = planned_actions(repo, plan, options)
+    if as_json:
+        output.emit_json({**plan_json(plan), "dry_run": True, "actions": actions})
+    else:
+        output.say(*report_lines(repo, plan.position), "")
+        output.say(*(f"Would {action}" for action in actions))

@@ -1,6 +1,5 @@
 """`loopctl set`."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -8,9 +7,8 @@ import typer
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import choose_loop, complete_id
-from loopctl.errors import LoopctlError, UsageError
-from loopctl.loops.editing import assign, editing, reread
-from loopctl.loops.save_state import save_worktree
+from loopctl.errors import UsageError
+from loopctl.operations.set_values import set_values
 
 EXAMPLES = (
     "loopctl set max_cycles=5",
@@ -28,24 +26,23 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Change values in a loop's state file: locked, atomic, and all or none."""
-    if malformed := [word for word in assignments if "=" not in word[1:]]:
-        raise UsageError(f"`{malformed[0]}` is not KEY=VALUE", "Write it like status=building.")
-    values = dict(word.split("=", 1) for word in assignments)
+    values = _parse(assignments)
     repo, config = open_repository()
     entry = choose_loop(repo, loop_id)
-    if entry.problem:
-        raise entry.problem
-    if dry_run:
-        assign(reread(repo, entry.record), values)
-    else:
-        with editing(repo, entry.record) as (loop, _):
-            assign(loop, values)
-        # The change must survive the loss of the file, as a driver's does.
-        with suppress(LoopctlError):
-            save_worktree(repo, config, loop.worktree, reason="set")
+    set_values(repo, config, entry, values, dry_run=dry_run)
     if as_json:
         output.emit_json({"id": entry.id, "set": values, "dry_run": dry_run})
-    else:
-        output.say(
-            *(f"{'Would set' if dry_run else 'Set'} {key}={value} in {entry.id}" for key, value in values.items())
-        )
+        return
+    verb = "Would set" if dry_run else "Set"
+    for key, value in values.items():
+        output.say(f"{verb} {key}={value} in {entry.id}")
+
+
+def _parse(assignments: list[str]) -> dict[str, str]:
+    values = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not key or not equals:
+            raise UsageError(f"`{assignment}` is not KEY=VALUE", "Write it like status=building.")
+        values[key] = value
+    return values

@@ -1,0 +1,1 @@
+"""The words and the JSON for what operations return."""

@@ -1,108 +1,132 @@
-"""The morning table. A wide terminal or a pipe gets one line a loop; a narrow one, the long cells on lines below."""
+"""What `status` says of one loop, of troubled worktrees and of failed hooks, in words and in JSON."""
 
 import os
-import shutil
-import sys
-import textwrap
 import time
 from typing import Any
 
 from loopctl.cli import output
-from loopctl.operations.status import State
+from loopctl.cli.render.situation import next_command, why
+from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
-from loopctl.system import printable
+from loopctl.system.printable import argument
 
-_HEADINGS = ("LOOP", "STATE", "PROGRESS", "TOKENS", "COST", "SAVED", "WHY", "NEXT")
-_SHORT_CELLS = 6
-_NARROWEST_WHY = 28
-_GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36
-_COLOURS = {
-    State.NEEDS_YOU: _YELLOW,
-    State.CORRUPT: _RED,
-    State.FAILED: _RED,
-    State.INTERRUPTED: _YELLOW,
-    State.ENDED: _YELLOW,
-    State.WAITING: _CYAN,
-    State.RUNNING: _CYAN,
-    State.QUEUED: 0,
-    State.CANCELLED: 0,
-    State.DONE: _GREEN,
-}
-"""In the order of the table: what needs the person comes first."""
+_DAY_SECONDS = 86400
 
 
-def print_table(loops: list[dict[str, Any]]) -> None:
-    loops = sorted(loops, key=lambda loop: list(_COLOURS).index(loop["state"]))
-    rows = [_HEADINGS, *(tuple(map(printable.line, _cells(loop))) for loop in loops)]
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else sys.maxsize
-    starts = output.aligned([(*row[:_SHORT_CELLS], "|") for row in rows])
-    indent = output.width_of(starts[0]) - 1
-    longest_why, longest_command = (max(output.width_of(row[column]) for row in rows) for column in (-2, -1))
-    room = min(width - indent - longest_command - 2, longest_why)
-    is_wide = room >= min(longest_why, _NARROWEST_WHY)
-    for loop, start, (*_, why, command) in zip([None, *loops], starts, rows, strict=True):
-        if is_wide:
-            first, *more = textwrap.wrap(why, room) or [""]
-            lines = [f"{start[:-1]}{first}{' ' * (room - output.width_of(first))}  {command}"]
-            lines += [" " * indent + text for text in more]
-        else:
-            lines = [start[:-1].rstrip(), *(_below(why, command, width) if loop else ())]
-        print(_coloured(lines[0], loop) if loop else lines[0], *lines[1:], sep="\n")
-
-
-def _below(why: str, command: str, width: int) -> list[str]:
-    return [*textwrap.wrap(why, width, initial_indent="  ", subsequent_indent="  "), f"  > {command}"]
-
-
-def print_details(repo: Repository, loop: dict[str, Any]) -> None:
-    _, _, progress, _, cost, saved, why, command = _cells(loop)
-    fields = {
-        "Loop": f"{loop['id']} ({loop['format']})",
-        "State": loop["state"]
-        + (f" (the file says {loop['status']})" if loop["status"] not in (None, loop["state"]) else ""),
-        "Why": why,
-        "Progress": progress,
-        "Tokens": f"{loop['tokens']:,}",
-        "Cost": cost,
-        "Checkpoint": saved,
-        "Agent": loop["agent"],
-        "Worktree": repo.shown(loop["worktree"]),
-        "Branch": loop["branch"],
-        "State file": repo.shown(loop["state_file"]),
-        "PR": loop["pr_url"],
-        "Verify": loop["verify"],
-        **{f"Verify {step}": text for step, text in loop["step_verify"].items()},
-        "Next": command,
+def loop_json(repo: Repository, status: LoopStatus) -> dict[str, Any]:
+    entry = status.entry
+    record, loop = entry.record, entry.loop
+    return {
+        "id": entry.id,
+        "format": record.seen.format,
+        "state": status.situation.state,
+        "status": loop.status if loop else None,
+        "why": _reasons(status),
+        "waiting_until": status.situation.until,
+        "progress": record.seen.progress_text,
+        "tokens": status.tokens,
+        "cost": round(record.progress.cost, 6),
+        "last_checkpoint": status.last_checkpoint,
+        "next": next_command(entry, status.situation),
+        "agent": _agent(status) or None,
+        "worktree": entry.worktree,
+        "branch": entry.branch or None,
+        "state_file": os.path.join(repo.root, record.seen.state_file),
+        "pr_url": _pull_request(status) or None,
+        "verify": record.grants.verify or None,
+        "step_verify": dict(record.grants.step_verify),
+        "warnings": loop.warnings if loop else [],
     }
-    output.say(*(f"{name + ':':11} {value}" for name, value in fields.items() if value))
-    output.note(*(f"Warning: {warning}" for warning in loop["warnings"]))
 
 
-def _cells(loop: dict[str, Any]) -> tuple[str, ...]:
-    until = loop["waiting_until"]
-    clock = until and time.strftime("%H:%M" if until - time.time() < 86400 else "%a %H:%M", time.localtime(until))
-    return (
-        loop["id"],
-        loop["state"],
-        loop["progress"] or "-",
-        _short(loop["tokens"]),
-        f"${loop['cost']:.2f}" if loop["cost"] else "-",
-        output.ago(loop["last_checkpoint"]) if loop["last_checkpoint"] else "never",
-        f"until {clock}: {loop['why']}" if clock else loop["why"],
-        loop["next"],
-    )
+def worktree_json(worktree: TroubledWorktree, working_directory: str) -> dict[str, str]:
+    if worktree.damage is None:
+        return {"path": worktree.path, "state": "orphaned", "why": "no loop uses it", "next": "loopctl clean"}
+    shortest_path = min(os.path.relpath(worktree.path, working_directory), worktree.path, key=len)
+    recover = f"loopctl recover {argument(shortest_path)}"
+    return {"path": worktree.path, "state": "damaged", "why": worktree.damage, "next": recover}
 
 
-def _short(tokens: int) -> str:
-    if tokens < 1000:
-        return str(tokens or "-")
-    return f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
+def show_details(repo: Repository, status: LoopStatus) -> None:
+    entry = status.entry
+    record = entry.record
+    fields = {
+        "Loop": f"{entry.id} ({record.seen.format})",
+        "State": _state_with_files_word(status),
+        "Why": why_text(status),
+        "Progress": progress_text(status),
+        "Tokens": f"{status.tokens:,}",
+        "Cost": cost_text(status),
+        "Checkpoint": saved_text(status),
+        "Agent": _agent(status),
+        "Worktree": repo.shown(entry.worktree),
+        "Branch": entry.branch,
+        "State file": repo.shown(os.path.join(repo.root, record.seen.state_file)),
+        "PR": _pull_request(status),
+        "Verify": record.grants.verify,
+    }
+    for step_name, command in record.grants.step_verify.items():
+        fields[f"Verify {step_name}"] = command
+    fields["Next"] = next_command(entry, status.situation)
+    for label, value in fields.items():
+        if value:
+            output.say(f"{label + ':':11} {value}")
+    if entry.loop:
+        output.warn(*entry.loop.warnings)
 
 
-def _coloured(line: str, loop: dict[str, Any]) -> str:
-    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
-        return line
-    start = len(printable.line(loop["id"]))
-    return line[:start] + line[start:].replace(
-        loop["state"], f"\x1b[{_COLOURS[loop['state']]}m{loop['state']}\x1b[0m", 1
-    )
+def show_worktree(repo: Repository, worktree: TroubledWorktree, working_directory: str) -> None:
+    words = worktree_json(worktree, working_directory)
+    output.say("", f"{repo.shown(worktree.path)} is {words['state']}: {words['why']}", f"  {words['next']}")
+
+
+def show_hook_failures(failures: list[str]) -> None:
+    if failures:
+        output.say("", f"Hook failures in the last day: {len(failures)}. The latest: {failures[-1]}")
+        output.say("  loopctl doctor")
+
+
+def why_text(status: LoopStatus) -> str:
+    until = status.situation.until
+    if not until:
+        return _reasons(status)
+    time_format = "%H:%M" if until - time.time() < _DAY_SECONDS else "%a %H:%M"
+    return f"until {time.strftime(time_format, time.localtime(until))}: {_reasons(status)}"
+
+
+def progress_text(status: LoopStatus) -> str:
+    return status.entry.record.seen.progress_text or "-"
+
+
+def cost_text(status: LoopStatus) -> str:
+    cost = status.entry.record.progress.cost
+    return f"${cost:.2f}" if cost else "-"
+
+
+def saved_text(status: LoopStatus) -> str:
+    return output.ago(status.last_checkpoint) if status.last_checkpoint else "never"
+
+
+def _reasons(status: LoopStatus) -> str:
+    reasons = [why(status.entry, status.situation)]
+    if status.lacks_worktree:
+        reasons.append("its worktree is missing")
+    if status.lacks_documents:
+        reasons.append("its session directory is missing")
+    return "; ".join(reason for reason in reasons if reason)
+
+
+def _state_with_files_word(status: LoopStatus) -> str:
+    state, loop = status.situation.state, status.entry.loop
+    if loop and loop.status != state:
+        return f"{state} (the file says {loop.status})"
+    return state
+
+
+def _agent(status: LoopStatus) -> str:
+    grants = status.entry.record.grants
+    return grants.agent_command or grants.agent
+
+
+def _pull_request(status: LoopStatus) -> str:
+    return status.entry.loop.pull_request if status.entry.loop else ""

@@ -1,158 +1,125 @@
-"""The headless runner: turn after turn until the loop stops."""
+"""Drive a loop by running one agent process for each turn."""
 
-import copy
-import math
 import time
-import uuid
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NoReturn
 
 from loopctl.agents.base import Agent, Turn
 from loopctl.agents.failure import Failure
-from loopctl.driver import budget, reply_tags
-from loopctl.driver.agent_choice import launch_for
+from loopctl.driver import budget, events
+from loopctl.driver.agent_launch import launch_for
 from loopctl.driver.child_process import run_child
 from loopctl.driver.decision import Decision
-from loopctl.driver.ensure_worktree import heal, set_up_worktree
-from loopctl.driver.log import MAX_AGENT_BYTES
-from loopctl.driver.run import ANSWER_SECONDS, Mode, Run, Stopped
-from loopctl.driver.turn import count_usage, settle, ticked_itself
-from loopctl.loops.formats.ralph import plugin as ralph_plugin
-from loopctl.loops.model import Step, Stop
-from loopctl.system.printable import argument
-from loopctl.worktrees.identity import worktree_identity
+from loopctl.driver.ending import Stopped
+from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
+from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finish_turn, take_back_tick
+from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
+from loopctl.driver.run import Run
+from loopctl.loops.model import Stop
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
 _POLL_SECONDS = 0.2
 
+TakeTurn = Callable[[Run, Agent, PreparedTurn], Decision]
 
-def drive_headless(run: Run, agent: Agent) -> NoReturn:
-    """Ends by raising Stopped."""
+
+def take_turn(run: Run, agent: Agent, prepared: PreparedTurn) -> Decision:
+    turn = run_agent(run, agent, prepared)
+    ensure_worktree(run)
+    stop_if_limit_cut_it_off(run, turn)
+    return judge(run, agent, prepared, turn)
+
+
+def drive_headless(run: Run, agent: Agent, take: TakeTurn = take_turn) -> NoReturn:
+    """Take turn after turn. Ends by raising Stopped."""
+    finish_abandoned_turn(run)
     while True:
-        heal(run)
-        pass_gates(run)
-        run.check_budget()
-        set_up_worktree(run)
-        step, prompt = run.begin_turn()
-        run.watcher.launching()
-        run.say(step.title + (f" (turn {run.record.step_turns + 1})" if run.record.step_turns else ""))
-        if run.record.mode == Mode.PLUGIN:
-            step, turn = _plugin_turn(run, agent, step, prompt)
-        else:
-            run.mark_turn_start()
-            turn = _healed(run, _take_turn(run, agent, step, prompt))
-        _report_denials(run, agent, turn)
-        decision = settle(run, step, prompt, turn, ticked=ticked_itself(run))
+        decision = take(run, agent, prepare_turn(run))
         if decision.delay:
             _wait(run, decision)
         run.watcher.discard_input()
 
 
-def pass_gates(run: Run) -> None:
-    while run.needs_approval(step := run.active_loop().step()):
-        with run.edit_record() as record:
-            record.stop, record.reason = Stop.APPROVAL, step.gate
-        run.checkpoint("approval")
-        run.notify(Stop.APPROVAL, step.gate)
-        if not run.watcher.confirm(step.gate, min(ANSWER_SECONDS, budget.left(run.record, "duration") or math.inf)):
-            raise Stopped(Stop.APPROVAL, step.gate)
-        heal(run)
-        run.approve()
-
-
-def _take_turn(run: Run, agent: Agent, step: Step, prompt: str, *extra_arguments: str) -> Turn:
+def run_agent(run: Run, agent: Agent, prepared: PreparedTurn, *extra_arguments: str) -> Turn:
+    """Run the agent's process to its end, saving checkpoints meanwhile."""
     command = agent.headless(launch_for(run, agent, *extra_arguments))
     reader = agent.reader()
-    worktree = worktree_identity(run.repo, run.worktree)
-    silence_limit = run.config.silence_seconds
 
     def on_start(identity: str) -> None:
         with run.edit_record() as record:
-            record.child = identity
+            record.note_child(identity)
 
     def on_line(line: bytes) -> None:
         for text in reader.feed(line):
-            if run.log.size < MAX_AGENT_BYTES:
-                run.say(f"  {text}")
+            if run.log.has_room_for_agent:
+                run.emit(events.AgentSaid(text))
             else:
-                run.say_once("The agent has said too much; the rest is not shown")
-        if reader.conversation not in ("", run.record.conversation):
+                run.emit_once(events.AgentSaidTooMuch())
+        # It is recorded at once, so that a turn that is killed can be continued.
+        if reader.conversation not in ("", run.record.local.conversation):
             with run.edit_record() as record:
-                record.conversation, record.conversation_cost = reader.conversation, 0.0
+                record.join_conversation(reader.conversation)
 
-    def abort(silence: float) -> str:
-        if worktree_identity(run.repo, run.worktree) != worktree:
+    def reason_to_abort(seconds_of_silence: float) -> str:
+        if was_recreated(run):
             return _WORKTREE_GONE
         run.checkpoint_if_due()
-        return budget.limit_reached(run.record) or (
-            f"silent for {silence:.0f} s" if 0 < silence_limit < silence else ""
-        )
+        if reason := budget.limit_reached(run.record):
+            return reason
+        if run.config.silence_seconds and seconds_of_silence > run.config.silence_seconds:
+            return f"silent for {seconds_of_silence:.0f} s"
+        return ""
 
-    env = {**command.env, **run.environment(step)}
-    ended = run_child(command.argv, run.worktree, env, stdin=prompt, on_start=on_start, on_line=on_line, abort=abort)
+    ended = run_child(
+        command.argv,
+        run.worktree,
+        {**command.env, **run.environment(prepared.step)},
+        stdin=prepared.prompt,
+        on_start=on_start,
+        on_line=on_line,
+        reason_to_abort=reason_to_abort,
+    )
     turn = reader.finish(ended.code, ended.stderr)
-    if (aborted := ended.aborted) or worktree_identity(run.repo, run.worktree) != worktree:
+    if ended.aborted:
+        return replace(turn, failure=Failure.CRASH, detail=ended.aborted)
+    if was_recreated(run):
         # A promise can't count when the work behind it may be gone.
-        return replace(turn, failure=Failure.CRASH, detail=aborted or _WORKTREE_GONE)
+        return replace(turn, failure=Failure.CRASH, detail=_WORKTREE_GONE)
     return turn
 
 
-def _healed(run: Run, turn: Turn, *, plugin_drove: bool = False) -> Turn:
-    heal(run, plugin_drove=plugin_drove)
-    if turn.failure and (reason := budget.limit_reached(run.record) or _spent_all(run, turn)):
+def stop_if_limit_cut_it_off(run: Run, turn: Turn) -> None:
+    """A turn that we ended at the duration, or that the agent ended at the cost, is no failure of the step."""
+    if not turn.failure:
+        return
+    cost = run.record.cost_of_turn(turn.conversation, turn.conversation_cost)
+    if reason := budget.limit_reached(run.record, further_cost=cost):
         with run.edit() as (loop, record):
             count_usage(loop, record, turn)
         raise Stopped(Stop.BUDGET, reason)
-    return turn
 
 
-def _spent_all(run: Run, turn: Turn) -> str:
-    """An agent that was given the cost limit ends its turn there, which is no failure of the step."""
-    after = copy.deepcopy(run.record)
-    budget.spend(after, cost=turn.conversation_cost - after.conversation_cost)
-    return budget.limit_reached(after)
-
-
-def _plugin_turn(run: Run, agent: Agent, step: Step, prompt: str) -> tuple[Step, Turn]:
-    """To loopctl, all the turns that the plugin makes in one conversation are one."""
-    conversation = str(uuid.uuid4())
-    turns = run.config.turns_per_step if step.turns_left is None else int(min(max(step.turns_left, 1), 10**9))
-    with run.edit() as (loop, record):
-        ralph_plugin.hand_over(loop, step, prompt, conversation, turns)
-        record.conversation = ""
-    run.mark_turn_start()
-    iteration = ralph_plugin.plugin_iteration(run.worktree)
-    turn = _take_turn(run, agent, step, prompt, "--session-id", conversation)
-    afterwards = ralph_plugin.plugin_iteration(run.worktree)
-    turn = _healed(run, turn, plugin_drove=True)
-    ralph_plugin.take_back(run.worktree)
-    if turn.failure or reply_tags.holds_promise(turn.reply, step.promise, prompt):
-        return step, turn
-    if afterwards == iteration:
-        raise Stopped(
-            Stop.ERROR, "the ralph-loop plugin did not take over; install it in Claude Code, or omit --driver"
-        )
-    return (step if afterwards else step._replace(turns_left=1)), turn
-
-
-def _report_denials(run: Run, agent: Agent, turn: Turn) -> None:
+def judge(run: Run, agent: Agent, prepared: PreparedTurn, turn: Turn) -> Decision:
     if turn.denied:
-        run.say(f"{agent.title} was denied: {', '.join(turn.denied)}")
+        run.emit(events.ToolsDenied(agent.title, turn.denied))
         if arguments := agent.how_to_allow(turn.denied):
-            run.say_once(f"To allow that: loopctl resume {argument(run.record.id)} -- {arguments}")
+            run.emit_once(events.ToolsCanBeAllowed(run.record.id, arguments))
+    ticked = take_back_tick(run)
+    return finish_turn(run, prepared, turn, ticked=ticked)
 
 
 def _wait(run: Run, decision: Decision) -> None:
-    # By the wall clock, because a laptop's sleep must count.
+    # This goes by the wall clock, because the time that a laptop sleeps must count.
     until = time.time() + decision.delay
     with run.edit_record() as record:
-        record.waiting_until, record.reason = until, decision.reason
+        record.wait_until(until, decision.reason)
     run.checkpoint("waiting")
-    run.say(f"Waiting until {time.strftime('%a %H:%M:%S', time.localtime(until))}")
+    run.emit(events.WaitBegan(until))
     try:
         while (remaining := until - time.time()) > 0:
-            run.check_budget()
-            run.watcher.countdown(until)
+            budget.stop_if_used_up(run.record)
+            run.emit(events.StillWaiting(until))
             time.sleep(min(remaining, _POLL_SECONDS))
     finally:
-        run.watcher.countdown(None)
+        run.emit(events.WaitEnded())

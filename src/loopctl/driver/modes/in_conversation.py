@@ -1,4 +1,4 @@
-"""What a hook does about loops: carry on the one bound to its conversation, or mention an interrupted one."""
+"""Drive a loop from the hooks of the conversation that is bound to it: each stop hook starts the next turn."""
 
 import os
 from dataclasses import dataclass
@@ -8,19 +8,26 @@ from loopctl.agents.conversation_registry import Conversation, update_conversati
 from loopctl.agents.hook_protocol import Payload
 from loopctl.agents.registry import agent_named
 from loopctl.config import Config
-from loopctl.driver import outbox, prompts, reply_tags
+from loopctl.driver import gates, outbox, prompts, reply_tags
 from loopctl.driver.decision import Action
-from loopctl.driver.ensure_worktree import heal, set_up_worktree, was_rebuilt
-from loopctl.driver.modes.interactive import BIND, next_prompt
-from loopctl.driver.run import Mode, Run, Stopped, SupersededError, Watcher
-from loopctl.driver.turn import settle, ticked_itself
+from loopctl.driver.ending import Ending, Stopped
+from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
+from loopctl.driver.finish_turn import finish_turn, take_back_tick
+from loopctl.driver.notify import notify
+from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
+from loopctl.driver.release import release
+from loopctl.driver.run import Run, SupersededError
+from loopctl.driver.watcher import Watcher
 from loopctl.errors import LoopctlError
 from loopctl.loops.editing import editing_record
 from loopctl.loops.model import Stop
-from loopctl.loops.record import Record, load_record
+from loopctl.loops.record.holder import LaunchedConversation
+from loopctl.loops.record.store import load_record
+from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, line
 
+_BIND = "LOOPCTL_BIND"
 _MAX_HOOK_TEXT = 9000
 """Agents cut a hook's reply near 10,000 characters."""
 
@@ -28,126 +35,139 @@ _MAX_HOOK_TEXT = 9000
 @dataclass(frozen=True)
 class Answer:
     carry_on: str = ""
+    """The prompt for another turn."""
     context: str = ""
+    """What the agent should know, without being given a turn."""
     message: str = ""
+    """What the person sees."""
+
+
+def binding_variable(record: Record) -> dict[str, str]:
+    """Return the variable that tells the hooks of a conversation that we launch which loop is its own."""
+    assert isinstance(record.holder, LaunchedConversation)
+    return {_BIND: f"{record.key} {record.holder.mark}"}
+
+
+def take_up_bound_loop(repo: Repository, conversation: Conversation) -> Record | None:
+    """Return the record of the loop that this conversation drives, binding the two if we launched it for that."""
+    launched_for, _, launch_mark = os.environ.get(_BIND, "").partition(" ")
+    key = conversation.loop or launched_for
+    if not key:
+        return None
+    record = load_record(repo, key)
+    is_our_launch = isinstance(record.holder, LaunchedConversation) and record.holder.mark == launch_mark
+    if is_our_launch and not record.local.conversation:
+        # Agents that this one starts inherit the variable, so the first to come takes the loop.
+        with editing_record(repo, key) as record:
+            if not record.local.conversation:
+                record.join_conversation(conversation.id)
+    if not record.conversation_drives or record.local.conversation != conversation.id:
+        return None
+    update_conversation(repo, conversation.id, loop=key)
+    return record
 
 
 def on_hook(
-    repo: Repository, config: Config, event: str, payload: Payload, conversation: Conversation
-) -> Answer | None:
-    if not (record := _bound_record(repo, conversation)):
-        return None
+    repo: Repository, config: Config, record: Record, event: str, payload: Payload, conversation: Conversation
+) -> Answer:
     run = Run(repo, config, record, Watcher())
     try:
         if event == "start":
             return _on_start(run, payload, conversation)
         if event == "end":
-            _on_end(run, payload)
-        return _on_stop(run, payload, conversation) if event == "stop" and not payload.busy else Answer()
+            return _on_end(run, payload)
+        if event == "stop" and not payload.busy:
+            return _on_stop(run, payload, conversation)
+        return Answer()
     except Stopped as stopped:
-        ending = run.release(stopped.why, stopped.reason)
+        ending = release(run, stopped.ending)
     except SupersededError as error:
         return Answer(message=line(f"loopctl: {error}"))
     except (LoopctlError, OSError) as error:
         if event != "stop":
             raise
         # No next turn starts, so the loop must not go on showing as running.
-        ending = run.release(Stop.ERROR, str(error))
+        ending = release(run, Ending(Stop.ERROR, str(error)))
     return Answer(message=line(f"loopctl: {record.id} has stopped, {ending}"))
-
-
-def _bound_record(repo: Repository, conversation: Conversation) -> Record | None:
-    key, _, run = os.environ.get(BIND, "").partition(" ")
-    if run and not conversation.loop and (record := load_record(repo, key)).run == run:
-        # Agents that this one starts inherit the variable, so the first to come takes the loop.
-        with editing_record(repo, key) as record:
-            record.conversation = record.conversation or conversation.id
-        if record.conversation == conversation.id:
-            conversation = update_conversation(repo, conversation.id, loop=key)
-    if not (key := conversation.loop):
-        return None
-    record = load_record(repo, key)
-    if run and record.run == run and not record.conversation:
-        with editing_record(repo, key) as record:
-            record.conversation = conversation.id
-    return record if record.mode == Mode.CONVERSATION and record.conversation == conversation.id else None
 
 
 def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:
     if payload.source in ("compact", "clear"):
-        loop = run.active_loop()
-        return Answer(context=_deliverable(run, run.prompt(loop, loop.step())))
+        return Answer(context=_short_enough_for_hook(run, present_turn(run).prompt))
+    _, transcript_end = agent_named(conversation.agent).tokens_used(payload.transcript, 0)
     with run.edit_record() as record:
-        record.transcript_offset = agent_named(conversation.agent).tokens_used(payload.transcript, 0)[1]
-        record.driver = record.driver if record.run else conversation.process
+        record.note_conversation_opened(conversation.process, transcript_end)
     return Answer()
 
 
-def _on_end(run: Run, payload: Payload) -> None:
-    record = run.record
-    if record.run:
-        # loopctl launched the agent and outlives it. After /clear, the next conversation takes over.
+def _on_end(run: Run, payload: Payload) -> Answer:
+    if isinstance(run.record.holder, LaunchedConversation):
+        # The loopctl process that launched the agent sees to its end. After /clear, the next conversation takes over.
         if payload.ended == "cleared":
             with run.edit_record() as record:
-                record.conversation = ""
-    elif record.stop:
-        raise Stopped(Stop(record.stop), record.reason)
-    elif payload.ended in ("exited", "cleared"):
+                record.forget_conversation()
+        return Answer()
+    progress = run.record.progress
+    if progress.stop:
+        raise Stopped(progress.stop, progress.reason)
+    if payload.ended in ("exited", "cleared"):
         raise Stopped(Stop.PAUSED, "the conversation was closed")
-    else:
-        raise Stopped(Stop.INTERRUPTED, payload.ended)
+    raise Stopped(Stop.INTERRUPTED, payload.ended)
 
 
 def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
-    if not os.path.exists(run.repo.absolute(run.record.state)):
-        raise Stopped(
-            Stop.PAUSED, f"its state file has vanished; `loopctl resume {argument(run.record.id)}` restores it"
-        )
-    rebuilt, ticked = heal(run) or was_rebuilt(run), ticked_itself(run)
-    loop = run.active_loop()
-    step = loop.step()
-    prompt = run.prompt(loop, step)
-    if run.needs_approval(step):
-        if not _person_approved(run, step.key, payload, prompt):
-            return Answer(message=line(f"loopctl waits for you: {step.gate}"))
-        run.approve()
-    elif rebuilt:
-        run.withdraw_approval()
-    elif step.key == run.record.step:
-        turn = Turn(payload.reply, conversation.id, _new_tokens(run, payload, conversation))
-        if settle(run, step, prompt, turn, ticked=ticked).action is Action.WAIT_FOR_PERSON:
-            return Answer()
-    set_up_worktree(run)
-    step, prompt = next_prompt(run)
-    return Answer(carry_on=_deliverable(run, prompt), message=line(f"loopctl: {step.title}"))
+    if not os.path.exists(run.repo.absolute(run.record.seen.state_file)):
+        reason = f"its state file has vanished; `loopctl resume {argument(run.record.id)}` restores it"
+        raise Stopped(Stop.PAUSED, reason)
+    lost_its_worktree = ensure_worktree(run) or was_recreated(run)
+    ticked = take_back_tick(run)
+    ended = present_turn(run)
 
-
-def _person_approved(run: Run, step_key: str, payload: Payload, prompt: str) -> bool:
-    """The turn that asks can't also answer: the agent must have stopped, so that the person could speak."""
-    if run.record.asked != step_key:
+    if run.record.needs_approval(ended.step):
+        if not _take_answer_to_gate(run, ended, payload):
+            return Answer(message=line(f"loopctl waits for you: {ended.step.gate}"))
+        gates.approve(run)
+    elif lost_its_worktree:
+        # A promise can't count when the work behind it may be gone, so the turn is repeated without being judged.
         with run.edit_record() as record:
-            record.asked = step_key
-        run.notify(Stop.APPROVAL, record.reason)
+            record.withdraw_approval()
+    elif ended.step.key == run.record.progress.step:
+        turn = Turn(payload.reply, conversation.id, _count_new_tokens(run, payload, conversation))
+        if finish_turn(run, ended, turn, ticked=ticked).action is Action.WAIT_FOR_PERSON:
+            return Answer()
+
+    following = prepare_turn(run, agent_asks_at_gates=True)
+    prompt = _short_enough_for_hook(run, following.prompt)
+    return Answer(carry_on=prompt, message=line(f"loopctl: {following.step.title}"))
+
+
+def _take_answer_to_gate(run: Run, ended: PreparedTurn, payload: Payload) -> bool:
+    """Return whether the person approved. The turn that asks can't also answer, since they have not spoken yet."""
+    if run.record.progress.asked_gate != ended.step.key:
+        with run.edit_record() as record:
+            record.note_gate_asked(ended.step)
+        notify(run, Ending(Stop.APPROVAL, record.progress.reason))
         return False
-    if refusal := reply_tags.blocked_reason(payload.reply, prompt):
+    if refusal := reply_tags.blocked_reason(payload.reply, ended.prompt):
         raise Stopped(Stop.APPROVAL, refusal)
-    return not payload.prolonged and reply_tags.holds_promise(payload.reply, prompts.APPROVED, prompt)
+    return not payload.prolonged and reply_tags.holds_promise(payload.reply, prompts.APPROVED, ended.prompt)
 
 
-def _new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:
-    """What a conversation used before `--here` bound it is not the loop's, and can't be told from its first turn."""
-    known = run.record.transcript_offset
-    tokens, offset = agent_named(conversation.agent).tokens_used(payload.transcript, max(known, 0))
+def _count_new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:
+    counted_to = run.record.local.transcript_offset
+    tokens, transcript_end = agent_named(conversation.agent).tokens_used(payload.transcript, counted_to or 0)
     with run.edit_record() as record:
-        record.transcript_offset = offset
-    return tokens if known >= 0 else 0
+        record.count_transcript_to(transcript_end)
+    if counted_to is None:
+        return 0  # What a conversation used before `--here` is not the loop's, and can't be told from its first turn.
+    return tokens
 
 
-def _deliverable(run: Run, prompt: str) -> str:
+def _short_enough_for_hook(run: Run, prompt: str) -> str:
+    """Return the prompt, or for a long one its two ends and the path of a file that holds all of it."""
     if len(prompt) <= _MAX_HOOK_TEXT:
         return prompt
-    name = f"{outbox.OUR_FOLDER}prompt.md"
-    outbox.put(run.record.outbox, {name: prompt.encode("utf-8", "backslashreplace")})
-    path = os.path.join(run.record.outbox, name)
+    outbox.give_to_agent(run.record, {"prompt.md": prompt})
+    path = outbox.given_path(run.record.local.outbox, "prompt.md")
     excerpt = f"{prompt[:5000]}\n\n[...]\n\n{prompt[-3000:]}"
     return f"Read all of {path}, and follow it. It begins and ends like this:\n\n{excerpt}"

@@ -1,0 +1,112 @@
+"""Drive a claimed loop in the mode that was asked for, and release it however that ends."""
+
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from loopctl.agents.base import Agent
+from loopctl.agents.conversation_registry import Conversation
+from loopctl.driver import gates
+from loopctl.driver.ending import Ending, Stopped
+from loopctl.driver.events import FellBackToHeadless
+from loopctl.driver.lease import Lease
+from loopctl.driver.modes.headless import drive_headless
+from loopctl.driver.modes.here import hand_to_conversation
+from loopctl.driver.modes.interactive import drive_interactively
+from loopctl.driver.modes.ralph_plugin import take_turn_through_plugin
+from loopctl.driver.options import Options
+from loopctl.driver.prepare_turn import prepare_turn
+from loopctl.driver.release import end_started_processes, release
+from loopctl.driver.run import Run
+from loopctl.errors import LoopctlError
+from loopctl.loops.model import Stop
+from loopctl.loops.record.store import load_record
+from loopctl.system.signals import Interrupt, hold_signals
+from loopctl.system.versioned_json import DamagedRecordError
+
+HookCommands = Callable[[str], Mapping[str, str]]
+"""Given an agent's name, makes loopctl's hooks ready for one launch and returns their commands by event."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending | None
+    """None when a conversation carries the loop on."""
+    prompt: str = ""
+    """The next turn's, where no agent was launched to take it."""
+    caused_by: signal.Signals | None = None
+
+
+def drive(
+    run: Run,
+    options: Options,
+    agent: Agent,
+    conversation: Conversation | None,
+    lease: Lease,
+    hook_commands: HookCommands,
+) -> Outcome:
+    """`conversation` is the caller's, for `--here`."""
+    try:
+        if options.approve and run.active_loop().step().gate:
+            gates.approve(run)
+        if conversation:
+            return Outcome(None, hand_to_conversation(run, conversation))
+        if not options.launch:
+            return _only_prepare(run, options)
+        if run.record.plugin_drives:
+            drive_headless(run, agent, take_turn_through_plugin)
+        if run.record.conversation_drives:
+            drive_interactively(run, agent, hook_commands(agent.name), lease)
+            _fall_back_to_headless(run, agent)
+        drive_headless(run, agent)
+    except Stopped as stopped:
+        hold_signals()
+        return Outcome(_release_if_ours(run, stopped.ending))
+    except Interrupt as interrupt:
+        return _after_signal(run, interrupt.signal)
+    except DamagedRecordError:
+        hold_signals()
+        run.checkpoint(str(Stop.ERROR))  # The loop can't be released without its record, but its work can be saved.
+        raise
+    except (LoopctlError, OSError) as error:
+        hold_signals()
+        with suppress(LoopctlError, OSError):
+            _release_if_ours(run, Ending(Stop.ERROR, str(error)))
+        raise
+
+
+def _only_prepare(run: Run, options: Options) -> Outcome:
+    prepared = prepare_turn(run, agent_asks_at_gates=True)
+    progress = run.record.progress
+    if progress.stop:
+        ending = Ending(progress.stop, progress.reason)
+    else:
+        ending = Ending(Stop.QUEUED if options.starting else Stop.PAUSED, "prepared by --no-launch")
+    return Outcome(release(run, ending, quietly=True), prepared.prompt)
+
+
+def _fall_back_to_headless(run: Run, agent: Agent) -> None:
+    run.emit(FellBackToHeadless(agent.title))
+    with run.edit_record() as record:
+        record.fall_back_to_headless()
+
+
+def _after_signal(run: Run, number: signal.Signals) -> Outcome:
+    end_started_processes(run.record)
+    stored = load_record(run.repo, run.record.key).progress
+    if stored.stop is Stop.APPROVAL:
+        wanted = Ending(Stop.APPROVAL, stored.reason)  # It still waits for the person, so `resume --all` leaves it.
+    elif number is signal.SIGINT:
+        wanted = Ending(Stop.PAUSED, "stopped with Ctrl-C")
+    else:
+        wanted = Ending(Stop.INTERRUPTED, f"stopped by {number.name}")
+    ending = _release_if_ours(run, wanted, quietly=wanted.why is Stop.APPROVAL)
+    if ending.why is not wanted.why:
+        return Outcome(ending)  # The state file had ended the loop already, as `cancel` does before it signals.
+    return Outcome(ending, caused_by=number)
+
+
+def _release_if_ours(run: Run, ending: Ending, *, quietly: bool = False) -> Ending:
+    """A conversation's hook may have released the loop, and another driver may hold it by now."""
+    return release(run, ending, quietly=quietly) if run.is_still_ours() else ending

@@ -1,0 +1,61 @@
+"""The words for the driver's events. The terminal shares them with the log, which hooks write without loading cli/."""
+
+import time
+from typing import assert_never
+
+from loopctl.driver import events
+from loopctl.system.printable import argument
+
+
+def lines_for(event: events.Event) -> list[str]:
+    match event:
+        case events.TurnBegan(step_title, number=1):
+            return [step_title]
+        case events.TurnBegan(step_title, number):
+            return [f"{step_title} (turn {number})"]
+        case events.AgentSaid(text):
+            return [f"  {text}"]
+        case events.AgentSaidTooMuch():
+            return ["The agent has said too much; the rest is not shown"]
+        case events.ToolsDenied(agent_title, calls):
+            return [f"{agent_title} was denied: {', '.join(calls)}"]
+        case events.ToolsCanBeAllowed(loop_id, agent_arguments):
+            return [f"To allow that: loopctl resume {argument(loop_id)} -- {agent_arguments}"]
+        case events.StepCompleted(step_title):
+            return [f"Complete: {step_title}"]
+        case events.StepNotCompleted(reason):
+            return [f"Not complete: {reason}"]
+        case events.GateApproved():
+            return ["Approved"]
+        case events.SetupBegan(command):
+            return [f"Setting up: {command}"]
+        case events.VerifyBegan(command):
+            return [f"Verifying: {command}"]
+        case events.CommandFailed(last_lines):
+            return [f"  {line}" for line in last_lines]
+        case events.NotifyFailed(failure):
+            return [f"Warning: the notify command failed: {failure[:300]}"]
+        case events.WaitBegan(until):
+            return [f"Waiting until {time.strftime('%a %H:%M:%S', time.localtime(until))}"]
+        case events.StillWaiting() | events.WaitEnded():
+            return []
+        case events.CheckpointFailed(cause):
+            return [f"Warning: no checkpoint was saved: {cause}"]
+        case events.LeftOutOfCheckpoints(path, why):
+            return [f"Not in checkpoints: {path} ({why})"]
+        case events.RepairProgressed(text):
+            return [text]
+        case events.WorktreeRepaired(receipt):
+            return receipt.lines()
+        case events.StateRestored(shown_path, displaced_to=""):
+            return [f"Restored {shown_path} from the last checkpoint"]
+        case events.StateRestored(shown_path, displaced_to):
+            return [f"Restored {shown_path} from the last checkpoint; the file that stood there is now {displaced_to}"]
+        case events.LeftoverAgentEnded(loop_id):
+            return [f"Stopped the agent that the last driver of {loop_id} left running"]
+        case events.FellBackToHeadless(agent_title):
+            return [f"{agent_title} can't be opened with loopctl's hooks here, so it runs headless"]
+        case events.Released(ending):
+            return [f"Stopped, {ending}"]
+        case _:
+            assert_never(event)

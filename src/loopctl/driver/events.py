@@ -1,0 +1,133 @@
+"""What a driver reports as it works. These are facts only: event_text.py has the words for them."""
+
+from typing import NamedTuple
+
+from loopctl.driver.ending import Ending
+from loopctl.worktrees.repair.receipt import Receipt
+
+
+class TurnBegan(NamedTuple):
+    step_title: str
+    number: int
+    """Among the turns of this step, from 1."""
+
+
+class AgentSaid(NamedTuple):
+    text: str
+
+
+class AgentSaidTooMuch(NamedTuple):
+    pass
+
+
+class ToolsDenied(NamedTuple):
+    agent_title: str
+    calls: tuple[str, ...]
+
+
+class ToolsCanBeAllowed(NamedTuple):
+    loop_id: str
+    agent_arguments: str
+
+
+class StepCompleted(NamedTuple):
+    step_title: str
+
+
+class StepNotCompleted(NamedTuple):
+    reason: str
+
+
+class GateApproved(NamedTuple):
+    pass
+
+
+class SetupBegan(NamedTuple):
+    command: str
+
+
+class VerifyBegan(NamedTuple):
+    command: str
+
+
+class CommandFailed(NamedTuple):
+    last_lines: tuple[str, ...]
+
+
+class NotifyFailed(NamedTuple):
+    failure: str
+
+
+class WaitBegan(NamedTuple):
+    until: float
+
+
+class StillWaiting(NamedTuple):
+    """Sent several times a second."""
+
+    until: float
+
+
+class WaitEnded(NamedTuple):
+    pass
+
+
+class CheckpointFailed(NamedTuple):
+    cause: str
+
+
+class LeftOutOfCheckpoints(NamedTuple):
+    path: str
+    why: str
+
+
+class RepairProgressed(NamedTuple):
+    text: str
+
+
+class WorktreeRepaired(NamedTuple):
+    receipt: Receipt
+
+
+class StateRestored(NamedTuple):
+    shown_path: str
+    displaced_to: str
+
+
+class LeftoverAgentEnded(NamedTuple):
+    loop_id: str
+
+
+class FellBackToHeadless(NamedTuple):
+    agent_title: str
+
+
+class Released(NamedTuple):
+    ending: Ending
+
+
+Event = (
+    TurnBegan
+    | AgentSaid
+    | AgentSaidTooMuch
+    | ToolsDenied
+    | ToolsCanBeAllowed
+    | StepCompleted
+    | StepNotCompleted
+    | GateApproved
+    | SetupBegan
+    | VerifyBegan
+    | CommandFailed
+    | NotifyFailed
+    | WaitBegan
+    | StillWaiting
+    | WaitEnded
+    | CheckpointFailed
+    | LeftOutOfCheckpoints
+    | RepairProgressed
+    | WorktreeRepaired
+    | StateRestored
+    | LeftoverAgentEnded
+    | FellBackToHeadless
+    | Released
+)

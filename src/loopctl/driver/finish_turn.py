@@ -1,0 +1,164 @@
+"""After a turn: gather the facts, ask the decision function, and write down what it decided."""
+
+import time
+from dataclasses import replace
+
+from loopctl.agents.base import Turn
+from loopctl.agents.failure import Failure
+from loopctl.driver import outbox, reply_tags
+from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
+from loopctl.driver.ending import Stopped, stop_unless_active
+from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree, was_recreated
+from loopctl.driver.events import CommandFailed, StepCompleted, StepNotCompleted, VerifyBegan
+from loopctl.driver.prepare_turn import PreparedTurn, present_turn
+from loopctl.driver.run import Run
+from loopctl.driver.user_commands import run_user_command
+from loopctl.loops.editing import reread
+from loopctl.loops.model import Loop, Result, Standing, Step
+from loopctl.loops.record.transitions import Record
+from loopctl.loops.values import fold
+
+_SUMMARY_CHARACTERS = 400
+_VERIFY_LINES_SHOWN = 10
+
+
+def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -> Decision:
+    """Judge a turn and move the loop on. Raises Stopped when it goes no further.
+
+    `ticked` is what `take_back_tick` returned.
+    """
+    step = prepared.step
+    # The work is saved before any state says that it is done.
+    checkpoint_id = run.checkpoint("turn")
+    result = Result(turn.reply, outbox.read_outbox(run.record.local.outbox))
+    facts = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
+
+    with run.edit() as (loop, record):
+        count_usage(loop, record, turn)
+        # `set` or `cancel` may have moved the loop during the turn, and its file is the truth.
+        if _stands_at(loop, step):
+            decision = decide(step, facts, run.config)
+            _apply(decision, facts, step, result, loop, record)
+        else:
+            decision = Decision(Action.AGAIN, "the state was changed during the turn")
+            record.pass_over_turn()
+
+    if decision.stop:
+        raise Stopped(decision.stop, decision.reason)
+    if decision.action is Action.COMPLETE:
+        with run.edit_record() as record:
+            outbox.empty_outbox(run.repo, record, filed=loop.documents is not None)
+            record.leave_step()
+        run.emit(StepCompleted(step.title))
+    else:
+        run.emit(StepNotCompleted(decision.reason))
+    stop_unless_active(loop)
+    return decision
+
+
+def take_back_tick(run: Run) -> bool:
+    """Undo the agent's own ticking off of a step that has a verify command, and return whether there was one.
+
+    Editing the state file is no way around that command: the tick counts as a promise.
+    """
+    if not run.record.progress.step_to_verify:
+        return False
+    with run.edit() as (loop, record):
+        return loop.take_back_tick(record.progress.step_to_verify)
+
+
+def finish_abandoned_turn(run: Run) -> None:
+    """Verify a step that the agent ticked off just before its driver was killed."""
+    if not take_back_tick(run):
+        return
+    set_up_worktree(run)
+    with run.edit_record() as record:
+        outbox.ensure_outbox(run.repo, record)
+    finish_turn(run, present_turn(run), Turn(), ticked=True)
+
+
+def count_usage(loop: Loop, record: Record, turn: Turn) -> None:
+    record.count_usage(turn.conversation, turn.tokens, turn.conversation_cost)
+    loop.add_tokens(turn.tokens)
+
+
+def _gather_facts(
+    run: Run, prepared: PreparedTurn, turn: Turn, result: Result, checkpoint_id: str, *, ticked: bool
+) -> Facts:
+    """Read the reply and, where it promises, run the verify commands."""
+    blocked = reply_tags.blocked_reason(turn.reply, prepared.prompt)
+    claims_completion = ticked or reply_tags.holds_promise(turn.reply, prepared.step.promise, prepared.prompt)
+    promised = claims_completion and not turn.failure
+    # Without a checkpoint there is no telling, and a loop must not be stopped as stalled on a guess.
+    changed = not checkpoint_id or checkpoint_id != run.record.local.checkpoint_before_turn
+
+    objection = ""
+    if promised and not blocked:
+        objection = _object_to_promise(run, prepared.step, result)
+    if objection and was_recreated(run):
+        turn = replace(turn, failure=Failure.CRASH, detail="the worktree was deleted during the verify command")
+
+    progress = run.record.progress
+    cut_offs, idle_cut_offs = count_cut_offs(progress, turn.failure, changed=changed)
+    return Facts(
+        promised=promised,
+        blocked=blocked,
+        objection=objection,
+        failure=turn.failure,
+        detail=turn.detail,
+        seconds_to_reset=None if turn.resets_at is None else turn.resets_at - time.time(),
+        step_turns=progress.step_turns + 1,
+        idle_turns=0 if changed else progress.idle_turns + 1,
+        cut_offs=cut_offs,
+        idle_cut_offs=idle_cut_offs,
+        person_present=run.record.conversation_drives,
+    )
+
+
+def _object_to_promise(run: Run, step: Step, result: Result) -> str:
+    """Return why the step is not complete after all, in words for the agent, or "" if it is."""
+    loop = reread(run.repo, run.record)
+    if not _stands_at(loop, step):
+        return ""
+    if objection := loop.objection(result):
+        return objection
+    for command in run.record.verify_commands(step):
+        run.emit(VerifyBegan(command))
+        failure = run_user_command(
+            command, run.worktree, run.environment(step), run.config.command_seconds, run.checkpoint_if_due
+        )
+        ensure_worktree(run)
+        if failure:
+            run.emit(CommandFailed(failure.last_lines(_VERIFY_LINES_SHOWN)))
+            return f"`{fold(command)}` must pass, and failed with {failure}"
+    return ""
+
+
+def _stands_at(loop: Loop, step: Step) -> bool:
+    return loop.standing is Standing.ACTIVE and loop.step().key == step.key
+
+
+def _apply(decision: Decision, facts: Facts, step: Step, result: Result, loop: Loop, record: Record) -> None:
+    record.end_turn(cut_offs=facts.cut_offs, idle_cut_offs=facts.idle_cut_offs)
+    match decision.action:
+        case Action.RETRY:
+            if decision.fresh_conversation:
+                record.forget_conversation()
+        case Action.WAIT_FOR_PERSON:
+            record.wait_for_answers(decision.reason)
+        case Action.COMPLETE:
+            could_push = record.allows_push(loop)
+            loop.complete_step(result)
+            record.complete_step(_summary(step, result.reply), reported_pr="" if could_push else loop.pull_request)
+        case Action.AGAIN:
+            record.miss_step(feedback_after(facts, decision), idle_turns=facts.idle_turns)
+            loop.miss_turn()
+        case Action.STOP:
+            record.miss_step(feedback_after(facts, decision), idle_turns=facts.idle_turns)
+
+
+def _summary(step: Step, reply: str) -> str:
+    """Return the end of the reply as one line for later prompts."""
+    end_of_reply = reply[-20 * _SUMMARY_CHARACTERS :]  # Folding a whole reply of megabytes would be slow.
+    text = fold(reply_tags.without_tags(end_of_reply))[-_SUMMARY_CHARACTERS:]
+    return f"- {step.title}: {text or 'done'}"

@@ -1,0 +1,77 @@
+"""The one way to get a loop ready for a turn, whichever mode will have it taken."""
+
+from typing import NamedTuple
+
+from loopctl.driver import budget, gates, outbox, prompts
+from loopctl.driver.ending import stop_unless_active
+from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree
+from loopctl.driver.events import TurnBegan
+from loopctl.driver.plugin_silencing import silence_plugin
+from loopctl.driver.run import Run
+from loopctl.loops.model import Step
+
+
+class PreparedTurn(NamedTuple):
+    step: Step
+    prompt: str
+
+
+def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn:
+    """Record that the next step is under way, and return it with its prompt. Raises Stopped if there is none.
+
+    A gate is put to the run's watcher. With `agent_asks_at_gates`, the turn is one in which the agent asks the person.
+    """
+    ensure_worktree(run)
+    while step := _step_at_gate(run):
+        if agent_asks_at_gates:
+            return _prepare_question(run, step)
+        gates.ask_watcher(run, step)
+    budget.stop_if_used_up(run.record)
+    set_up_worktree(run)
+    turn = _begin_turn(run)
+    silence_plugin(run)
+    save_before_turn(run)
+    run.emit(TurnBegan(turn.step.title, run.record.progress.step_turns + 1))
+    return turn
+
+
+def present_turn(run: Run) -> PreparedTurn:
+    """Return the step that the loop stands at and its prompt, changing nothing."""
+    loop = run.active_loop()
+    step = loop.step()
+    return PreparedTurn(step, prompts.prompt_for(loop, step, run.record))
+
+
+def save_before_turn(run: Run) -> None:
+    """Save things as the turn finds them, to tell afterwards whether it changed anything."""
+    checkpoint_id = run.checkpoint("before turn")
+    with run.edit_record() as record:
+        record.note_checkpoint_before_turn(checkpoint_id)
+
+
+def _step_at_gate(run: Run) -> Step | None:
+    step = run.active_loop().step()
+    return step if run.record.needs_approval(step) else None
+
+
+def _prepare_question(run: Run, step: Step) -> PreparedTurn:
+    set_up_worktree(run)
+    with run.edit_record() as record:
+        outbox.ensure_outbox(run.repo, record)
+        record.wait_at_gate(step.gate)
+    return present_turn(run)
+
+
+def _begin_turn(run: Run) -> PreparedTurn:
+    with run.edit() as (loop, record):
+        stop_unless_active(loop)
+        loop.begin_step()
+        step = loop.step()
+        outbox.ensure_outbox(run.repo, record)
+        if step.key != record.progress.step:
+            outbox.empty_outbox(run.repo, record, filed=False)
+        record.begin_turn(step)
+    # Beginning a step finishes a loop whose last task someone else has ticked off.
+    stop_unless_active(loop)
+    outbox.give_to_agent(record, prompts.long_references(step))
+    return PreparedTurn(step, prompts.prompt_for(loop, step, record))

@@ -1,0 +1,91 @@
+"""The parts of a record. None can be changed in place: the transitions of `Record` replace them."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from loopctl.loops.model import Standing, Stop
+
+
+class LastSeen(NamedTuple):
+    """The loop as last read, so that it can be listed and restored when its file is lost.
+
+    Paths are as `Repository.relative` gives them.
+    """
+
+    id: str = ""
+    format: str = ""
+    state_file: str = ""
+    home: str = ""
+    """The checkout that holds the state file."""
+    worktree: str = ""
+    branch: str = ""
+    progress_text: str = ""
+    standing: Standing | None = None
+    finished: bool = False
+    began: str = ""
+    """`Loop.began` when loopctl last wrote the state."""
+
+
+class Progress(NamedTuple):
+    """How far the driver has come, what that took, and why it stopped."""
+
+    step: str = ""
+    """The key of the step under way."""
+    step_to_verify: str = ""
+    """The name of that step, while it has a verify command that has not judged the present turn."""
+    step_turns: int = 0
+    idle_turns: int = 0
+    """Turns in a row that changed nothing."""
+    cut_offs: int = 0
+    """Turns in a row that were cut off."""
+    idle_cut_offs: int = 0
+    """Those of them since the last that changed anything."""
+    feedback: str = ""
+    """Why the last turn did not complete the step, for the next prompt."""
+    summaries: tuple[str, ...] = ()
+    reported_pr: str = ""
+    """A pull request that an agent reported without leave to push, and that so gives none."""
+    asked_gate: str = ""
+    """The step whose gate a conversation has put to the person."""
+    tokens: int = 0
+    cost: float = 0.0
+    spent: Mapping[str, float] = MappingProxyType({})
+    """What counts against each of `Grants.limits`. The clock for the duration is under "since"."""
+    stop: Stop | None = None
+    reason: str = ""
+    waiting_until: float = 0.0
+
+
+class Grants(NamedTuple):
+    """What the user gave or allowed. None of it is ever read from a state file."""
+
+    agent: str = ""
+    agent_command: str = ""
+    agent_arguments: tuple[str, ...] = ()
+    verify: str = ""
+    step_verify: Mapping[str, str] = MappingProxyType({})
+    """The verify commands of single steps, by the step's name."""
+    setup: str = ""
+    may_push: bool = False
+    limits: Mapping[str, float] = MappingProxyType({})
+    """By name: turns, duration, tokens and cost."""
+    search_path: str = ""
+    """The user's PATH, which cron does not have."""
+    approved_step: str = ""
+
+
+class Local(NamedTuple):
+    """What means something on this machine only."""
+
+    outbox: str = ""
+    checkpoint_before_turn: str = ""
+    set_up_for: str = ""
+    """The identity of the worktree that is ready for work. Empty for one that loopctl found and never set up."""
+    state_written_ns: int = 0
+    """The state file's mtime when loopctl last wrote it. Any other shows that something else did."""
+    conversation: str = ""
+    conversation_cost: float = 0.0
+    """What that conversation has cost so far. Agents report this running total, not a turn's own cost."""
+    transcript_offset: int | None = 0
+    """How far the transcript's tokens are counted. None while it is unknown where the loop's part begins."""

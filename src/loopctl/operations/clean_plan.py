@@ -1,0 +1,179 @@
+"""Work out what `clean` would remove, and what it must keep. Nothing here writes."""
+
+import os
+from dataclasses import dataclass, field
+
+from loopctl.checkpoints.retention import drop_old
+from loopctl.checkpoints.save.unsaved_files import unsaved_files
+from loopctl.config import Config
+from loopctl.driver.lease import already_driven
+from loopctl.driver.liveness import Drivers
+from loopctl.git.program import try_git
+from loopctl.loops.discovery import Entry, Loss
+from loopctl.loops.editing import later_format_error
+from loopctl.loops.places import default_branch
+from loopctl.operations.orphaned_worktrees import checkouts_used_by, has_loop_name, orphaned_worktrees
+from loopctl.repository import Repository, is_inside
+from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
+from loopctl.worktrees.lifecycle import half_retired
+
+
+@dataclass(frozen=True)
+class Removal:
+    entry: Entry | None
+    """None for a worktree that has no loop."""
+    worktree: str
+    """Empty where the loop goes and its worktree stays."""
+    unsaved: tuple[tuple[str, str], ...] = ()
+    """The paths that no checkpoint will hold, each with the reason."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    subject: str
+    why: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.why}"
+
+
+@dataclass
+class CleanPlan:
+    removals: list[Removal] = field(default_factory=list)
+    forgotten_worktrees: list[str] = field(default_factory=list)
+    """Those that are gone and that git no longer lists, which `status` and `doctor` would report for good."""
+    branches: list[str] = field(default_factory=list)
+    old_checkpoints: int = 0
+    kept: list[Kept] = field(default_factory=list)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.removals or self.forgotten_worktrees or self.branches or self.old_checkpoints)
+
+
+def plan_clean(repo: Repository, config: Config, entries: list[Entry], named: Entry | None) -> CleanPlan:
+    """Plan to remove the named loop, or with none named all that is over."""
+    return _Planner(repo, config, entries, named).plan()
+
+
+def is_over(entry: Entry) -> bool:
+    """Whether `clean` takes the loop without being given its ID. It takes none that it can't fully read."""
+    if entry.is_of_later_format or entry.loss is Loss.CORRUPT or not entry.is_identified:
+        return False
+    return entry.finished or entry.loss is not None
+
+
+def files_at_stake(repo: Repository, config: Config, worktree: str) -> tuple[tuple[str, str], ...]:
+    return tuple(unsaved_files(repo, config, worktree)) if os.path.isdir(worktree) else ()
+
+
+class _Planner:
+    def __init__(self, repo: Repository, config: Config, entries: list[Entry], named: Entry | None) -> None:
+        self._repo = repo
+        self._config = config
+        self._entries = entries
+        self._named = named
+        self._drivers = Drivers(repo)
+        self._worktrees = repo.linked_worktrees()
+        self._plan = CleanPlan()
+
+    def plan(self) -> CleanPlan:
+        going = self._choose_loops()
+        going_ids = {entry.id for entry in going}
+        staying = [entry for entry in self._entries if entry.id not in going_ids]
+        in_use = checkouts_used_by(self._repo, staying)
+
+        for entry in going:
+            self._plan_loop(entry, in_use)
+        if not self._named:
+            for path in orphaned_worktrees(self._repo, self._entries):
+                self._plan_worktree(None, path)
+            self._plan.old_checkpoints = drop_old(self._repo, self._config, dry_run=True)
+        self._plan_branches({entry.branch for entry in staying})
+        self._plan_forgotten_worktrees(in_use)
+        return self._plan
+
+    def _choose_loops(self) -> list[Entry]:
+        if self._named:
+            self._check_removable(self._named)
+            return [self._named]
+        going = []
+        for entry in filter(is_over, self._entries):
+            if driver := self._drivers.of_loop(entry):
+                self._plan.kept.append(Kept(entry.id, f"{driver} is still there"))
+            else:
+                going.append(entry)
+        return going
+
+    def _check_removable(self, entry: Entry) -> None:
+        if driver := self._drivers.of_loop(entry):
+            raise already_driven(entry.id, str(driver), forceable=False)
+        if entry.state_problem and not entry.is_identified:
+            raise entry.state_problem
+        if entry.is_of_later_format:
+            raise later_format_error(entry.record)
+
+    def _plan_loop(self, entry: Entry, in_use: set[str]) -> None:
+        path = entry.worktree
+        goes_already = any(removal.worktree == path for removal in self._plan.removals)
+        if path in self._worktrees and path not in in_use and not goes_already and self._was_made_for(entry):
+            self._plan_worktree(entry, path)
+        else:
+            self._plan.removals.append(Removal(entry, worktree=""))
+
+    def _was_made_for(self, entry: Entry) -> bool:
+        """A loop may merely have run in a worktree of the user's own."""
+        if has_loop_name(self._repo, entry.worktree):
+            return True
+        return bool(entry.branch) and entry.worktree != self._repo.absolute(entry.record.seen.home)
+
+    def _plan_worktree(self, entry: Entry | None, path: str) -> None:
+        """A worktree that must stay keeps its loop too."""
+        if why := self._why_it_stays(path):
+            self._plan.kept.append(Kept(self._repo.shown(path), why))
+        else:
+            self._plan.removals.append(Removal(entry, path, files_at_stake(self._repo, self._config, path)))
+
+    def _why_it_stays(self, path: str) -> str:
+        if os.path.exists(os.path.join(self._worktrees[path], "locked")):
+            return "it is locked; see `git worktree unlock`"
+        if any(other != path and is_inside(other, path) for other in self._worktrees):
+            return "another worktree lies inside it"
+        if driver := self._drivers.in_checkout(path):
+            return f"{driver} is still there"
+        diagnosis = diagnose(self._repo, path)
+        if diagnosis.healthy or diagnosis.vanished:
+            return ""
+        return f"{diagnosis.summary}; see `loopctl recover`"
+
+    def _plan_branches(self, in_use: set[str]) -> None:
+        of_removed_loops = {removal.entry.branch for removal in self._plan.removals if removal.entry}
+
+        def is_wanted(branch: str) -> bool:
+            return branch not in in_use and (self._named is None or branch in of_removed_loops)
+
+        self._plan.branches = list(filter(is_wanted, self._free_loop_branches("--merged=HEAD")))
+        for branch in filter(is_wanted, self._free_loop_branches("--no-merged=HEAD")):
+            self._plan.kept.append(Kept(f"branch {branch}", "it has unmerged commits"))
+
+    def _free_loop_branches(self, git_filter: str) -> list[str]:
+        """Return the `loop/` branches that no remaining worktree has checked out."""
+        leaving = {removal.worktree for removal in self._plan.removals}
+        layout = "--format=%(refname:lstrip=2)%00%(worktreepath)%00"
+        listing = try_git(self._repo.root, "for-each-ref", git_filter, layout, f"refs/heads/{default_branch('')}")
+        fields = (listing or "").split("\0")
+        free = []
+        for branch, checked_out_in in zip(fields[::2], fields[1::2], strict=False):
+            if not checked_out_in or os.path.realpath(checked_out_in) in leaving:
+                free.append(branch.lstrip("\n"))
+        return free
+
+    def _plan_forgotten_worktrees(self, in_use: set[str]) -> None:
+        gone = set(half_retired(self._repo))
+        for diagnosis in damaged_worktrees(self._repo):
+            if not os.path.lexists(diagnosis.path) and not diagnosis.found_at:
+                gone.add(diagnosis.path)
+        forgotten = gone - in_use - self._worktrees.keys()
+        if self._named:
+            forgotten &= {self._named.worktree}
+        self._plan.forgotten_worktrees = sorted(forgotten)

@@ -1,0 +1,167 @@
+"""Work out where a loop stands, why, and what the user should do next. This is pure: status.py gathers the facts."""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+from loopctl.driver.liveness import LiveDriver
+from loopctl.loops.discovery import Loss
+from loopctl.loops.model import Standing, Stop
+from loopctl.loops.record.holder import Holder, Nobody
+
+_CLOSED_BY_PERSON = ("exited", "cleared")
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    WAITING = "waiting"
+    NEEDS_YOU = "needs you"
+    INTERRUPTED = "interrupted"
+    QUEUED = "queued"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    DONE = "done"
+    ENDED = "ended"
+    """The state file is lost, so the outcome is unknown."""
+    CORRUPT = "corrupt"
+
+
+class Cause(Enum):
+    STATED = auto()
+    """The record or the state file gives the reason, which is `Situation.detail`."""
+    DRIVEN = auto()
+    ASKS_IN_CONVERSATION = auto()
+    DRIVER_DIED = auto()
+    CONVERSATION_ENDED = auto()
+    PROCESS_UNKNOWN = auto()
+    NO_DRIVER = auto()
+    STATE_CORRUPT = auto()
+    STATE_VANISHED = auto()
+    STATE_OVERWRITTEN = auto()
+    RECORD_DAMAGED = auto()
+    LATER_FORMAT = auto()
+
+
+class NextMove(Enum):
+    FOLLOW = auto()
+    RESUME = auto()
+    APPROVE = auto()
+    REOPEN = auto()
+    FORCE = auto()
+    GIVE_VERIFY = auto()
+    CLEAN = auto()
+    UPGRADE = auto()
+
+
+@dataclass(frozen=True)
+class LoopFacts:
+    # From the state file, or as last seen if that is lost.
+    standing: Standing | None = Standing.ACTIVE
+    finished: bool = False
+    loss: Loss | None = None
+    state_reason: str = ""
+    is_at_gate: bool = False
+
+    # From the record.
+    record_is_damaged: bool = False
+    is_of_later_format: bool = False
+    holder: Holder = Nobody()
+    stop: Stop | None = None
+    reason: str = ""
+    waiting_until: float = 0.0
+
+    # From the machine.
+    live_driver: LiveDriver | None = None
+    conversation_ending: str | None = None
+    """How the conversation that last drove it ended, with "" if its agent died. None if none is known."""
+    needs_force: bool = False
+
+
+@dataclass(frozen=True)
+class Situation:
+    state: State
+    cause: Cause
+    next_move: NextMove
+    detail: str = ""
+    driver: LiveDriver | None = None
+    until: float | None = None
+    may_resume_unattended: bool = False
+    """No person stopped it, so `resume --all` may go on."""
+
+
+_STATE_AFTER = {
+    Stop.BLOCKED: State.NEEDS_YOU,
+    Stop.APPROVAL: State.NEEDS_YOU,
+    Stop.BUDGET: State.NEEDS_YOU,
+    Stop.STALLED: State.FAILED,
+    Stop.FAILED: State.FAILED,
+    Stop.ERROR: State.FAILED,
+    Stop.INTERRUPTED: State.INTERRUPTED,
+    Stop.PAUSED: State.INTERRUPTED,
+    Stop.QUEUED: State.QUEUED,
+}
+
+
+def situation_of(facts: LoopFacts) -> Situation:
+    if facts.is_of_later_format:
+        return Situation(State.CORRUPT, Cause.LATER_FORMAT, NextMove.UPGRADE)
+    if facts.standing is Standing.DONE and facts.loss is not Loss.CORRUPT:
+        reason = facts.reason if facts.stop is Stop.DONE else ""
+        return Situation(State.DONE, Cause.STATED, NextMove.CLEAN, reason)
+    if facts.live_driver:
+        return _while_driven(facts)
+    if facts.record_is_damaged:
+        # With the state lost too, nothing says which loop this was.
+        return Situation(State.CORRUPT, Cause.RECORD_DAMAGED, NextMove.CLEAN if facts.loss else NextMove.GIVE_VERIFY)
+    if facts.loss is Loss.CORRUPT:
+        return Situation(State.CORRUPT, Cause.STATE_CORRUPT, NextMove.RESUME)
+    if facts.loss is Loss.OVERWRITTEN:
+        return Situation(State.ENDED, Cause.STATE_OVERWRITTEN, NextMove.RESUME)
+    if facts.loss is Loss.VANISHED:
+        return Situation(State.ENDED, Cause.STATE_VANISHED, NextMove.RESUME)
+    if facts.standing and facts.standing is not Standing.ACTIVE:
+        return _stopped_in_state_file(facts, Stop(facts.standing))
+    if facts.stop and facts.stop in _STATE_AFTER:
+        return _released(facts, facts.stop)
+    return _abandoned(facts)
+
+
+def _while_driven(facts: LoopFacts) -> Situation:
+    is_held = not isinstance(facts.holder, Nobody)
+    if is_held and facts.stop is Stop.APPROVAL:
+        return Situation(State.NEEDS_YOU, Cause.ASKS_IN_CONVERSATION, NextMove.FOLLOW, facts.reason, facts.live_driver)
+    if is_held and facts.waiting_until:
+        return Situation(State.WAITING, Cause.STATED, NextMove.FOLLOW, facts.reason, until=facts.waiting_until)
+    return Situation(State.RUNNING, Cause.DRIVEN, NextMove.FOLLOW, driver=facts.live_driver)
+
+
+def _stopped_in_state_file(facts: LoopFacts, files_stop: Stop) -> Situation:
+    next_move = NextMove.REOPEN if facts.finished else NextMove.RESUME
+    if files_stop is Stop.CANCELLED:
+        return Situation(State.CANCELLED, Cause.STATED, next_move, facts.state_reason)
+    # State files have no word for a stall or an error, so the record is the more exact where it tells the same story.
+    if facts.stop and facts.stop in (files_stop, Stop.STALLED, Stop.ERROR):
+        return Situation(_STATE_AFTER[facts.stop], Cause.STATED, next_move, facts.reason or facts.state_reason)
+    return Situation(_STATE_AFTER[files_stop], Cause.STATED, next_move, facts.state_reason)
+
+
+def _released(facts: LoopFacts, stop: Stop) -> Situation:
+    next_move = NextMove.APPROVE if stop is Stop.APPROVAL and facts.is_at_gate else NextMove.RESUME
+    unattended = stop in (Stop.INTERRUPTED, Stop.QUEUED)
+    return Situation(_STATE_AFTER[stop], Cause.STATED, next_move, facts.reason, may_resume_unattended=unattended)
+
+
+def _abandoned(facts: LoopFacts) -> Situation:
+    """The state file says that the loop is active, and no driver has said why it let go."""
+    if not isinstance(facts.holder, Nobody):
+        if not facts.holder.process:
+            return Situation(State.RUNNING, Cause.PROCESS_UNKNOWN, NextMove.RESUME)
+        return Situation(State.INTERRUPTED, Cause.DRIVER_DIED, NextMove.RESUME, may_resume_unattended=True)
+    if facts.conversation_ending is not None:
+        return Situation(
+            State.INTERRUPTED,
+            Cause.CONVERSATION_ENDED,
+            NextMove.RESUME,
+            facts.conversation_ending,
+            may_resume_unattended=facts.conversation_ending not in _CLOSED_BY_PERSON,
+        )
+    return Situation(State.INTERRUPTED, Cause.NO_DRIVER, NextMove.FORCE if facts.needs_force else NextMove.RESUME)
