@@ -3,8 +3,6 @@
 import ast
 import re
 
-import pytest
-
 from loopctl.agents.registry import AGENT_NAMES
 from tests.support.tools import PROJECT
 
@@ -14,6 +12,7 @@ MAY_NAME_ANY = (
     "agents/registry.py",
     # The formats, and the plugin's mode, are those of Claude Code's plugins, whichever agent drives them.
     "driver/modes/ralph_plugin.py",
+    "driver/plugin_silencing.py",
     "loops/formats/",
     "loops/places.py",
 )
@@ -55,7 +54,6 @@ def test_the_search_finds_names_in_code_and_only_there():
     assert not mentions("agents/codex/launch.py", "x = 'codex'")
 
 
-@pytest.mark.xfail(reason="driver/, operations/ and cli/run_flags.py still name agents")
 def test_no_agent_is_named_outside_its_package():
     found = []
     for path in sorted(SOURCE.rglob("*.py")):

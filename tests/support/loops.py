@@ -5,6 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
+import pexpect
+
 from loopctl.loops.discovery import find_loops
 from loopctl.repository import find_repository
 from tests.support.sandbox import wait_for, write_files
@@ -113,3 +115,32 @@ def status_of(box, *loop_id):
 def configure(box, **settings):
     lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
     write_files(box.home, {".config/loopctl/config.toml": lines})
+
+
+def once(box, command):
+    return f"test -e {box.root}/once || {{ touch {box.root}/once; {command}; }}"
+
+
+TREE = f"""
+echo draft > draft.txt
+('{sys.executable}' -c 'import os, time; os.setsid(); time.sleep(100)' & echo $! > "$FLAGS/daemon")
+env -i sleep 100 & echo $! > "$FLAGS/bare"
+hang tree
+"""
+
+
+def tree_of(agent):
+    return [agent.turns[0]["pid"], *(int((agent.folder / name).read_text()) for name in ("daemon", "bare"))]
+
+
+COMMIT = 'echo "$LOOPCTL_STEP" >> "$LOOPCTL_LOOP.txt"; git add -A; git commit -qm work; promise'
+
+
+def worktree_of(box, name):
+    return box.repo / ".claude/worktrees" / f"loop-{name}"
+
+
+def on_terminal(box, *arguments, columns=80, env=None):
+    env = box.env | {"TERM": "xterm"} | (env or {})
+    options = {"cwd": box.repo, "env": env, "dimensions": (50, columns), "encoding": "utf-8", "timeout": 90}
+    return pexpect.spawn(str(LOOPCTL), list(arguments), **options)

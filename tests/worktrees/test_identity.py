@@ -7,7 +7,7 @@ import pytest
 from loopctl.git.worktree_files import birth_of, git_dir_of, mark_birth
 from loopctl.worktrees.identity import is_same_worktree, worktree_identity
 from tests.support.hooks import add_loop
-from tests.support.loops import ScriptedAgent
+from tests.support.loops import ScriptedAgent, add_ralph
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, cli, cli_json, delete, destroy, every_file, recover, repo_of
 
@@ -97,9 +97,10 @@ def test_a_birth_that_an_earlier_version_stored_stays_valid(box):
     assert birth_of(admin) == mark_birth(admin) == stored
 
 
-@pytest.mark.xfail(strict=True, reason="a save does not call mark_birth yet")
-def test_touching_every_file_of_a_worktree_that_the_user_made_pins_nothing(box):
+def test_touching_every_file_of_a_worktree_that_the_user_made_for_a_loop_pins_nothing(box):
     worktree = box.add_worktree()
+    add_ralph(worktree)
+    box.loopctl("resume", "--no-launch")
     write_files(worktree, {"work": "x"})
     cli(box, "checkpoint", cwd=worktree)
     shell(box, TOUCH_EVERYTHING, worktree)

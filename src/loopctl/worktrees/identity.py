@@ -6,7 +6,7 @@ is a random token in git's admin folder. git discards it with that folder, and l
 
 import os
 
-from loopctl.git.worktree_files import admins_folder, read_small
+from loopctl.git.worktree_files import admins_folder, mark_birth, read_small
 from loopctl.repository import Repository, read_pointer
 from loopctl.system.atomic_files import write_atomic
 
@@ -63,6 +63,7 @@ def _still_has_token(repo: Repository, link: str, admin_name: str, token: str) -
 
 
 def _write_token(admin: str) -> str:
+    mark_birth(admin)  # A save leaves git's folder as it is, so a worktree that the user made gets this mark here.
     token = os.urandom(8).hex()
     write_atomic(os.path.join(admin, _TOKEN_FILE), f"{token}\n".encode())
     return token

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from loopctl.agents.base import Turn
 from loopctl.agents.conversation_registry import Conversation, update_conversation
 from loopctl.agents.hook_protocol import Payload
-from loopctl.agents.registry import agent_named
+from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.driver import gates, outbox, prompts, reply_tags
 from loopctl.driver.decision import Action
@@ -94,7 +94,7 @@ def on_hook(
 def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:
     if payload.source in ("compact", "clear"):
         return Answer(context=_short_enough_for_hook(run, present_turn(run).prompt))
-    _, transcript_end = agent_named(conversation.agent).tokens_used(payload.transcript, 0)
+    _, transcript_end = hooks_of(conversation.agent).tokens_used(payload.transcript, 0)
     with run.edit_record() as record:
         record.note_conversation_opened(conversation.process, transcript_end)
     return Answer()
@@ -155,7 +155,7 @@ def _take_answer_to_gate(run: Run, ended: PreparedTurn, payload: Payload) -> boo
 
 def _count_new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:
     counted_to = run.record.local.transcript_offset
-    tokens, transcript_end = agent_named(conversation.agent).tokens_used(payload.transcript, counted_to or 0)
+    tokens, transcript_end = hooks_of(conversation.agent).tokens_used(payload.transcript, counted_to or 0)
     with run.edit_record() as record:
         record.count_transcript_to(transcript_end)
     if counted_to is None:

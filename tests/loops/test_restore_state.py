@@ -1,6 +1,5 @@
-"""State and worktrees that are lost, between runs and in mid-run."""
+"""State that was lost between runs comes back from checkpoints."""
 
-import os
 import shutil
 
 import pytest
@@ -11,12 +10,11 @@ from tests.support.loops import (
     add_phases,
     add_ralph,
     add_session,
-    configure,
     phases_worktree,
     session_folder,
     status_of,
 )
-from tests.support.sandbox import read_tree, wait_for, write_files
+from tests.support.sandbox import read_tree, write_files
 
 
 def test_one_resume_undoes_the_loss_of_everything(box_with_each_git):
@@ -100,34 +98,6 @@ def test_a_ralph_loop_comes_back_with_the_worktree_that_held_its_file(box):
     assert "Resuming from: iteration 7" in agent.resume("ralph-loop-a").stdout
 
 
-def test_work_is_saved_during_a_turn_and_survives_git_clean_in_mid_run(box):
-    add_phases(box)
-    configure(box, checkpoint_seconds=0.2, backoff_seconds=0)
-    agent = ScriptedAgent(box, {"build:ui-dev": ["echo half > half.txt; hang half", "test -f half.txt && promise"]})
-    driver = agent.resume_until("half")
-    wait_for(lambda: "half.txt" in box.git("rev-list", "--objects", "--glob=refs/loopctl/*"))
-    os.rename(box.repo / ".claude", box.root / "bin/trash")
-    shutil.rmtree(box.root / "bin/trash")
-    assert driver.wait(60) == 0, driver.log.read_text()
-    assert agent.steps == ["build:ui-dev", "build:ui-dev", "build:docs-dev", "review"]
-
-
-def test_a_promise_does_not_count_when_its_worktree_is_gone(box):
-    add_phases(box)
-    configure(box, backoff_seconds=0)
-    agent = ScriptedAgent(box, {"build:ui-dev": ['rm -rf "$PWD"; mkdir "$PWD"; touch "$PWD/late"; promise', "promise"]})
-    agent.resume()
-    assert box.git("status", "--porcelain", cwd=phases_worktree(box)) == "?? late"
-    assert agent.steps[:2] == ["build:ui-dev"] * 2
-
-
-def test_deleting_a_ralph_file_stops_its_driver(box):
-    path = add_ralph(box.repo)
-    agent = ScriptedAgent(box, {"*": f"rm {path}"})
-    agent.resume(expect=5)
-    assert (agent.steps, path.exists(), status_of(box)["state"]) == (["iteration"], False, "ended")
-
-
 def test_a_committed_copy_in_another_worktree_does_not_stand_in_for_lost_state(box):
     path = add_session(box)
     box.git("add", "-f", ".claude")
@@ -138,9 +108,3 @@ def test_a_committed_copy_in_another_worktree_does_not_stand_in_for_lost_state(b
     agent = ScriptedAgent(box)
     agent.resume(SESSION_ID)
     assert [(turn["step"], turn["cwd"]) for turn in agent.turns] == [("task:5", str(box.repo))]
-
-
-def test_loops_of_one_name_in_two_checkouts_are_two(box):
-    state = add_phases(box, status="done").read_text().replace("status: done", "status: building", 1)
-    write_files(box.add_worktree(), {".claude/loop/state.yaml": state})
-    assert [loop["state"] for loop in box.json("status")["loops"]] == ["done", "interrupted"]

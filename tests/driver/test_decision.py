@@ -1,0 +1,100 @@
+import pytest
+
+from loopctl.agents.failure import Failure
+from loopctl.config import Config
+from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
+from loopctl.loops.model import Step, Stop
+from loopctl.loops.record.parts import Progress
+
+
+def test_a_reset_time_long_past_makes_no_busy_loop():
+    def delay(seconds_to_reset):
+        facts = Facts(failure=Failure.USAGE_LIMIT, seconds_to_reset=seconds_to_reset)
+        return decide(Step("s", "s", "S", "DONE", "task"), facts, Config()).delay
+
+    assert [delay(100), delay(-1), delay(-3600), delay(None)] == [105, 5, 905, 905]
+
+
+STEP = Step("task:1", "task:1", "Task 1", "DONE", "task")
+SERVER = {"failure": Failure.SERVER, "detail": "it is\n down"}
+
+
+@pytest.mark.parametrize(
+    ("step", "facts", "expected"),
+    [
+        ({}, {"promised": True}, Decision(Action.COMPLETE)),
+        ({}, {"promised": True, "step_turns": 20, "idle_turns": 5}, Decision(Action.COMPLETE)),
+        ({}, {}, Decision(Action.AGAIN, "no promise yet")),
+        ({}, {"promised": True, "objection": "tests fail\nmore"}, Decision(Action.AGAIN, "tests fail")),
+        ({}, {"promised": True, "blocked": "no key"}, Decision(Action.STOP, "no key", Stop.BLOCKED)),
+        ({}, {"failure": Failure.FAILED_TURN, "blocked": "no key"}, Decision(Action.AGAIN, "turn failed")),
+        ({"asks_person": True}, {}, Decision(Action.AGAIN, "no promise yet")),
+        (
+            {"asks_person": True},
+            {"person_present": True},
+            Decision(Action.WAIT_FOR_PERSON, "the agent has questions for you"),
+        ),
+        ({"turns_left": 2}, {"step_turns": 99}, Decision(Action.AGAIN, "no promise yet")),
+        ({"turns_left": 1}, {}, Decision(Action.STOP, "out of turns on task:1 (no promise yet)", Stop.FAILED)),
+        (
+            {},
+            {"step_turns": 20},
+            Decision(Action.STOP, "20 turns did not complete task:1 (no promise yet)", Stop.FAILED),
+        ),
+        (
+            {},
+            {"idle_turns": 5},
+            Decision(Action.STOP, "stalled: 5 turns changed nothing (no promise yet)", Stop.STALLED),
+        ),
+        ({}, {**SERVER, "cut_offs": 1}, Decision(Action.RETRY, "server error: it is down", delay=5)),
+        ({"turns_left": 1}, {**SERVER, "cut_offs": 3}, Decision(Action.RETRY, "server error: it is down", delay=20)),
+        ({}, {**SERVER, "cut_offs": 19}, Decision(Action.RETRY, "server error: it is down", delay=300)),
+        (
+            {},
+            {**SERVER, "cut_offs": 7, "idle_cut_offs": 7},
+            Decision(Action.STOP, "gave up after 7 tries: server error: it is down", Stop.ERROR),
+        ),
+        (
+            {},
+            {**SERVER, "cut_offs": 20, "idle_cut_offs": 1},
+            Decision(Action.STOP, "gave up after 20 tries: server error: it is down", Stop.ERROR),
+        ),
+        ({}, {"failure": Failure.CONTEXT}, Decision(Action.RETRY, "context exhausted", fresh_conversation=True)),
+        ({}, {"failure": Failure.CRASH, "cut_offs": 1}, Decision(Action.RETRY, "agent crashed", delay=5)),
+        (
+            {},
+            {"failure": Failure.CRASH, "cut_offs": 2},
+            Decision(Action.RETRY, "agent crashed", delay=10, fresh_conversation=True),
+        ),
+        ({}, {"failure": Failure.REFUSED}, Decision(Action.STOP, "agent refused to start", Stop.ERROR)),
+    ],
+)
+def test_what_follows_a_turn(step, facts, expected):
+    assert decide(STEP._replace(**step), Facts(**facts), Config()) == expected
+
+
+@pytest.mark.parametrize(
+    ("failure", "changed", "expected"),
+    [
+        (None, False, (0, 0)),
+        (Failure.FAILED_TURN, False, (0, 0)),
+        (Failure.USAGE_LIMIT, True, (4, 2)),
+        (Failure.SERVER, False, (5, 3)),
+        (Failure.SERVER, True, (5, 1)),
+    ],
+)
+def test_counting_cut_offs(failure, changed, expected):
+    assert count_cut_offs(Progress(cut_offs=4, idle_cut_offs=2), failure, changed=changed) == expected
+
+
+@pytest.mark.parametrize(
+    ("facts", "feedback"),
+    [
+        (Facts(), ""),
+        (Facts(objection="tests fail\n3 of them"), "tests fail\n3 of them"),
+        (Facts(blocked="no key"), "You said you were blocked: no key"),
+        (Facts(blocked="no key", failure=Failure.FAILED_TURN), "the reason"),
+    ],
+)
+def test_what_the_next_prompt_is_told(facts, feedback):
+    assert feedback_after(facts, Decision(Action.AGAIN, "the reason")) == feedback
