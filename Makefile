@@ -4,10 +4,13 @@ NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gem
 	husky@9.1.7 lefthook@2.2.2
 CONDA_TOOLS := git=2.56 git-lfs jujutsu=0.40
 
-.PHONY: demo test check bench reference tools
+.PHONY: demo quick test check bench reference tools
 
 demo: .venv/.runtime
 	$(BIN)/loopctl demo
+
+quick: check .tools/wheels/.done
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow' $(ARGS)
 
 test: tools
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)

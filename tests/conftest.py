@@ -21,6 +21,13 @@ def pytest_configure(config):
     config.may_mount = enter_private_mount_namespace()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real_agent" in item.fixturenames or item.path.parent.name == "crashes":
+            item.add_marker("slow")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

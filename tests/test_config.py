@@ -55,14 +55,9 @@ def test_each_agent_has_arguments_and_no_other_name_does(empty_box):
     assert [(problem.line, problem.problem) for problem in config.problems] == [(2, "`two_args` is not a setting")]
 
 
-def test_without_the_agents_names_any_arguments_pass(empty_box):
-    write_settings(empty_box, 'any_args = ["-1"]\n')
-    assert load_config(None).problems == []
-
-
 def test_loading_changes_no_default(empty_box):
     write_settings(empty_box, "idle_turns = 9\n")
-    assert (load_config(None).idle_turns, Config().idle_turns) == (9, 5)
+    assert (load_config(None, ()).idle_turns, Config().idle_turns) == (9, 5)
 
 
 @pytest.mark.parametrize("entry", ["7", "[]", '["idle_turns = 9\\n", 7]', '["older text", {"idle_turns": 1}]'])
@@ -71,7 +66,7 @@ def test_an_odd_or_stale_cache_is_passed_over(empty_box, entry):
     cache = empty_box.root / "cache.json"
     cache.write_text(f'{{"version": 1, "{empty_box.home}/.config/loopctl/config.toml": {entry}}}')
     for _ in ("parsed", "from the cache"):
-        assert load_config(None, cache=str(cache)).idle_turns == 9
+        assert load_config(None, (), cache=str(cache)).idle_turns == 9
 
 
 def test_the_settings_page_lists_every_key_in_order():

@@ -6,22 +6,16 @@ import os
 
 from loopctl.errors import BadFileError
 from loopctl.repository import Repository
-from loopctl.system.text_files import TextFile, read_text
+from loopctl.system.text_files import TextFile, read_undecoded
 from loopctl.system.versioned_json import read_cache, write_cache
 
 Value = bool | int | float | str | tuple[str, ...]
 
 TYPE_CHECKING = False  # Importing typing would slow every hook.
 if TYPE_CHECKING:
-    from typing import TypeVar
-
-    SomeValue = TypeVar("SomeValue", bound=Value)
-
-DEFAULTS: dict[str, Value] = {}
-"""`Config` fills this with its keys, in order. `defaults_with_agents` adds those that are named after an agent."""
+    from typing import Any
 
 _ARGUMENTS_SUFFIX = "_args"
-_NO_STRINGS: tuple[str, ...] = ()
 _MAX_NUMBER = 1e12
 
 # fmt: off
@@ -36,58 +30,63 @@ _SECRET_PATTERNS: tuple[str, ...] = (
 # fmt: on
 
 
-class _SettingAttribute:
-    """Gives the value that a file chose for a key, or else the default."""
-
-    def __init__(self, key: str) -> None:
-        self._key = key
-
-    def __get__(self, config: Config | None, _owner: object) -> Value:
-        if config is not None and self._key in config.chosen:
-            return config.chosen[self._key]
-        return DEFAULTS[self._key]
-
-
-def _setting(key: str, default: SomeValue) -> SomeValue:
-    """Declare a key of the files. Its values must have the type of its default."""
-    DEFAULTS[key] = default
-    return _SettingAttribute(key)  # type: ignore[return-value]  # Reading the attribute gives the value.
+DEFAULTS: dict[str, Value] = {
+    "agent": "",
+    "setup": "",
+    "notify": "",
+    "turns_per_step": 20,
+    "idle_turns": 5,
+    "silence_seconds": 1800.0,
+    "command_seconds": 3600.0,
+    "error_retries": 6,
+    "backoff_seconds": 5.0,
+    "limit_wait_seconds": 900.0,
+    "checkpoint_seconds": 30.0,
+    "max_file_mib": 10.0,
+    "max_new_files": 20_000,
+    "max_new_mib": 500.0,
+    "secret_patterns": _SECRET_PATTERNS,
+    "always_save": (),
+    "keep_recent": 50,
+    "keep_days": 30,
+    "hook_throttle_seconds": 30,
+    "auto_recover": True,
+}
+"""The keys of the files, which docs/configuration.md explains. A value must have the type of its default."""
 
 
 class Config:
-    """The settings in force. docs/configuration.md explains each."""
+    """The settings in force."""
 
-    agent = _setting("agent", "")
-    setup = _setting("setup", "")
-    notify = _setting("notify", "")
-
-    turns_per_step = _setting("turns_per_step", 20)
-    idle_turns = _setting("idle_turns", 5)
-    silence_seconds = _setting("silence_seconds", 1800.0)
-    command_seconds = _setting("command_seconds", 3600.0)
-    error_retries = _setting("error_retries", 6)
-    backoff_seconds = _setting("backoff_seconds", 5.0)
-    limit_wait_seconds = _setting("limit_wait_seconds", 900.0)
-
-    checkpoint_seconds = _setting("checkpoint_seconds", 30.0)
-    max_file_mib = _setting("max_file_mib", 10.0)
-    max_new_files = _setting("max_new_files", 20_000)
-    max_new_mib = _setting("max_new_mib", 500.0)
-    secret_patterns = _setting("secret_patterns", _SECRET_PATTERNS)
-    always_save = _setting("always_save", _NO_STRINGS)
-    keep_recent = _setting("keep_recent", 50)
-    keep_days = _setting("keep_days", 30)
-
-    hook_throttle_seconds = _setting("hook_throttle_seconds", 30)
-    auto_recover = _setting("auto_recover", True)
-
-    def __init__(self) -> None:
-        self.chosen: dict[str, Value] = {}
+    def __init__(self, chosen: dict[str, Value] | None = None) -> None:
+        self.chosen = chosen or {}
         """The values that the files set, by key."""
         self.sources: dict[str, str] = {}
         """The file that set each of them."""
         self.problems: list[BadFileError] = []
         """What was passed over. Commands refuse to run with any; hooks log them and still save."""
+
+        values: dict[str, Any] = DEFAULTS | self.chosen
+        self.agent: str = values["agent"]
+        self.setup: str = values["setup"]
+        self.notify: str = values["notify"]
+        self.turns_per_step: int = values["turns_per_step"]
+        self.idle_turns: int = values["idle_turns"]
+        self.silence_seconds: float = values["silence_seconds"]
+        self.command_seconds: float = values["command_seconds"]
+        self.error_retries: int = values["error_retries"]
+        self.backoff_seconds: float = values["backoff_seconds"]
+        self.limit_wait_seconds: float = values["limit_wait_seconds"]
+        self.checkpoint_seconds: float = values["checkpoint_seconds"]
+        self.max_file_mib: float = values["max_file_mib"]
+        self.max_new_files: int = values["max_new_files"]
+        self.max_new_mib: float = values["max_new_mib"]
+        self.secret_patterns: tuple[str, ...] = values["secret_patterns"]
+        self.always_save: tuple[str, ...] = values["always_save"]
+        self.keep_recent: int = values["keep_recent"]
+        self.keep_days: int = values["keep_days"]
+        self.hook_throttle_seconds: int = values["hook_throttle_seconds"]
+        self.auto_recover: bool = values["auto_recover"]
 
     def agent_arguments(self, agent_name: str) -> tuple[str, ...]:
         arguments = self.chosen.get(agent_name + _ARGUMENTS_SUFFIX)
@@ -96,7 +95,7 @@ class Config:
 
 def defaults_with_agents(agent_names: tuple[str, ...]) -> dict[str, Value]:
     """Return every key with its default, in the order in which they are listed: each `NAME_args` follows `agent`."""
-    agents_arguments = {name + _ARGUMENTS_SUFFIX: _NO_STRINGS for name in agent_names}
+    agents_arguments: dict[str, Value] = {name + _ARGUMENTS_SUFFIX: () for name in agent_names}
     return {"agent": DEFAULTS["agent"], **agents_arguments, **DEFAULTS}
 
 
@@ -109,27 +108,34 @@ def clone_file(repo: Repository) -> str:
     return repo.data("config.toml")
 
 
-def load_config(repo: Repository | None, agent_names: tuple[str, ...] | None = None, *, cache: str = "") -> Config:
-    """Read the user's file, and the clone's if there is a repository.
+def load_config(repo: Repository | None, agent_names: tuple[str, ...], *, cache: str = "") -> Config:
+    """Read the user's file, and the clone's if there is a repository. Each agent's name makes a key `NAME_args`.
 
-    Code that lies below the agents' registry gives no `agent_names`, and then any `NAME_args` is a setting.
     Hooks name a `cache` file for the parsed tables, because importing tomllib would add half to their time.
     """
-    config = Config()
-    paths = [user_file()]
-    if repo:
-        paths.append(clone_file(repo))
+    defaults = defaults_with_agents(agent_names)
+    paths = [user_file(), clone_file(repo)] if repo else [user_file()]
+    chosen = {}
+    sources = {}
+    problems = []
     for path in paths:
         try:
-            file = read_text(path)
-            table = _parse_cached(file, cache) if cache else parse_toml(file)
+            data = read_undecoded(path)
+            table = _parse_cached(path, data, cache) if cache else parse_toml(TextFile(path, data))
         except FileNotFoundError:
             continue
         except BadFileError as problem:
-            config.problems.append(problem)
+            problems.append(problem)
             continue
-        defaults = defaults_with_agents(agent_names or _agents_named_in(table))
-        _take_settings(config, file, table, defaults)
+        for key, value in table.items():
+            try:
+                chosen[key] = convert(key, value, defaults)
+                sources[key] = path
+            except ValueError as error:
+                problems.append(_bad_setting(TextFile(path, data), key, str(error)))
+    config = Config(chosen)
+    config.sources = sources
+    config.problems = problems
     return config
 
 
@@ -194,14 +200,14 @@ def _as_strings(value: object) -> tuple[str, ...] | None:
     return None
 
 
-def _parse_cached(file: TextFile, cache: str) -> dict[str, object]:
-    """Parse the file, unless the cache has its text. The cache holds a text and its table for each path."""
+def _parse_cached(path: str, data: bytes, cache: str) -> dict[str, object]:
+    """Parse the file, unless the cache has a table for these bytes. Even decoding them would import json."""
     cached = read_cache(cache)
-    match cached.get(file.path):
-        case [file.text, dict() as cached_table]:
+    match cached.get(path):
+        case [cached_bytes, dict() as cached_table] if cached_bytes == data.hex():
             return cached_table
-    table = parse_toml(file)
-    cached[file.path] = [file.text, table]
+    table = parse_toml(TextFile(path, data))
+    cached[path] = [data.hex(), table]
     try:
         write_cache(cache, cached)
     except (OSError, TypeError):
@@ -209,18 +215,9 @@ def _parse_cached(file: TextFile, cache: str) -> dict[str, object]:
     return table
 
 
-def _agents_named_in(table: dict[str, object]) -> tuple[str, ...]:
-    return tuple(key.removesuffix(_ARGUMENTS_SUFFIX) for key in table if key.endswith(_ARGUMENTS_SUFFIX))
-
-
-def _take_settings(config: Config, file: TextFile, table: dict[str, object], defaults: dict[str, Value]) -> None:
-    for key, value in table.items():
-        try:
-            config.chosen[key] = convert(key, value, defaults)
-            config.sources[key] = file.path
-        except ValueError as error:
-            hint = "Correct or remove that line; `loopctl config` lists the settings."
-            config.problems.append(BadFileError(file.path, str(error), line=_line_of(key, file), hint=hint))
+def _bad_setting(file: TextFile, key: str, problem: str) -> BadFileError:
+    hint = "Correct or remove that line; `loopctl config` lists the settings."
+    return BadFileError(file.path, problem, line=_line_of(key, file), hint=hint)
 
 
 def _line_of(key: str, file: TextFile) -> int | None:

@@ -13,7 +13,7 @@ from loopctl.agents.hook_protocol import HOOK_EVENTS
 from loopctl.agents.registry import AGENT_NAMES
 from loopctl.hooks.failure_log import log_failure
 from loopctl.install.hook_commands import agent_commands
-from loopctl.install.shims import session_hook_commands
+from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.repository import find_repository
 from loopctl.system.locks import Lock
 from tests.support.hooks import STATE, add_loop, checkpointed, count_python_starts, failures, fire, loopctl
@@ -24,14 +24,14 @@ ODD_NAME = "a b é 'q' \"$(touch pwned)\" \\ *"
 
 @pytest.fixture
 def hooked(box):
-    session_hook_commands(find_repository(str(box.repo)), "claude")
+    prepare_conversation_hooks(find_repository(str(box.repo)), "claude")
     write_files(box.repo, {"new.txt": "work\n"})
     return box
 
 
 def test_session_hooks_are_the_installed_commands_and_touch_only_our_folder(box):
     before = read_tree(box.root, skip=("loopctl",))
-    commands = session_hook_commands(find_repository(str(box.repo)), "claude")
+    commands = prepare_conversation_hooks(find_repository(str(box.repo)), "claude")
     assert read_tree(box.root, skip=("loopctl",)) == before
 
     loopctl(box, "install-hooks")

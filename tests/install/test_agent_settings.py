@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loopctl.agents.registry import AGENTS
+from loopctl.agents.registry import agent_named
 from loopctl.errors import BadFileError
 from loopctl.install.agent_settings import Settings
 from loopctl.install.hook_commands import agent_commands
 from loopctl.system.text_files import TextFile
 
-ENTRIES = AGENTS["claude"].hook_entries(agent_commands("claude"))
+ENTRIES = agent_named("claude").hook_entries(agent_commands("claude"))
 FOREIGN = {"hooks": [{"type": "command", "command": "say // done /* é */"}]}
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.registry import FORMATS, loop_class
-from loopctl.loops.model import Choice, Result, Standing
+from loopctl.loops.model import ResumeChoice, Standing, TurnResult
 from loopctl.loops.plans.reader import read_plan
 from loopctl.repository import find_repository
 from loopctl.system.text_files import TextFile
@@ -42,13 +42,13 @@ def test_a_mangled_state_is_refused_or_stays_readable_through_a_step(box, kind):
     def check(sample, edits):
         try:
             loop = read(edited(sample, edits))
-            loop.resume(Choice(reopen=True, driver_is_gone=True))
+            loop.resume(ResumeChoice(reopen=True, driver_is_gone=True))
         except LoopctlError:
             return
         loop.begin_step()
         again = read(loop.encode())
         assert (again.key, again.standing, again.progress) == (loop.key, Standing.ACTIVE, loop.progress)
-        loop.complete_step(Result("VERDICT: FAIL", {}))
+        loop.complete_step(TurnResult("VERDICT: FAIL", {}))
         assert read(loop.encode()).key == loop.key
 
     check()

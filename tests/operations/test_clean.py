@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from loopctl.loops.discovery import Entry, Loss
+from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.record.parts import LastSeen
 from loopctl.loops.record.transitions import Record
 from loopctl.operations.clean_plan import is_over
@@ -119,4 +119,4 @@ def test_nothing_handed_in_or_archived_is_overwritten_by_a_later_run(box):
 )
 def test_which_loops_are_over(seen, loss, expected):
     record = Record("key", LastSeen("id", "tasks", "state.json")._replace(**seen))
-    assert is_over(Entry("id", record, "worktree", loss=loss)) is expected
+    assert is_over(LoopEntry("id", record, "worktree", loss=loss)) is expected

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from loopctl.errors import BadFileError
 from loopctl.system.text_files import TextFile, read_text
+from tests.support.hooks import count_python_starts, fire, loopctl
+from tests.support.sandbox import write_files
 
 MARKED = [("\ufeff", encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")]
 UNMARKED = [("", encoding) for _, encoding in MARKED]
@@ -57,3 +59,17 @@ def test_an_absent_file_differs_from_one_that_cant_be_read(tmp_path):
         read_text(str(tmp_path / "absent"))
     with pytest.raises(BadFileError, match="is not a regular file"):
         read_text(str(tmp_path))
+
+
+def test_a_hook_decodes_its_settings_only_when_they_have_changed(box):
+    loopctl(box, "install-hooks")
+    count_python_starts(box)
+    python = box.root / "counting-python"
+    python.write_text(python.read_text().replace('"$@"', '-X importtime "$@"'))
+
+    def imports_json():
+        return any(line.endswith(" json") for line in fire(box, "stop").stderr.splitlines())
+
+    for days in (7, 8):
+        write_files(box.repo, {".git/loopctl/config.toml": f"keep_days = {days}\n".encode("utf-16")})
+        assert [imports_json(), imports_json()] == [True, False]

@@ -45,12 +45,3 @@ def conversation_ids_in_environment() -> list[str]:
     """Return the ids that the agents above this process gave their conversations."""
     variables = [hooks_of(name).conversation_variable for name in AGENT_NAMES]
     return [os.environ[variable] for variable in variables if os.environ.get(variable)]
-
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> dict[str, Agent]:
-        """Serve `AGENTS` to tests/install/test_agent_settings.py, its last user."""
-        if name != "AGENTS":
-            raise AttributeError(name)
-        return {agent.name: agent for agent in all_agents()}

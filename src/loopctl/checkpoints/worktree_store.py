@@ -45,9 +45,6 @@ class WorktreeRecord:
     def __bool__(self) -> bool:
         return bool(self.stored)
 
-    def get(self, key: str, default: str | None = None) -> str | None:
-        return self._text(key) or default
-
     def _text(self, key: str) -> str:
         value = self.stored.get(key)
         if isinstance(value, str) and "\0" not in value:

@@ -10,7 +10,7 @@ import typer
 from loopctl.cli import output
 from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError
-from loopctl.loops.discovery import Entry, find_loops
+from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.selection import label_of, select
 from loopctl.repository import Repository, find_repository
 
@@ -30,13 +30,13 @@ LoopId = Annotated[
 ]
 
 
-def choose_loop(repo: Repository, wanted: str | None, entries: list[Entry] | None = None) -> Entry:
+def choose_loop(repo: Repository, wanted: str | None, entries: list[LoopEntry] | None = None) -> LoopEntry:
     if entries is None:
         entries = find_loops(repo)
     return select(repo, entries, wanted, _ask_which, os.path.realpath(working_directory()))
 
 
-def _ask_which(candidates: list[Entry]) -> Entry | None:
+def _ask_which(candidates: list[LoopEntry]) -> LoopEntry | None:
     if not sys.stdin.isatty():
         return None
     by_number = {str(number): entry for number, entry in enumerate(candidates, 1)}

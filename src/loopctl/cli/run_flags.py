@@ -35,7 +35,8 @@ Verify = Annotated[
     str | None, typer.Option(metavar="CMD", help="A shell command that must pass before a promise counts. Remembered.")
 ]
 Setup = Annotated[
-    str | None, typer.Option(metavar="CMD", help="A shell command that prepares a new or rebuilt worktree. Remembered.")
+    str | None,
+    typer.Option(metavar="CMD", help="A shell command that sets up a new or recreated worktree. Remembered."),
 ]
 MaxTurns = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N turns.")]
 MaxDuration = Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this long: 45s, 90m, 1h30m.")]

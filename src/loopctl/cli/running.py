@@ -11,8 +11,8 @@ from loopctl.config import Config
 from loopctl.driver.drive import Outcome
 from loopctl.driver.options import Options
 from loopctl.errors import EXIT_UNFINISHED
-from loopctl.install.shims import session_hook_commands
-from loopctl.loops.discovery import Entry
+from loopctl.install.shims import prepare_conversation_hooks
+from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import Stop
 from loopctl.operations.resume import resume
 from loopctl.operations.resume_plan import ResumePlan
@@ -20,7 +20,7 @@ from loopctl.operations.status import look_again
 from loopctl.repository import Repository
 
 
-def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> int:
+def run_loop(repo: Repository, config: Config, entry: LoopEntry, options: Options, *, as_json: bool) -> int:
     def report(plan: ResumePlan) -> list[str]:
         output.warn(*plan.warnings)
         lines = [] if options.starting else report_lines(repo, plan.position)
@@ -28,7 +28,7 @@ def run_loop(repo: Repository, config: Config, entry: Entry, options: Options, *
         return lines
 
     terminal = Terminal(_announcement(options), as_json=as_json)
-    resumed = resume(repo, config, entry, options, terminal, report, partial(session_hook_commands, repo))
+    resumed = resume(repo, config, entry, options, terminal, report, partial(prepare_conversation_hooks, repo))
 
     exit_code = exit_code_after(resumed.outcome)
     standing = look_again(repo, entry.record.key) if resumed.outcome.ending else None

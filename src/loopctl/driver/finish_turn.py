@@ -14,7 +14,7 @@ from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
 from loopctl.loops.editing import reread
-from loopctl.loops.model import Loop, Result, Standing, Step
+from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.values import fold
 
@@ -30,7 +30,7 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
     step = prepared.step
     # The work is saved before any state says that it is done.
     checkpoint_id = run.checkpoint("turn")
-    result = Result(turn.reply, outbox.read_outbox(run.record.local.outbox))
+    result = TurnResult(turn.reply, outbox.read_outbox(run.record.local.outbox))
     facts = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
 
     with run.edit() as (loop, record):
@@ -83,7 +83,7 @@ def count_usage(loop: Loop, record: Record, turn: Turn) -> None:
 
 
 def _gather_facts(
-    run: Run, prepared: PreparedTurn, turn: Turn, result: Result, checkpoint_id: str, *, ticked: bool
+    run: Run, prepared: PreparedTurn, turn: Turn, result: TurnResult, checkpoint_id: str, *, ticked: bool
 ) -> Facts:
     """Read the reply and, where it promises, run the verify commands."""
     blocked = reply_tags.blocked_reason(turn.reply, prepared.prompt)
@@ -115,7 +115,7 @@ def _gather_facts(
     )
 
 
-def _object_to_promise(run: Run, step: Step, result: Result) -> str:
+def _object_to_promise(run: Run, step: Step, result: TurnResult) -> str:
     """Return why the step is not complete after all, in words for the agent, or "" if it is."""
     loop = reread(run.repo, run.record)
     if not _stands_at(loop, step):
@@ -138,7 +138,7 @@ def _stands_at(loop: Loop, step: Step) -> bool:
     return loop.standing is Standing.ACTIVE and loop.step().key == step.key
 
 
-def _apply(decision: Decision, facts: Facts, step: Step, result: Result, loop: Loop, record: Record) -> None:
+def _apply(decision: Decision, facts: Facts, step: Step, result: TurnResult, loop: Loop, record: Record) -> None:
     record.end_turn(cut_offs=facts.cut_offs, idle_cut_offs=facts.idle_cut_offs)
     match decision.action:
         case Action.RETRY:

@@ -5,7 +5,7 @@ import os
 from contextlib import ExitStack
 
 from loopctl.errors import BusyError
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.printable import argument
@@ -14,7 +14,7 @@ from loopctl.system.printable import argument
 class Lease:
     """Both locks of a loop, for a `with` block. Entering raises BusyError at once if either is taken."""
 
-    def __init__(self, repo: Repository, entry: Entry) -> None:
+    def __init__(self, repo: Repository, entry: LoopEntry) -> None:
         self._repo = repo
         self._entry = entry
         self._locks = ExitStack()
@@ -39,7 +39,7 @@ class Lease:
         self._locks.close()
 
 
-def loop_lock(repo: Repository, entry: Entry, *, wait: float = 0) -> Lock:
+def loop_lock(repo: Repository, entry: LoopEntry, *, wait: float = 0) -> Lock:
     return Lock(repo.data("locks", f"{entry.record.key}.run"), f"the loop {entry.id}", wait=wait)
 
 

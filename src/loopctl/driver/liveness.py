@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopctl.agents.conversation_registry import Conversation, all_conversations
 from loopctl.agents.running_processes import conversations_at_work
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing
 from loopctl.loops.record.holder import LoopctlHolder, UsersConversation
@@ -53,7 +53,7 @@ class Drivers:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
 
-    def of_loop(self, entry: Entry) -> LiveDriver | None:
+    def of_loop(self, entry: LoopEntry) -> LiveDriver | None:
         conversations = self._conversations_of(entry)
         return self._holding(entry.record) or self._first_live(conversations) or self._agent_process_for(entry)
 
@@ -63,7 +63,7 @@ class Drivers:
         processes = [process for process in self._processes if process.checkout == path]
         return self._first_live(conversations) or self._first_of(processes)
 
-    def last_conversation(self, entry: Entry) -> Conversation | None:
+    def last_conversation(self, entry: LoopEntry) -> Conversation | None:
         """Return the ended conversation that most likely drove the loop."""
         ended = [known for known in self._conversations_of(entry) if known.process and not known.is_live]
         likely = [known for known in ended if _is_named_by(entry, known)]
@@ -72,7 +72,7 @@ class Drivers:
             likely = [known for known in ended if known.began <= state_written]
         return max(likely, key=lambda known: known.began, default=None)
 
-    def is_known_to_be_gone(self, entry: Entry) -> bool:
+    def is_known_to_be_gone(self, entry: LoopEntry) -> bool:
         """Whether a driver is known to have died or let go, given that none is live."""
         return entry.record.is_held or entry.record.progress.stop is not None or bool(self.last_conversation(entry))
 
@@ -90,7 +90,7 @@ class Drivers:
                 return LiveDriver(f"a {known.agent} conversation", pid_of(known.process))
         return None
 
-    def _agent_process_for(self, entry: Entry) -> LiveDriver | None:
+    def _agent_process_for(self, entry: LoopEntry) -> LiveDriver | None:
         return self._first_of([each for each in self._processes if self._could_drive(entry, each.checkout, each.began)])
 
     def _first_of(self, processes: list[_AgentProcess]) -> LiveDriver | None:
@@ -99,14 +99,14 @@ class Drivers:
         first = processes[0]
         return LiveDriver(first.agent, first.pid, self._repo.shown(first.checkout))
 
-    def _conversations_of(self, entry: Entry) -> list[Conversation]:
+    def _conversations_of(self, entry: LoopEntry) -> list[Conversation]:
         return [
             known
             for known, checkout in self._conversations
             if _is_named_by(entry, known) or self._could_drive(entry, checkout, known.began)
         ]
 
-    def _could_drive(self, entry: Entry, checkout: str, began: float) -> bool:
+    def _could_drive(self, entry: LoopEntry, checkout: str, began: float) -> bool:
         """Whether an agent that has been in this checkout since `began` could be driving the loop."""
         if checkout == entry.worktree:
             return True
@@ -119,7 +119,7 @@ class Drivers:
         loopctl_wrote_it = abs(written - entry.record.local.state_written_ns / 1e9) <= _SAME_WRITE_SECONDS
         return began <= written and not loopctl_wrote_it
 
-    def _state_written(self, entry: Entry) -> float:
+    def _state_written(self, entry: LoopEntry) -> float:
         try:
             return os.path.getmtime(state_path(self._repo, entry.record))
         except OSError:
@@ -166,7 +166,7 @@ class Drivers:
         return found
 
 
-def _is_named_by(entry: Entry, known: Conversation) -> bool:
+def _is_named_by(entry: LoopEntry, known: Conversation) -> bool:
     """Whether the loop's record or its state file names this conversation as its driver."""
     if entry.record.is_held and entry.record.local.conversation == known.id:
         return True

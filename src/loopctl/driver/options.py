@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from loopctl.loops.model import Choice
+from loopctl.loops.model import ResumeChoice
 
 
 @dataclass(frozen=True)
 class Options:
-    choice: Choice = field(default_factory=Choice)
+    choice: ResumeChoice = field(default_factory=ResumeChoice)
     named: bool = False
     """The loop was asked for by its ID, which allows lost state to be restored."""
     force: bool = False

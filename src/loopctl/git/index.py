@@ -40,7 +40,7 @@ def swap_index(git_dir: str, expected: bytes) -> None:
     draft = os.path.join(git_dir, DRAFT)
     lock = os.path.join(git_dir, "index.lock")
     _sync_file(draft)
-    check_unlocked(git_dir)
+    clear_or_refuse_lock(git_dir)
     _take_lock_with(draft, lock)
     try:
         if index_bytes(git_dir) != expected:
@@ -54,7 +54,7 @@ def swap_index(git_dir: str, expected: bytes) -> None:
     sync_folder(git_dir)
 
 
-def check_unlocked(git_dir: str) -> None:
+def clear_or_refuse_lock(git_dir: str) -> None:
     """Remove the lock that a killed `swap_index` left, and raise if there is any other."""
     draft = os.path.join(git_dir, DRAFT)
     lock = os.path.join(git_dir, "index.lock")

@@ -11,13 +11,14 @@ from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
 from loopctl.git.worktree_files import read_small
 from loopctl.hooks.guard import Guard
-from loopctl.loops.discovery import unfinished_loops
+from loopctl.loops.state_scan import unfinished_loops
 from loopctl.repository import Repository, is_inside
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.diagnose import diagnose
+from loopctl.worktrees.repair.added_worktree import restore_lost_work
 from loopctl.worktrees.repair.receipt import Receipt
-from loopctl.worktrees.repair.repair import bring_back_work, repair
+from loopctl.worktrees.repair.repair import repair
 
 _NAMES_SHOWN = 3
 
@@ -52,7 +53,7 @@ class AutoRecovery:
         head = try_git(new_worktree, "symbolic-ref", "-q", "HEAD")
         if not any(head == f"refs/heads/{loop.branch}" for loop in self._loops):
             return
-        receipt = bring_back_work(self._repo, self._config, new_worktree, wait=0)
+        receipt = restore_lost_work(self._repo, self._config, new_worktree, wait=0)
         if receipt:
             self._print(_one_line(f"{self._repo.shown(new_worktree)} had uncommitted work", receipt))
 

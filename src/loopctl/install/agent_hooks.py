@@ -7,7 +7,7 @@ from loopctl.agents.registry import all_agents
 from loopctl.install.agent_settings import Settings
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.ledger import Entry, Ledger, user_ledger
-from loopctl.install.plan import Plan, read_bytes
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.slash_commands import plan_removing_slash_commands, plan_slash_commands
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile, read_text
@@ -44,7 +44,7 @@ def encoding_problems(path: str, agent: Agent) -> list[Problem]:
     return [Problem(finding, "Save it as UTF-8 without a byte order mark.")]
 
 
-def plan_agent_hooks(plan: Plan, clone: Ledger, agents: list[Agent]) -> None:
+def plan_agent_hooks(plan: InstallPlan, clone: Ledger, agents: list[Agent]) -> None:
     shared = user_ledger(plan)
     _note_agents(clone, agents)
     for agent in agents:
@@ -60,7 +60,7 @@ def plan_agent_hooks(plan: Plan, clone: Ledger, agents: list[Agent]) -> None:
         plan_slash_commands(plan, clone, agent)
 
 
-def plan_removing_agent_hooks(plan: Plan, clone: Ledger, *, shared_too: bool) -> None:
+def plan_removing_agent_hooks(plan: InstallPlan, clone: Ledger, *, shared_too: bool) -> None:
     """Remove the hooks. Those in the user's own settings stay while other repositories use them, or `shared_too`."""
     plan_removing_slash_commands(plan, clone)
     shared = user_ledger(plan)
@@ -100,7 +100,7 @@ def _other_users(repo: Repository, clone: Ledger, entry: Entry) -> dict[str, str
     return others
 
 
-def _plan_adding(plan: Plan, ledger: Ledger, agent: Agent, path: str) -> None:
+def _plan_adding(plan: InstallPlan, ledger: Ledger, agent: Agent, path: str) -> None:
     settings = read_settings(path, agent)
     empty_before = settings.empty_containers()
     settings.install(agent.hook_entries(agent_commands(agent.name)))
@@ -110,7 +110,7 @@ def _plan_adding(plan: Plan, ledger: Ledger, agent: Agent, path: str) -> None:
         plan.notes.append(f"{problem.finding}. {problem.remedy}")
 
 
-def _plan_removal(plan: Plan, ledger: Ledger, agent: Agent, path: str) -> None:
+def _plan_removal(plan: InstallPlan, ledger: Ledger, agent: Agent, path: str) -> None:
     content = _content_without_hooks(agent, path, ledger.entry(path))
     ledger.take_back(f"remove {agent.title}'s hooks from {plan.repo.shown(path)}", path, content)
 
@@ -130,7 +130,7 @@ def _content_without_hooks(agent: Agent, path: str, entry: Entry) -> bytes | Non
     return read_text(path).encode_raw(entry["blank"])
 
 
-def _plan_leaving_to(others: dict[str, str], plan: Plan, shared: Ledger, agent: Agent, path: str) -> None:
+def _plan_leaving_to(others: dict[str, str], plan: InstallPlan, shared: Ledger, agent: Agent, path: str) -> None:
     if others == shared.entry(path).get("users"):
         return  # This repository wasn't using them.
     shared.update(path, users=others)

@@ -17,7 +17,7 @@ from loopctl.install.git_hook import plan_git_hook
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.install import choose_agents, installed_agents
 from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path
-from loopctl.install.plan import Plan
+from loopctl.install.plan import InstallPlan
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
@@ -97,7 +97,7 @@ def _check_git_hook(repo: Repository, config: Config, checkout: str) -> Check:
         return Check("post-checkout", "is disabled in git's config", "Run `git config hook.loopctl.enabled true`.")
     if not installed_agents(repo):
         return Check("post-checkout", "is not installed", _REINSTALL)
-    plan = Plan(repo)
+    plan = InstallPlan(repo)
     plan_git_hook(plan, clone_ledger(plan))
     if plan.changes:
         return Check("post-checkout", "doesn't fire: it was removed, or another hook displaced it", _REINSTALL)

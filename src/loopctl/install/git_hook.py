@@ -11,14 +11,14 @@ from loopctl.install import hook_chaining, hook_managers
 from loopctl.install.hook_chaining import HOOK
 from loopctl.install.hook_commands import CONFIG_HOOK, manager_line
 from loopctl.install.ledger import Ledger
-from loopctl.install.plan import Plan, read_bytes
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.repository import Repository
 
 _SECTION = "hook.loopctl"
 _FIRST_WITH_CONFIG_HOOKS = (2, 54)
 
 
-def plan_git_hook(plan: Plan, ledger: Ledger) -> None:
+def plan_git_hook(plan: InstallPlan, ledger: Ledger) -> None:
     _plan_config_hook(plan)
     folder = _active_hooks_folder(plan.repo)
     hook = os.path.join(folder, HOOK)
@@ -40,7 +40,7 @@ def plan_git_hook(plan: Plan, ledger: Ledger) -> None:
         )
 
 
-def plan_removing_git_hook(plan: Plan, ledger: Ledger) -> None:
+def plan_removing_git_hook(plan: InstallPlan, ledger: Ledger) -> None:
     repo = plan.repo
     if _read_config(repo, "--get-regexp", rf"^{re.escape(_SECTION)}\."):
         plan.add(f"remove {_SECTION} from git's config", partial(_change_config, repo, "--remove-section", _SECTION))
@@ -51,7 +51,7 @@ def plan_removing_git_hook(plan: Plan, ledger: Ledger) -> None:
     hook_managers.plan_removing_lines(plan, ledger)
 
 
-def _plan_config_hook(plan: Plan) -> None:
+def _plan_config_hook(plan: InstallPlan) -> None:
     # The command comes first: git refuses every checkout while a hook has an event and no command.
     settings = {f"{_SECTION}.command": CONFIG_HOOK, f"{_SECTION}.event": HOOK}
     for key, value in settings.items():
@@ -60,7 +60,7 @@ def _plan_config_hook(plan: Plan) -> None:
             plan.add(summary, partial(_change_config, plan.repo, "--replace-all", key, value))
 
 
-def _plan_beside_owner(plan: Plan, ledger: Ledger, hook: str) -> None:
+def _plan_beside_owner(plan: InstallPlan, ledger: Ledger, hook: str) -> None:
     """Plan for a hook file that is someone else's, in the way that its owner will leave in place."""
     if _contains(hook, b"call_lefthook"):
         hook_managers.plan_lefthook(plan, ledger)

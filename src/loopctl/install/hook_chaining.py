@@ -10,7 +10,7 @@ import stat
 import zlib
 from functools import partial
 
-from loopctl.install.plan import Plan, read_bytes
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.shims import shipped
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import sync_folder, write_atomic
@@ -33,7 +33,7 @@ def is_ours(path: str) -> bool:
     return _MARK in content[:_MARK_WITHIN_BYTES]
 
 
-def plan_hook_file(plan: Plan, hook: str) -> None:
+def plan_hook_file(plan: InstallPlan, hook: str) -> None:
     repo = plan.repo
     _sweep(plan)
     if os.path.lexists(hook) and not is_ours(hook):
@@ -44,7 +44,7 @@ def plan_hook_file(plan: Plan, hook: str) -> None:
         plan.add(f"write {repo.shown(hook)}", partial(_write_ours, hook))
 
 
-def plan_removing_hook_file(plan: Plan) -> None:
+def plan_removing_hook_file(plan: InstallPlan) -> None:
     repo = plan.repo
     # Hook managers rename ours to .legacy or .old, as they would have renamed the earlier one.
     hooks = sorted(glob.glob(glob.escape(_usual_hook(repo)) + "*"))
@@ -59,7 +59,7 @@ def plan_removing_hook_file(plan: Plan) -> None:
     plan.add("", partial(_tidy, repo))
 
 
-def _plan_putting_earlier_back(plan: Plan, hooks: list[str], ours: list[str]) -> str | None:
+def _plan_putting_earlier_back(plan: InstallPlan, hooks: list[str], ours: list[str]) -> str | None:
     """Return the path that the earlier hook goes back to, if there is such a hook and a place for it."""
     repo = plan.repo
     earlier = _earlier_hook(repo)
@@ -80,7 +80,7 @@ def _is_as_shipped(hook: str) -> bool:
     return is_ours(hook) and read_bytes(hook) == shipped("git-hook") and os.access(hook, os.X_OK)
 
 
-def _plan_keeping_edits(plan: Plan, hook: str) -> None:
+def _plan_keeping_edits(plan: InstallPlan, hook: str) -> None:
     """Plan a copy of our hook file if it was edited. People and tools append to whatever hook they find."""
     if not is_ours(hook):
         return
@@ -90,7 +90,7 @@ def _plan_keeping_edits(plan: Plan, hook: str) -> None:
         plan.write(f"keep the edited {plan.repo.shown(hook)} as {plan.repo.shown(copy)}", copy, content)
 
 
-def _sweep(plan: Plan) -> None:
+def _sweep(plan: InstallPlan) -> None:
     plan.sweep(os.path.join(hooks_folder(plan.repo), _STAGED))
     plan.sweep(_earlier_hook(plan.repo))
 

@@ -7,7 +7,7 @@ import yaml
 
 from loopctl.install.hook_commands import manager_line
 from loopctl.install.ledger import Ledger
-from loopctl.install.plan import Plan, read_bytes
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.system.text_files import TextFile, read_text
 
 CALLS_OUR_SHIM = "/loopctl/post-checkout"
@@ -29,13 +29,13 @@ _LFS_HOOK = re.compile(rb'#!/bin/sh\ncommand -v git-lfs [^\n]*\ngit lfs post-che
 _AFTER_LFS = b"\n" * 1024 + f"lfs_status=$?; {manager_line()}; exit $lfs_status{_MARK}\n".encode()
 
 
-def plan_husky(plan: Plan, ledger: Ledger, script: str) -> None:
+def plan_husky(plan: InstallPlan, ledger: Ledger, script: str) -> None:
     file = _read_or_empty(script)
     edited = _with_line(file, manager_line())
     ledger.put(f"add a line to {plan.repo.shown(script)}", script, file.encode_raw(edited), kind=_KIND)
 
 
-def plan_lefthook(plan: Plan, ledger: Ledger) -> None:
+def plan_lefthook(plan: InstallPlan, ledger: Ledger) -> None:
     """Plan our line in lefthook's local file, or ask the user for it where one line can't safely be added."""
     path = _lefthook_file(plan.repo.root)
     file = _read_or_empty(path)
@@ -46,7 +46,7 @@ def plan_lefthook(plan: Plan, ledger: Ledger) -> None:
         plan.notes.append(f"Add a post-checkout command to {plan.repo.shown(path)} that runs: {_LEFTHOOK_RUN}")
 
 
-def plan_removing_lines(plan: Plan, ledger: Ledger) -> None:
+def plan_removing_lines(plan: InstallPlan, ledger: Ledger) -> None:
     """Plan to take our line out of husky's and lefthook's files."""
     for path in ledger.paths(_KIND):
         file = _read_or_empty(path)
@@ -64,11 +64,11 @@ def is_lfs_hook(hook: str) -> bool:
     return not os.path.islink(hook) and bool(_LFS_HOOK.fullmatch(_lfs_part(hook)))
 
 
-def plan_lfs(plan: Plan, hook: str) -> None:
+def plan_lfs(plan: InstallPlan, hook: str) -> None:
     plan.write(f"add a line to git-lfs's {plan.repo.shown(hook)}", hook, _lfs_part(hook) + _AFTER_LFS)
 
 
-def plan_removing_lfs_line(plan: Plan, hook: str) -> None:
+def plan_removing_lfs_line(plan: InstallPlan, hook: str) -> None:
     content = read_bytes(hook) or b""
     if _AFTER_LFS in content:
         plan.write(f"remove our line from {plan.repo.shown(hook)}", hook, content.replace(_AFTER_LFS, b""))

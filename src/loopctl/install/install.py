@@ -14,14 +14,13 @@ from loopctl.errors import LoopctlError, UsageError
 from loopctl.hooks.failure_log import LOG_FILES
 from loopctl.install.agent_hooks import is_shared, plan_agent_hooks, plan_removing_agent_hooks
 from loopctl.install.git_hook import plan_git_hook, plan_removing_git_hook
-from loopctl.install.ledger import clone_ledger, clone_ledger_path, user_state
-from loopctl.install.plan import Plan
+from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path, user_state
+from loopctl.install.plan import InstallPlan
 from loopctl.install.shims import plan_removing_shims, plan_shims
-from loopctl.loops.discovery import unfinished_loops
 from loopctl.loops.save_state import save_worktree
+from loopctl.loops.state_scan import unfinished_loops
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
-from loopctl.system.versioned_json import read_cache
 
 _LOCK_SECONDS = 30
 # The hooks keep these in loopctl's folder as they run.
@@ -30,7 +29,7 @@ _HOOKS_OWN_FOLDERS = ("throttle", "hinted")
 
 
 def installed_agents(repo: Repository) -> list[Agent]:
-    names = read_cache(clone_ledger_path(repo)).get("agents", [])
+    names = read_ledger(clone_ledger_path(repo)).get("agents", [])
     return [agent_named(name) for name in names if name in AGENT_NAMES]
 
 
@@ -48,19 +47,19 @@ def choose_agents(repo: Repository, names: list[str]) -> list[Agent]:
     return [agent_named(AGENT_NAMES[0])]
 
 
-def install(repo: Repository, config: Config, agents: list[Agent], *, dry_run: bool) -> Plan:
+def install(repo: Repository, config: Config, agents: list[Agent], *, dry_run: bool) -> InstallPlan:
     touches_home = any(is_shared(repo, agent) for agent in agents)
     plan = _carry_out(partial(_plan_install, repo, config, agents), dry_run=dry_run, touches_home=touches_home)
     plan.notes += [agent.after_install for agent in agents if agent.after_install]
     return plan
 
 
-def uninstall(repo: Repository, *, shared_too: bool, dry_run: bool) -> Plan:
-    touches_home = os.path.exists(user_state("hooks.json"))
+def uninstall(repo: Repository, *, shared_too: bool, dry_run: bool) -> InstallPlan:
+    touches_home = os.path.exists(user_ledger_path())
     return _carry_out(partial(_plan_uninstall, repo, shared_too), dry_run=dry_run, touches_home=touches_home)
 
 
-def _carry_out(make_plan: Callable[[], Plan], *, dry_run: bool, touches_home: bool) -> Plan:
+def _carry_out(make_plan: Callable[[], InstallPlan], *, dry_run: bool, touches_home: bool) -> InstallPlan:
     """Plan twice: the first plan refuses a bad file before even a lock file is made, and the second is under lock."""
     plan = make_plan()
     if dry_run:
@@ -76,8 +75,8 @@ def _carry_out(make_plan: Callable[[], Plan], *, dry_run: bool, touches_home: bo
     return plan
 
 
-def _plan_install(repo: Repository, config: Config, agents: list[Agent]) -> Plan:
-    plan = Plan(repo)
+def _plan_install(repo: Repository, config: Config, agents: list[Agent]) -> InstallPlan:
+    plan = InstallPlan(repo)
     ledger = clone_ledger(plan)
     plan_shims(plan)
     _plan_clearing_log(plan)
@@ -87,7 +86,7 @@ def _plan_install(repo: Repository, config: Config, agents: list[Agent]) -> Plan
     return plan
 
 
-def _plan_checkpoints(plan: Plan, config: Config) -> None:
+def _plan_checkpoints(plan: InstallPlan, config: Config) -> None:
     """Save each unfinished loop's worktree. Only a worktree's first checkpoint is listed as a change."""
     repo = plan.repo
     for worktree in dict.fromkeys(loop.worktree for loop in unfinished_loops(repo)):
@@ -96,15 +95,15 @@ def _plan_checkpoints(plan: Plan, config: Config) -> None:
             plan.add(summary, partial(_checkpoint, plan, config, worktree))
 
 
-def _checkpoint(plan: Plan, config: Config, worktree: str) -> None:
+def _checkpoint(plan: InstallPlan, config: Config, worktree: str) -> None:
     try:
         save_worktree(plan.repo, config, worktree, reason="install")
     except LoopctlError as error:
         plan.notes.append(f"No checkpoint of {plan.repo.shown(worktree)} was saved: {error.message}. {error.hint}")
 
 
-def _plan_uninstall(repo: Repository, shared_too: bool) -> Plan:
-    plan = Plan(repo)
+def _plan_uninstall(repo: Repository, shared_too: bool) -> InstallPlan:
+    plan = InstallPlan(repo)
     ledger = clone_ledger(plan)
     plan_removing_agent_hooks(plan, ledger, shared_too=shared_too)
     plan_removing_git_hook(plan, ledger)
@@ -118,6 +117,6 @@ def _plan_uninstall(repo: Repository, shared_too: bool) -> Plan:
     return plan
 
 
-def _plan_clearing_log(plan: Plan) -> None:
+def _plan_clearing_log(plan: InstallPlan) -> None:
     for name in LOG_FILES:
         plan.write("clear the log of hook failures", plan.repo.data(name), None)

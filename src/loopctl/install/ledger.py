@@ -8,7 +8,7 @@ from typing import Any
 
 from loopctl.git.exclude import exclude, unexclude
 from loopctl.git.program import try_git
-from loopctl.install.plan import Plan, read_bytes
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.repository import Repository, is_inside
 from loopctl.system.versioned_json import DamagedRecordError, read_record, write_record
 
@@ -44,7 +44,7 @@ class Ledger:
     An entry is written before its file changes, and dropped after the file is back.
     """
 
-    def __init__(self, plan: Plan, path: str, *, in_checkout: bool) -> None:
+    def __init__(self, plan: InstallPlan, path: str, *, in_checkout: bool) -> None:
         self._plan = plan
         self._repo = plan.repo
         self._path = path
@@ -116,7 +116,7 @@ class Ledger:
         return "/" + _SPECIAL_IN_A_PATTERN.sub(r"\\\g<0>", os.path.relpath(path, innermost))
 
 
-def clone_ledger(plan: Plan) -> Ledger:
+def clone_ledger(plan: InstallPlan) -> Ledger:
     return Ledger(plan, clone_ledger_path(plan.repo), in_checkout=True)
 
 
@@ -124,7 +124,7 @@ def clone_ledger_path(repo: Repository) -> str:
     return repo.data("hooks.json")
 
 
-def user_ledger(plan: Plan) -> Ledger:
+def user_ledger(plan: InstallPlan) -> Ledger:
     """Open the ledger of the settings files in the user's home, which several repositories share."""
     return Ledger(plan, user_ledger_path(), in_checkout=False)
 

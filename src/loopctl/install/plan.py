@@ -16,7 +16,7 @@ class _Change:
     make: Callable[[], object]
 
 
-class Plan:
+class InstallPlan:
     """Changes in an order in which a run that is cut short, and then repeated, ends the same."""
 
     def __init__(self, repo: Repository) -> None:

@@ -6,7 +6,7 @@ import sys
 
 import loopctl
 from loopctl.install.hook_commands import agent_commands
-from loopctl.install.plan import Plan
+from loopctl.install.plan import InstallPlan
 from loopctl.repository import Repository
 
 # Each needs those before it, so they are written in this order and removed in the other.
@@ -15,19 +15,19 @@ _INSTALLATION = "installation"
 _PACKAGE = os.path.dirname(os.path.abspath(loopctl.__file__))
 
 
-def session_hook_commands(repo: Repository, agent_name: str) -> dict[str, str]:
+def prepare_conversation_hooks(repo: Repository, agent_name: str) -> dict[str, str]:
     """Write the shims, and return the hook commands for one conversation. No settings file or git hook changes."""
     refresh_shims(repo)
     return agent_commands(agent_name)
 
 
 def refresh_shims(repo: Repository) -> None:
-    plan = Plan(repo)
+    plan = InstallPlan(repo)
     plan_shims(plan)
     plan.apply()
 
 
-def plan_shims(plan: Plan) -> None:
+def plan_shims(plan: InstallPlan) -> None:
     repo = plan.repo
     summary = f"write the shims in {repo.shown(repo.data())}"
     plan.write(summary, repo.data(_INSTALLATION), _describe_installation())
@@ -35,7 +35,7 @@ def plan_shims(plan: Plan) -> None:
         plan.write(summary, repo.data(name), shipped(name))
 
 
-def plan_removing_shims(plan: Plan) -> None:
+def plan_removing_shims(plan: InstallPlan) -> None:
     repo = plan.repo
     summary = f"remove the shims from {repo.shown(repo.data())}"
     for name in reversed(_SHIMS):

@@ -4,20 +4,20 @@ import hashlib
 
 from loopctl.agents.base import Agent
 from loopctl.install.ledger import Ledger
-from loopctl.install.plan import Plan, read_bytes
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.shims import shipped
 from loopctl.repository import Repository
 
 _LEDGER_KIND = "command"
 
 
-def plan_slash_commands(plan: Plan, clone: Ledger, agent: Agent) -> None:
+def plan_slash_commands(plan: InstallPlan, clone: Ledger, agent: Agent) -> None:
     for checkout in _checkouts_to_hold_them(plan.repo):
         for path, shipped_name in agent.command_files(checkout).items():
             _plan_file(plan, clone, path, shipped(shipped_name))
 
 
-def plan_removing_slash_commands(plan: Plan, clone: Ledger) -> None:
+def plan_removing_slash_commands(plan: InstallPlan, clone: Ledger) -> None:
     for path in clone.paths(_LEDGER_KIND):
         current = read_bytes(path)
         is_as_installed = _digest(current) in clone.entry(path)["digests"]
@@ -33,7 +33,7 @@ def _checkouts_to_hold_them(repo: Repository) -> list[str]:
     return worktrees
 
 
-def _plan_file(plan: Plan, clone: Ledger, path: str, wanted: bytes) -> None:
+def _plan_file(plan: InstallPlan, clone: Ledger, path: str, wanted: bytes) -> None:
     current = read_bytes(path)
     # Each version that was ever installed is remembered, so that an older one is known as ours.
     digests = clone.entry(path).get("digests", [])

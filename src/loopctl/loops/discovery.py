@@ -11,7 +11,6 @@ from loopctl.loops.record.parts import LastSeen
 from loopctl.loops.record.store import load_record, record_file, recorded_keys
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.state_scan import UnreadableState, scan_checkouts
-from loopctl.loops.state_scan import unfinished_loops as unfinished_loops
 from loopctl.repository import Repository
 from loopctl.system.versioned_json import DamagedRecordError
 
@@ -24,7 +23,7 @@ class Loss(StrEnum):
     OVERWRITTEN = "overwritten"
 
 
-class Entry(NamedTuple):
+class LoopEntry(NamedTuple):
     """One line of the list of loops. `loop` is None exactly when there is a `loss`."""
 
     id: str
@@ -56,7 +55,7 @@ class Entry(NamedTuple):
         return self.is_identified and self.record.seen.format not in FORMATS
 
 
-def find_loops(repo: Repository) -> list[Entry]:
+def find_loops(repo: Repository) -> list[LoopEntry]:
     scan = scan_checkouts(repo, repo.checkouts())
     records, damaged = _load_records(repo)
 
@@ -64,7 +63,7 @@ def find_loops(repo: Repository) -> list[Entry]:
     for loop in scan.loops:
         record = records.pop(loop.key, None) or Record(loop.key)
         record.observe(loop)
-        entries.append(Entry(loop.id, record, loop.worktree, loop, record_problem=damaged.pop(loop.key, None)))
+        entries.append(LoopEntry(loop.id, record, loop.worktree, loop, record_problem=damaged.pop(loop.key, None)))
 
     without_loop = sorted(records.values(), key=lambda record: _last_changed(repo, record), reverse=True)
     for unreadable in scan.unreadable:
@@ -81,7 +80,7 @@ def find_loops(repo: Repository) -> list[Entry]:
     return _with_unique_ids(entries)
 
 
-def find_loop(repo: Repository, key: str) -> Entry | None:
+def find_loop(repo: Repository, key: str) -> LoopEntry | None:
     return next((entry for entry in find_loops(repo) if entry.record.key == key), None)
 
 
@@ -115,12 +114,12 @@ def _take_record_of(repo: Repository, unreadable: UnreadableState, records: list
     return Record("", LastSeen(guessed_id, unreadable.kind.format, state_file, home=home, worktree=home))
 
 
-def _lost(repo: Repository, record: Record, loss: Loss) -> Entry:
-    return Entry(record.id, record, repo.absolute(record.seen.worktree), loss=loss)
+def _lost(repo: Repository, record: Record, loss: Loss) -> LoopEntry:
+    return LoopEntry(record.id, record, repo.absolute(record.seen.worktree), loss=loss)
 
 
-def _with_unique_ids(entries: list[Entry]) -> list[Entry]:
-    by_id: dict[str, Entry] = {}
+def _with_unique_ids(entries: list[LoopEntry]) -> list[LoopEntry]:
+    by_id: dict[str, LoopEntry] = {}
     for entry in entries:
         suffix = entry.record.key[-6:] or entry.record.seen.format
         unique_id = entry.id

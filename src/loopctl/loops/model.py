@@ -82,7 +82,7 @@ class Step(NamedTuple):
     """Whether this is the step that pushes, if pushing is allowed."""
 
 
-class Result(NamedTuple):
+class TurnResult(NamedTuple):
     """What an agent handed in at the end of a turn."""
 
     reply: str
@@ -90,7 +90,7 @@ class Result(NamedTuple):
     """The files in the outbox, by name."""
 
 
-class Choice(NamedTuple):
+class ResumeChoice(NamedTuple):
     """What the user asked of a resume."""
 
     task_number: int | None = None
@@ -197,14 +197,14 @@ class Loop(ABC):
     def step(self) -> Step:
         """Return what an active loop does next."""
 
-    def objection(self, result: Result) -> str:
+    def objection(self, result: TurnResult) -> str:
         """Tell the agent why a step that it promised is still incomplete. Return nothing if it is complete."""
         return ""
 
     # Changes, which stay in memory
 
     @abstractmethod
-    def resume(self, choice: Choice) -> "Position":
+    def resume(self, choice: ResumeChoice) -> "Position":
         """Move to the resume point, or raise NotResumableError."""
 
     @abstractmethod
@@ -216,7 +216,7 @@ class Loop(ABC):
         """Count a turn that ended without completing the step, which gets another."""
 
     @abstractmethod
-    def complete_step(self, result: Result) -> None:
+    def complete_step(self, result: TurnResult) -> None:
         """Take in what the agent handed in, and move past the step."""
 
     def take_back_tick(self, step_name: str) -> bool:
@@ -256,7 +256,7 @@ class Loop(ABC):
 
     # What the formats share
 
-    def refuse_task_choice(self, choice: Choice) -> None:
+    def refuse_task_choice(self, choice: ResumeChoice) -> None:
         if choice.task_number is not None or choice.task_index is not None:
             raise UsageError(
                 f"{self.id} is a {self.format} loop and has no tasks", "Leave out --from-task/--from-index."

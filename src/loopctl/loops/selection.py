@@ -3,18 +3,18 @@
 from collections.abc import Callable
 
 from loopctl.errors import LoopctlError, UsageError
-from loopctl.loops.discovery import Entry, Loss
+from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.values import is_plain_name
 from loopctl.repository import Repository, is_inside
 
-Picker = Callable[[list[Entry]], Entry | None]
+Picker = Callable[[list[LoopEntry]], LoopEntry | None]
 
 
 class NoLoopError(LoopctlError):
     kind = "not_found"
 
 
-def select(repo: Repository, entries: list[Entry], wanted: str | None, pick: Picker, place: str = "") -> Entry:
+def select(repo: Repository, entries: list[LoopEntry], wanted: str | None, pick: Picker, place: str = "") -> LoopEntry:
     """Choose by ID or prefix, else by the worktree that `place` lies in, else the only unfinished one, else ask."""
     candidates = _likely(repo, entries, place) if wanted is None else _named(entries, wanted)
     if len(candidates) == 1:
@@ -25,11 +25,11 @@ def select(repo: Repository, entries: list[Entry], wanted: str | None, pick: Pic
     raise UsageError(f"Several loops match:{listing}", "Give one's ID, or a prefix that only it has.")
 
 
-def label_of(entry: Entry) -> str:
+def label_of(entry: LoopEntry) -> str:
     return f"{entry.id}  ({entry.record.seen.format}, {entry.record.seen.progress_text})"
 
 
-def _named(entries: list[Entry], wanted: str) -> list[Entry]:
+def _named(entries: list[LoopEntry], wanted: str) -> list[LoopEntry]:
     if exact := [entry for entry in entries if entry.id == wanted]:
         return exact
     by_prefix = [entry for entry in entries if entry.id.startswith(wanted)]
@@ -47,7 +47,7 @@ def _named(entries: list[Entry], wanted: str) -> list[Entry]:
     raise NoLoopError("\n".join(lines), hint)
 
 
-def _likely(repo: Repository, entries: list[Entry], place: str) -> list[Entry]:
+def _likely(repo: Repository, entries: list[LoopEntry], place: str) -> list[LoopEntry]:
     present = [entry for entry in entries if entry.loss in (None, Loss.CORRUPT)]
     if not present:
         hint = "Begin one with `loopctl start`."

@@ -14,7 +14,7 @@ from loopctl.driver.release import end_started_processes, release
 from loopctl.driver.run import Run
 from loopctl.driver.watcher import Watcher
 from loopctl.errors import BusyError
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.editing import LostStateError, editing, reread
 from loopctl.loops.model import Stop
 from loopctl.loops.record.store import load_record
@@ -34,7 +34,7 @@ class Cancellation:
     """A conversation that the user started is not ours to end. It stops driving at its next turn."""
 
 
-def cancel(repo: Repository, config: Config, entry: Entry, *, dry_run: bool) -> Cancellation:
+def cancel(repo: Repository, config: Config, entry: LoopEntry, *, dry_run: bool) -> Cancellation:
     has_our_driver = live_loopctl(entry.record) is not None
     if not has_our_driver:
         if problem := entry.state_problem or entry.record_problem:
@@ -48,7 +48,7 @@ def cancel(repo: Repository, config: Config, entry: Entry, *, dry_run: bool) -> 
     return Cancellation(cancelled=True, still_open=Drivers(repo).of_loop(entry))
 
 
-def _stop_loop_and_driver(repo: Repository, config: Config, entry: Entry) -> None:
+def _stop_loop_and_driver(repo: Repository, config: Config, entry: LoopEntry) -> None:
     # This is repeated, because a resume that is only starting is on no record yet, and will write over the mark.
     deadline = time.monotonic() + _DRIVER_SECONDS
     while time.monotonic() < deadline:
@@ -61,19 +61,19 @@ def _stop_loop_and_driver(repo: Repository, config: Config, entry: Entry) -> Non
     _release_once_free(repo, config, entry, wait=_DRIVER_SECONDS)
 
 
-def _mark_cancelled(repo: Repository, entry: Entry) -> None:
+def _mark_cancelled(repo: Repository, entry: LoopEntry) -> None:
     with suppress(LostStateError), editing(repo, entry.record) as (loop, _):
         if not loop.finished:
             loop.stop(_ENDING.why, _ENDING.reason)
 
 
-def _signal_driver(repo: Repository, entry: Entry, number: signal.Signals) -> None:
+def _signal_driver(repo: Repository, entry: LoopEntry, number: signal.Signals) -> None:
     if driver := live_loopctl(load_record(repo, entry.record.key)):
         with suppress(ProcessLookupError):
             os.kill(driver.pid, number)
 
 
-def _release_once_free(repo: Repository, config: Config, entry: Entry, *, wait: float) -> None:
+def _release_once_free(repo: Repository, config: Config, entry: LoopEntry, *, wait: float) -> None:
     with loop_lock(repo, entry, wait=wait):
         record = load_record(repo, entry.record.key)
         end_started_processes(record)

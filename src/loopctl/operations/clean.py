@@ -13,7 +13,7 @@ from loopctl.driver.outbox import move_all_handed_in
 from loopctl.driver.release import end_started_processes
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
-from loopctl.loops.discovery import Entry, Loss, find_loop
+from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.documents import Documents
 from loopctl.loops.editing import state_path
 from loopctl.loops.record.store import logs_folder, loop_folder
@@ -22,7 +22,7 @@ from loopctl.loops.save_state import save_worktree
 from loopctl.operations.clean_plan import CleanPlan, Kept, Removal, files_at_stake
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import diagnose
-from loopctl.worktrees.lifecycle import retire_worktree
+from loopctl.worktrees.remove import retire_worktree
 from loopctl.worktrees.repair.repair import repair
 
 _CHANGED_MEANWHILE = "it changed after the plan was made"
@@ -39,7 +39,7 @@ def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]
             left.append(Kept(subject, error.message))
     for path in plan.forgotten_worktrees:
         if not os.path.lexists(path):
-            retire_worktree(repo, path)
+            retire_worktree(repo, config, path)
     for branch in plan.branches:
         # git checks again that the branch is merged, and checked out nowhere.
         if try_git(repo.root, "branch", "--delete", "--", branch) is None:
@@ -49,7 +49,7 @@ def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]
     return left
 
 
-def archive_folder(repo: Repository, entry: Entry) -> str:
+def archive_folder(repo: Repository, entry: LoopEntry) -> str:
     return repo.data("archive", entry.record.key)
 
 
@@ -66,7 +66,7 @@ def _remove(repo: Repository, config: Config, removal: Removal) -> None:
             _archive(repo, removal.entry)
 
 
-def _check_unchanged(repo: Repository, planned: Entry) -> None:
+def _check_unchanged(repo: Repository, planned: LoopEntry) -> None:
     now = find_loop(repo, planned.record.key)
     if now is None or now.loss != planned.loss or encode(now.record) != encode(planned.record):
         raise BusyError(_CHANGED_MEANWHILE)
@@ -85,10 +85,10 @@ def _remove_worktree(repo: Repository, config: Config, removal: Removal) -> None
         # An absolute name is a loop's file outside the worktree, which is not being deleted.
         if name not in named_in_plan and not os.path.isabs(name):
             raise LoopctlError(f"{name} could not be checkpointed ({why})")
-    retire_worktree(repo, path)
+    retire_worktree(repo, config, path)
 
 
-def _archive(repo: Repository, entry: Entry) -> None:
+def _archive(repo: Repository, entry: LoopEntry) -> None:
     """Keep the state, and whatever else exists nowhere else, as plain files, and then forget the loop."""
     key = entry.record.key
     files = read_loop_files(repo, key)

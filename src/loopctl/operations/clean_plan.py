@@ -9,18 +9,18 @@ from loopctl.config import Config
 from loopctl.driver.lease import already_driven
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
-from loopctl.loops.discovery import Entry, Loss
+from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.editing import later_format_error
 from loopctl.loops.places import default_branch
 from loopctl.operations.orphaned_worktrees import checkouts_used_by, has_loop_name, orphaned_worktrees
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
-from loopctl.worktrees.lifecycle import half_retired
+from loopctl.worktrees.remove import half_retired_worktrees
 
 
 @dataclass(frozen=True)
 class Removal:
-    entry: Entry | None
+    entry: LoopEntry | None
     """None for a worktree that has no loop."""
     worktree: str
     """Empty where the loop goes and its worktree stays."""
@@ -51,12 +51,12 @@ class CleanPlan:
         return bool(self.removals or self.forgotten_worktrees or self.branches or self.old_checkpoints)
 
 
-def plan_clean(repo: Repository, config: Config, entries: list[Entry], named: Entry | None) -> CleanPlan:
+def plan_clean(repo: Repository, config: Config, entries: list[LoopEntry], named: LoopEntry | None) -> CleanPlan:
     """Plan to remove the named loop, or with none named all that is over."""
     return _Planner(repo, config, entries, named).plan()
 
 
-def is_over(entry: Entry) -> bool:
+def is_over(entry: LoopEntry) -> bool:
     """Whether `clean` takes the loop without being given its ID. It takes none that it can't fully read."""
     if entry.is_of_later_format or entry.loss is Loss.CORRUPT or not entry.is_identified:
         return False
@@ -68,7 +68,7 @@ def files_at_stake(repo: Repository, config: Config, worktree: str) -> tuple[tup
 
 
 class _Planner:
-    def __init__(self, repo: Repository, config: Config, entries: list[Entry], named: Entry | None) -> None:
+    def __init__(self, repo: Repository, config: Config, entries: list[LoopEntry], named: LoopEntry | None) -> None:
         self._repo = repo
         self._config = config
         self._entries = entries
@@ -93,7 +93,7 @@ class _Planner:
         self._plan_forgotten_worktrees(in_use)
         return self._plan
 
-    def _choose_loops(self) -> list[Entry]:
+    def _choose_loops(self) -> list[LoopEntry]:
         if self._named:
             self._check_removable(self._named)
             return [self._named]
@@ -105,7 +105,7 @@ class _Planner:
                 going.append(entry)
         return going
 
-    def _check_removable(self, entry: Entry) -> None:
+    def _check_removable(self, entry: LoopEntry) -> None:
         if driver := self._drivers.of_loop(entry):
             raise already_driven(entry.id, str(driver), forceable=False)
         if entry.state_problem and not entry.is_identified:
@@ -113,7 +113,7 @@ class _Planner:
         if entry.is_of_later_format:
             raise later_format_error(entry.record)
 
-    def _plan_loop(self, entry: Entry, in_use: set[str]) -> None:
+    def _plan_loop(self, entry: LoopEntry, in_use: set[str]) -> None:
         path = entry.worktree
         goes_already = any(removal.worktree == path for removal in self._plan.removals)
         if path in self._worktrees and path not in in_use and not goes_already and self._was_made_for(entry):
@@ -121,13 +121,13 @@ class _Planner:
         else:
             self._plan.removals.append(Removal(entry, worktree=""))
 
-    def _was_made_for(self, entry: Entry) -> bool:
+    def _was_made_for(self, entry: LoopEntry) -> bool:
         """A loop may merely have run in a worktree of the user's own."""
         if has_loop_name(self._repo, entry.worktree):
             return True
         return bool(entry.branch) and entry.worktree != self._repo.absolute(entry.record.seen.home)
 
-    def _plan_worktree(self, entry: Entry | None, path: str) -> None:
+    def _plan_worktree(self, entry: LoopEntry | None, path: str) -> None:
         """A worktree that must stay keeps its loop too."""
         if why := self._why_it_stays(path):
             self._plan.kept.append(Kept(self._repo.shown(path), why))
@@ -169,7 +169,7 @@ class _Planner:
         return free
 
     def _plan_forgotten_worktrees(self, in_use: set[str]) -> None:
-        gone = set(half_retired(self._repo))
+        gone = set(half_retired_worktrees(self._repo))
         for diagnosis in damaged_worktrees(self._repo):
             if not os.path.lexists(diagnosis.path) and not diagnosis.found_at:
                 gone.add(diagnosis.path)

@@ -1,18 +1,18 @@
 """Find the worktrees that were made for a loop and have none any more."""
 
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.places import default_worktree
 from loopctl.repository import Repository
 
 
-def orphaned_worktrees(repo: Repository, entries: list[Entry]) -> list[str]:
+def orphaned_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[str]:
     if not all(entry.is_identified for entry in entries):
         return []  # Any of them might belong to the loop that can't be identified.
     in_use = checkouts_used_by(repo, entries)
     return [path for path in repo.linked_worktrees() if path not in in_use and has_loop_name(repo, path)]
 
 
-def checkouts_used_by(repo: Repository, entries: list[Entry]) -> set[str]:
+def checkouts_used_by(repo: Repository, entries: list[LoopEntry]) -> set[str]:
     """Return the checkouts in which these loops work or keep their state."""
     homes = {entry.record.seen.home for entry in entries}
     return {entry.worktree for entry in entries} | {repo.absolute(home) for home in homes}

@@ -69,7 +69,7 @@ def _recover_one(
 
 def diagnose_all(repo: Repository) -> list[Diagnosis]:
     """Diagnose every damaged worktree, and the missing ones that only an unfinished loop knows of."""
-    from loopctl.loops.discovery import unfinished_loops  # The loop formats are slow to import.
+    from loopctl.loops.state_scan import unfinished_loops  # The loop formats are slow to import.
 
     by_path = {diagnosis.path: diagnosis for diagnosis in damaged_worktrees(repo)}
     for loop in unfinished_loops(repo):

@@ -17,7 +17,7 @@ from loopctl.driver.release import end_started_processes
 from loopctl.driver.run import Run
 from loopctl.driver.watcher import Watcher
 from loopctl.git.program import try_git
-from loopctl.loops.discovery import Entry, Loss
+from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.editing import editing, replace_damaged_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
@@ -49,7 +49,7 @@ class Resumed:
 def resume(
     repo: Repository,
     config: Config,
-    chosen: Entry,
+    chosen: LoopEntry,
     options: Options,
     watcher: Watcher,
     report: Reporter,

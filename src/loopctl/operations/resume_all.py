@@ -14,7 +14,7 @@ from loopctl.driver.agent_choice import with_absolute_program
 from loopctl.driver.liveness import Drivers
 from loopctl.driver.options import Options
 from loopctl.errors import EXIT_UNFINISHED, BusyError, NotResumableError
-from loopctl.loops.discovery import Entry, find_loops
+from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.operations.status import look_at
 from loopctl.repository import Repository
 from loopctl.system.signals import Interrupt, signals_raise
@@ -46,7 +46,7 @@ def resume_all(
     return {loop_id: outcome_of(exit_code) for loop_id, exit_code in exit_codes.items()}
 
 
-def use_remembered_path(entry: Entry) -> None:
+def use_remembered_path(entry: LoopEntry) -> None:
     """Put the user's PATH first, or cron's /usr/bin would hide the project's own python or node."""
     paths = (entry.record.grants.search_path, os.environ.get("PATH"))
     os.environ["PATH"] = os.pathsep.join(path for path in paths if path)
@@ -104,7 +104,7 @@ class _Workers:
         self._stopping = False
         self._lock = threading.Lock()
 
-    def run(self, entries: list[Entry], jobs: int) -> dict[str, int]:
+    def run(self, entries: list[LoopEntry], jobs: int) -> dict[str, int]:
         """Returns each loop's exit code. Loops that share a worktree go one after the other."""
         by_worktree: dict[str, list[str]] = {}
         for entry in entries:

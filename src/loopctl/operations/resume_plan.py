@@ -15,9 +15,9 @@ from loopctl.driver.modes.ralph_plugin import check_plugin_can_drive
 from loopctl.driver.options import Options
 from loopctl.driver.watcher import ANSWER_SECONDS, Watcher
 from loopctl.errors import BusyError, NotResumableError
-from loopctl.loops.discovery import Entry, find_loops
+from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.editing import later_format_error, reread
-from loopctl.loops.model import Choice, Loop, Standing
+from loopctl.loops.model import Loop, ResumeChoice, Standing
 from loopctl.loops.positions import Position
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
 from loopctl.loops.selection import NoLoopError
@@ -30,21 +30,21 @@ from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 
 @dataclass(frozen=True)
 class ResumePlan:
-    entry: Entry
+    entry: LoopEntry
     loop: Loop
     """As it will be once resumed, in memory only."""
-    choice: Choice
+    choice: ResumeChoice
     position: Position
     warnings: tuple[str, ...]
     repairs: tuple[Diagnosis, ...]
-    neighbours: tuple[Entry, ...]
+    neighbours: tuple[LoopEntry, ...]
     """Other loops with the same worktree or state file."""
     agent: Agent
     conversation: Conversation | None
     """The caller's, for `--here`."""
 
 
-def plan_resume(repo: Repository, config: Config, chosen: Entry, options: Options, watcher: Watcher) -> ResumePlan:
+def plan_resume(repo: Repository, config: Config, chosen: LoopEntry, options: Options, watcher: Watcher) -> ResumePlan:
     # The loop may have changed while its lock was being taken, so it is read again.
     entries = find_loops(repo)
     entry = _same_loop(chosen, entries)
@@ -81,26 +81,26 @@ def plan_resume(repo: Repository, config: Config, chosen: Entry, options: Option
     )
 
 
-def _same_loop(chosen: Entry, entries: list[Entry]) -> Entry:
+def _same_loop(chosen: LoopEntry, entries: list[LoopEntry]) -> LoopEntry:
     for entry in entries:
         if entry.record.key == chosen.record.key and entry.record.seen.state_file == chosen.record.seen.state_file:
             return entry
     raise NoLoopError(f"Loop {chosen.id} has just been removed", "See `loopctl status`.")
 
 
-def _share_a_place(entry: Entry, other: Entry) -> bool:
+def _share_a_place(entry: LoopEntry, other: LoopEntry) -> bool:
     if other.worktree == entry.worktree:
         return True
     return entry.loss is not None and other.record.seen.state_file == entry.record.seen.state_file
 
 
-def _ask_to_reopen(entry: Entry, watcher: Watcher) -> bool:
+def _ask_to_reopen(entry: LoopEntry, watcher: Watcher) -> bool:
     if not entry.loop or not entry.finished or entry.loop.standing is Standing.DONE:
         return False
     return watcher.confirm(f"Loop {entry.id} has ended with the status {entry.loop.status}. Reopen it?", ANSWER_SECONDS)
 
 
-def _check_record(entry: Entry, options: Options) -> None:
+def _check_record(entry: LoopEntry, options: Options) -> None:
     """Going on without the record is for the user to choose, by saying what verifies the loop from now on."""
     if entry.is_of_later_format:
         raise later_format_error(entry.record)
@@ -119,7 +119,7 @@ def _check_record(entry: Entry, options: Options) -> None:
         raise problem
 
 
-def _last_saved(repo: Repository, entry: Entry, *, named: bool, reopen: bool) -> Loop:
+def _last_saved(repo: Repository, entry: LoopEntry, *, named: bool, reopen: bool) -> Loop:
     """Return a loop whose state is lost as it was last checkpointed, if that is what the user wants."""
     if problem := entry.state_problem:
         if not has_saved_state(repo, entry.record):
@@ -135,7 +135,7 @@ def _last_saved(repo: Repository, entry: Entry, *, named: bool, reopen: bool) ->
     return saved_loop(repo, entry.record)
 
 
-def _check_no_other_driver(entry: Entry, neighbours: tuple[Entry, ...], drivers: Drivers) -> None:
+def _check_no_other_driver(entry: LoopEntry, neighbours: tuple[LoopEntry, ...], drivers: Drivers) -> None:
     if driver := drivers.of_loop(entry):
         raise already_driven(entry.id, str(driver), forceable=True)
     for other in neighbours:
@@ -154,7 +154,7 @@ def _recall_missing_documents(repo: Repository, loop: Loop) -> list[str]:
     return [f"The session directory {repo.shown(loop.documents.folder)} is missing; {remedy}"]
 
 
-def _what_is_set_aside(entry: Entry) -> list[str]:
+def _what_is_set_aside(entry: LoopEntry) -> list[str]:
     if entry.state_problem:
         return [f"{entry.state_problem.message}. Changes made to it since the last checkpoint are set aside"]
     if entry.record_problem:

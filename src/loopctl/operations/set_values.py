@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.editing import editing, reread
 from loopctl.loops.model import Loop
 from loopctl.loops.save_state import save_worktree
@@ -12,7 +12,7 @@ from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 
 
-def set_values(repo: Repository, config: Config, entry: Entry, values: dict[str, str], *, dry_run: bool) -> None:
+def set_values(repo: Repository, config: Config, entry: LoopEntry, values: dict[str, str], *, dry_run: bool) -> None:
     if problem := entry.state_problem or entry.record_problem:
         raise problem
     if dry_run:

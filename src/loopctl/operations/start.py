@@ -9,7 +9,7 @@ from loopctl.driver.options import Options
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.exclude import exclude
 from loopctl.git.program import try_git
-from loopctl.loops.discovery import Entry, find_loops
+from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.editing import store_new_loop
 from loopctl.loops.formats.registry import earlier_documents, excluded_folders, new_loop_from_idea, new_loop_from_plan
 from loopctl.loops.model import Loop, task_step_name
@@ -20,7 +20,7 @@ from loopctl.loops.plans.syntax import SUFFIXES, read_named_file
 from loopctl.loops.values import is_branch_name, is_plain_name, slug
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
-from loopctl.worktrees.lifecycle import create_worktree
+from loopctl.worktrees.create import create_worktree
 
 _MAX_NAME_LENGTH = 64
 
@@ -130,7 +130,7 @@ def create_loop(repo: Repository, config: Config, request: Request, options: Opt
     return new
 
 
-def find_entry(repo: Repository, loop: Loop) -> Entry:
+def find_entry(repo: Repository, loop: Loop) -> LoopEntry:
     return next(entry for entry in find_loops(repo) if entry.record.key == loop.key)
 
 

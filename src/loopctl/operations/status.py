@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints.history import newest_times
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
-from loopctl.loops.discovery import Entry, find_loop, find_loops
+from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing, Stop
 from loopctl.operations.orphaned_worktrees import orphaned_worktrees
@@ -17,7 +17,7 @@ from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 
 @dataclass(frozen=True)
 class LoopStatus:
-    entry: Entry
+    entry: LoopEntry
     situation: Situation
     tokens: int
     last_checkpoint: float | None
@@ -32,7 +32,7 @@ class TroubledWorktree:
     """None for a sound worktree that no loop uses."""
 
 
-def loop_statuses(repo: Repository, entries: list[Entry]) -> list[LoopStatus]:
+def loop_statuses(repo: Repository, entries: list[LoopEntry]) -> list[LoopStatus]:
     drivers = Drivers(repo)
     saved_at = newest_times(repo)
     statuses = []
@@ -52,27 +52,27 @@ def loop_statuses(repo: Repository, entries: list[Entry]) -> list[LoopStatus]:
     return statuses
 
 
-def troubled_worktrees(repo: Repository, entries: list[Entry]) -> list[TroubledWorktree]:
+def troubled_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[TroubledWorktree]:
     damaged = {diagnosis.path: diagnosis.summary for diagnosis in damaged_worktrees(repo)}
     troubled = [TroubledWorktree(path, damage) for path, damage in damaged.items()]
     troubled += [TroubledWorktree(path, None) for path in orphaned_worktrees(repo, entries) if path not in damaged]
     return troubled
 
 
-def look_again(repo: Repository, key: str) -> tuple[Entry, Situation] | None:
+def look_again(repo: Repository, key: str) -> tuple[LoopEntry, Situation] | None:
     """Return a loop as it stands after a command has changed it, or None if it is gone."""
     entry = find_loop(repo, key)
     return (entry, look_at(repo, entry, Drivers(repo))) if entry else None
 
 
-def interrupted_loops(repo: Repository) -> list[Entry]:
+def interrupted_loops(repo: Repository) -> list[LoopEntry]:
     """Return the interrupted loops that someone has run here. A state file that only came with the clone is none."""
     drivers = Drivers(repo)
     interrupted = [entry for entry in find_loops(repo) if look_at(repo, entry, drivers).state is State.INTERRUPTED]
     return [entry for entry in interrupted if entry.record.grants.agent or not _came_with_clone(repo, entry)]
 
 
-def look_at(repo: Repository, entry: Entry, drivers: Drivers) -> Situation:
+def look_at(repo: Repository, entry: LoopEntry, drivers: Drivers) -> Situation:
     """Gather a loop's facts, each only where it can matter, since some cost a process."""
     record, loop = entry.record, entry.loop
     is_active = loop is not None and loop.standing is Standing.ACTIVE
@@ -106,14 +106,14 @@ def look_at(repo: Repository, entry: Entry, drivers: Drivers) -> Situation:
     return situation_of(facts)
 
 
-def _conversation_ending(repo: Repository, entry: Entry, drivers: Drivers) -> str | None:
+def _conversation_ending(repo: Repository, entry: LoopEntry, drivers: Drivers) -> str | None:
     conversation = drivers.last_conversation(entry)
     if conversation is None or _came_with_clone(repo, entry):
         return None
     return conversation.ended
 
 
-def _came_with_clone(repo: Repository, entry: Entry) -> bool:
+def _came_with_clone(repo: Repository, entry: LoopEntry) -> bool:
     """Whether the state file is committed, and unchanged since."""
     home = repo.absolute(entry.record.seen.home)
     path = state_path(repo, entry.record)

@@ -14,9 +14,9 @@ LINK = SimpleNamespace(st_mode=stat.S_IFLNK)
 @pytest.mark.parametrize(
     ("patterns", "path", "is_secret"),
     [
-        (Config.secret_patterns, "deep/.ENV.local", True),
-        (Config.secret_patterns, ".env.example", False),
-        (Config.secret_patterns, "credentials/readme", False),
+        (Config().secret_patterns, "deep/.ENV.local", True),
+        (Config().secret_patterns, ".env.example", False),
+        (Config().secret_patterns, "credentials/readme", False),
         (("!a.key", "*.key"), "a.key", True),
         (("/top/*.txt",), "top/a.txt", True),
         (("top/*.txt",), "other/top/a.txt", False),

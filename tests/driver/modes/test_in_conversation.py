@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from loopctl.install.shims import session_hook_commands
+from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.repository import find_repository
 from tests.support.loops import ScriptedAgent, add_phases, only_entry, phases_worktree, status_of
 from tests.support.sandbox import wait_for
@@ -16,7 +16,7 @@ APPROVED = "<promise>APPROVED</promise>"
 
 class Bound:
     def __init__(self, box, *arguments):
-        self.box, self.hooks = box, session_hook_commands(find_repository(str(box.repo)), "claude")
+        self.box, self.hooks = box, prepare_conversation_hooks(find_repository(str(box.repo)), "claude")
         box.loopctl("resume", "--here", *arguments, env={"CLAUDE_CODE_SESSION_ID": "mine"})
 
     def begin_stop(self, reply, **fields):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from loopctl.errors import BadFileError
-from loopctl.loops.model import Choice
+from loopctl.loops.model import ResumeChoice
 from loopctl.system.text_files import MAX_BYTES
 from tests.support.loops import add_phases, add_ralph, add_session, only_entry
 
@@ -34,7 +34,7 @@ ADDERS = {
 
 def resumed(box):
     loop = only_entry(box).loop
-    report = loop.resume(Choice())
+    report = loop.resume(ResumeChoice())
     loop.begin_step()
     loop.set("started_at", "fixed")
     return report, loop.step(), loop.encode()

@@ -5,7 +5,7 @@ import pytest
 from loopctl.checkpoints import history
 from loopctl.config import Config
 from loopctl.worktrees.repair import build_folder
-from loopctl.worktrees.repair.repair import bring_back_work
+from loopctl.worktrees.repair.added_worktree import restore_lost_work
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
 
@@ -154,9 +154,9 @@ def test_work_comes_back_after_the_users_own_worktree_add(box, worktree, same_pa
     destroy(box, worktree, branch=None)
     path = worktree if same_path else box.root / "elsewhere"
     box.git("worktree", "add", "-q", path, "loop/work")
-    assert bring_back_work(repo_of(box), Config(), str(path), wait=0).checkpoint
+    assert restore_lost_work(repo_of(box), Config(), str(path), wait=0).checkpoint
     assert state_of(box, path) == before
-    assert bring_back_work(repo_of(box), Config(), str(path), wait=0) is None
+    assert restore_lost_work(repo_of(box), Config(), str(path), wait=0) is None
     assert pinned(box, path) == []
     assert "No worktree is damaged" in cli(box, "recover").stdout
 

@@ -19,7 +19,7 @@ from loopctl.checkpoints.stored_format import BEFORE_RESTORE, PARTLY_RESTORED, R
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.git.index import DRAFT, check_unlocked, index_bytes, set_entries, swap_index
+from loopctl.git.index import DRAFT, clear_or_refuse_lock, index_bytes, set_entries, swap_index
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
 from loopctl.repository import Repository
@@ -104,7 +104,7 @@ def _check_paths(git: Git, target: Checkpoint, paths: Sequence[str]) -> None:
 
 def _begin(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]) -> _Safeguard:
     """Save the worktree, and then write the journal, which replaces any other restore's."""
-    check_unlocked(store.worktree_git().git_dir)
+    clear_or_refuse_lock(store.worktree_git().git_dir)
     earlier = read_journal(store)
     began_ns = time.time_ns()
     if isinstance(earlier, Journal) and earlier.target == target.commit:

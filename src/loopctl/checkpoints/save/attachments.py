@@ -32,7 +32,7 @@ _FILES_THAT_NAME_COMMITS = (
     "rebase-apply/autostash",
 )
 _MAX_BYTES = 128 * exclusions.MIB
-_MAX_FILES = Config.max_new_files
+_MAX_FILES = Config().max_new_files
 
 
 class LoopCopy:

@@ -1,5 +1,6 @@
 """`loopctl doctor`: print each check of the set-up as it is made."""
 
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.cli import output
 from loopctl.cli.common import JsonFlag, working_directory
 from loopctl.config import load_config
@@ -13,7 +14,7 @@ def command(as_json: JsonFlag = False) -> int:
     """Fire each installed hook, restore a checkpoint, and say how to mend what fails."""
     repo = find_repository(working_directory())
     checks = []
-    for check in examine(repo, load_config(repo)):
+    for check in examine(repo, load_config(repo, AGENT_NAMES)):
         checks.append(check)
         if not as_json:
             output.say(*_lines(check))

@@ -17,8 +17,8 @@ from loopctl.cli.running import run_loop
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.errors import UsageError
-from loopctl.loops.discovery import Entry
-from loopctl.loops.model import Choice
+from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.model import ResumeChoice
 from loopctl.operations.resume_all import exit_code_of, resume_all, use_remembered_path
 from loopctl.operations.resume_plan import plan_resume
 from loopctl.repository import Repository
@@ -83,7 +83,7 @@ def command(
     limits = flags.limits(max_turns, max_duration, max_tokens, max_cost)
     repo, config = open_repository()
     options = Options(
-        choice=Choice(from_task, from_index, reopen),
+        choice=ResumeChoice(from_task, from_index, reopen),
         named=loop_id is not None,
         force=force,
         approve=approve,
@@ -125,7 +125,7 @@ def _resume_every_loop(
     return exit_code
 
 
-def _show_plan(repo: Repository, config: Config, entry: Entry, options: Options, *, as_json: bool) -> None:
+def _show_plan(repo: Repository, config: Config, entry: LoopEntry, options: Options, *, as_json: bool) -> None:
     plan = plan_resume(repo, config, entry, options, Terminal())
     output.warn(*plan.warnings)
     actions = planned_actions(repo, plan, options)

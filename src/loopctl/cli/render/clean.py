@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.operations.clean import archive_folder
 from loopctl.operations.clean_plan import CleanPlan
 from loopctl.repository import Repository
@@ -44,7 +44,7 @@ def plan_json(plan: CleanPlan) -> dict[str, Any]:
     }
 
 
-def _condition(entry: Entry) -> str:
+def _condition(entry: LoopEntry) -> str:
     if not entry.is_identified:
         return "its record is damaged"
     if entry.loss and not entry.finished:

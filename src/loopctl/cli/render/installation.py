@@ -1,13 +1,13 @@
 """Word what `install-hooks` and `uninstall-hooks` did, or would do."""
 
-from loopctl.install.plan import Plan
+from loopctl.install.plan import InstallPlan
 
 
-def plan_as_json(plan: Plan, *, dry_run: bool) -> dict[str, object]:
+def plan_as_json(plan: InstallPlan, *, dry_run: bool) -> dict[str, object]:
     return {"dry_run": dry_run, "changes": plan.changes, "notes": plan.notes}
 
 
-def plan_lines(plan: Plan, *, dry_run: bool, if_unchanged: str) -> list[str]:
+def plan_lines(plan: InstallPlan, *, dry_run: bool, if_unchanged: str) -> list[str]:
     if not plan.changes:
         heading = if_unchanged
     elif dry_run:

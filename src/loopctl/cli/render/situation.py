@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from loopctl.loops.discovery import Entry
+from loopctl.loops.discovery import LoopEntry
 from loopctl.operations.situation import Cause, NextMove, Situation
 from loopctl.system.printable import argument
 
@@ -18,11 +18,11 @@ _COMMANDS = {
 }
 
 
-def next_command(entry: Entry, situation: Situation) -> str:
+def next_command(entry: LoopEntry, situation: Situation) -> str:
     return _COMMANDS[situation.next_move].format(id=argument(entry.id))
 
 
-def why(entry: Entry, situation: Situation) -> str:
+def why(entry: LoopEntry, situation: Situation) -> str:
     match situation.cause:
         case Cause.STATED:
             return situation.detail

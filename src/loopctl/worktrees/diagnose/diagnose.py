@@ -62,7 +62,7 @@ def is_known(repo: Repository, path: str) -> bool:
 
 def is_retired(store: WorktreeStore) -> bool:
     """Say whether the worktree was removed on purpose, and no other has been made at its path since."""
-    retired_birth = store.record().get("retired")
+    retired_birth = store.record().retired
     if not retired_birth:
         return False
     admin = store.repo.linked_worktrees().get(store.path)

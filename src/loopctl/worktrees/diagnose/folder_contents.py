@@ -33,6 +33,10 @@ class Overlap(NamedTuple):
     """How many of those, in a sample, also have a known content."""
 
 
+def is_occupied(path: str) -> bool:
+    return os.path.isfile(path) or has_files(path)
+
+
 def has_files(folder: str) -> bool:
     """Say whether the folder holds any file or link, at any depth, other than `.git`."""
     for parent, folders, files in os.walk(folder):

@@ -107,7 +107,7 @@ class _Examination:
         return self._foreign("an unrelated directory stands at its path", hint)
 
     def _judge_contents(self) -> Contents:
-        if self.store.record().get("repairing") == "folder":
+        if self.store.record().repairing == "folder":
             return Contents.REMNANT  # A repair was cut off while it filled this folder in.
         saved = checkpoint_for(self.store, self.asked_branch)
         if self.admin:

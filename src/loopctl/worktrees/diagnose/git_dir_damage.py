@@ -172,7 +172,7 @@ def _is_open_in_git(file: str) -> bool:
 
 def object_damage(store: WorktreeStore, git_dir: str) -> Diagnosis | None:
     """Name empty object files, or a repair of them that was cut off."""
-    if not empty_objects(store.repo) and store.record().get("repairing") != "objects":
+    if not empty_objects(store.repo) and store.record().repairing != "objects":
         return None
     branch = worktree_files.branch_of(git_dir)
     summary = "the repository has empty object files"

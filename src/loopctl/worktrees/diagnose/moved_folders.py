@@ -18,7 +18,7 @@ def find_moved(store: WorktreeStore, admin: str) -> str:
         return twin_here(store.repo, store.path, admin) or _nearby_folder_linked_to(store, admin)
     if path := _moved_by_git(store):
         return path
-    former_name = store.record().get("admin") or os.path.basename(store.path)
+    former_name = store.record().admin or os.path.basename(store.path)
     former_admin = os.path.join(worktree_files.admins_folder(store.repo), former_name)
     if os.path.exists(former_admin):
         return ""  # That name is another worktree's now.
@@ -56,7 +56,9 @@ def registered_path(admin: str) -> str:
 
 def _moved_by_git(store: WorktreeStore) -> str:
     """Return the path to which `git worktree move` took the worktree's registration, or ""."""
-    birth = store.record().get("birth")
+    birth = store.record().birth
+    if not birth:
+        return ""
     for path, admin in store.repo.linked_worktrees().items():
         if worktree_files.birth_of(admin) == birth and not _is_same_place(store.repo, path, store.path):
             return path

@@ -40,7 +40,7 @@ def make_branch(store: WorktreeStore, branch: str, commit: str) -> None:
     """Create the branch, or replace its damaged file. This fails if it has a tip, so no branch is ever moved."""
     repo = store.repo
     ref = f"refs/heads/{branch}"
-    if store.record().get("repairing") == ref:
+    if store.record().repairing == ref:
         remove_stale_locks(repo, [ref])  # An earlier try was killed, so a lock on the branch is ours.
     store.note(repairing=ref)
     if has_ref_file(repo, branch) and not store.git().commit_of(ref):

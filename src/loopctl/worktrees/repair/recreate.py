@@ -57,7 +57,8 @@ def create_fresh(store: WorktreeStore, branch: str, commit: str) -> None:
 
 def _was_last_saved(store: WorktreeStore, admin: str) -> bool:
     """Say whether the store's newest checkpoint is of this admin folder's worktree, and not of an earlier one."""
-    return store.record().get("birth") == worktree_files.birth_of(admin)
+    birth = store.record().birth
+    return bool(birth) and birth == worktree_files.birth_of(admin)
 
 
 class _Builder:

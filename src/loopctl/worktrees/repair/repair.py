@@ -1,18 +1,14 @@
 """Repair a worktree: diagnose, apply the one remedy for that damage, and diagnose again."""
 
 from loopctl.checkpoints import history, pins
-from loopctl.checkpoints.model import Checkpoint, read_extras
-from loopctl.checkpoints.restore.rebase_work import carry
-from loopctl.checkpoints.restore.restore import apply_carried
+from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import worktree_files
 from loopctl.git.objects import diff_index
-from loopctl.git.plumbing import Git
 from loopctl.repository import Repository
-from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.repair.broken_index import rewrite_index
@@ -132,41 +128,3 @@ def _mention_pinned_work(repo: Repository, receipt: Receipt) -> None:
 
 def _capitalized(text: str) -> str:
     return text[0].upper() + text[1:]
-
-
-def bring_back_work(repo: Repository, config: Config, path: str, *, wait: float = 30.0) -> Receipt | None:
-    """Give a worktree that the user made with `git worktree add` the work that its branch's last one lost."""
-    store = WorktreeStore(repo, path)
-    with store.lock(wait):
-        git = store.worktree_git()
-        branch = worktree_files.head_branch(git.git_dir)
-        saved = _work_that_it_lacks(store, git, branch)
-        if saved is None:
-            return None
-        receipt = Receipt(store.path, branch, wrong=["the branch's earlier worktree was lost with uncommitted work"])
-        pins.pin(store, saved.ref, saved.commit)
-        if saved.key != store.key:
-            pins.move_history(WorktreeStore(repo, history.worktree_of(repo, saved)), store)
-        extras = read_extras(git, saved)
-        carried = carry(git, saved, extras, git.commit_of("HEAD"), leftover=False)
-        if carried.refusal:
-            save_locked(store, config, reason="new worktree")
-            receipt.add_pinned_work(saved, carried.refusal)
-            return receipt
-        skipped = apply_carried(store, config, saved, extras, carried)
-        receipt.add_restored_work(saved, saved.changes - len(skipped))
-        receipt.add_left_out(skipped)
-        receipt.add_left_out(extras.left_out)
-        return receipt
-
-
-def _work_that_it_lacks(store: WorktreeStore, git: Git, branch: str) -> Checkpoint | None:
-    """Return the branch's lost work, provided that this worktree was never saved and has no changes of its own."""
-    if not branch or store.record().get("birth", "") == worktree_files.birth_of(git.git_dir):
-        return None
-    saved = checkpoint_for(store, branch)
-    if not saved or not saved.changes:
-        return None
-    if git.run("status", "--porcelain", "--untracked-files=no"):
-        return None
-    return saved

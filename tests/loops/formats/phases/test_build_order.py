@@ -3,7 +3,7 @@ import pytest
 from loopctl.loops.documents import Documents
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.phases.build_order import BuildOrder
-from loopctl.loops.model import Choice
+from loopctl.loops.model import ResumeChoice
 from tests.support.loops import add_phases, only_entry, session_folder
 from tests.support.sandbox import write_files
 
@@ -48,7 +48,7 @@ def test_who_is_still_to_build_before_and_after_a_write(box, sample, values, age
     add_phases(box, sample, worktree=False, **values)
     loop = only_entry(box).loop
     assert (remaining(loop), len(loop.warnings)) == (agents, warnings)
-    loop.resume(Choice())
+    loop.resume(ResumeChoice())
     loop.begin_step()
     loop.save()
     loop = only_entry(box).loop

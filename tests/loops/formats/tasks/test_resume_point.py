@@ -5,7 +5,7 @@ import pytest
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.resume_point import choose_task, position_at
 from loopctl.loops.formats.tasks.session import Session
-from loopctl.loops.model import Choice
+from loopctl.loops.model import ResumeChoice
 from loopctl.loops.positions import TaskFailure
 from loopctl.system.text_files import TextFile
 
@@ -20,10 +20,10 @@ def position(choice, **fields):
 @pytest.mark.parametrize(
     ("choice", "number", "is_override"),
     [
-        (Choice(), 2, False),
-        (Choice(task_number=1), 1, True),
-        (Choice(task_index=0), 1, True),
-        (Choice(task_index=2), 3, True),
+        (ResumeChoice(), 2, False),
+        (ResumeChoice(task_number=1), 1, True),
+        (ResumeChoice(task_index=0), 1, True),
+        (ResumeChoice(task_index=2), 3, True),
     ],
 )
 def test_which_task_is_chosen(choice, number, is_override):
@@ -43,4 +43,4 @@ def test_which_task_is_chosen(choice, number, is_override):
     ],
 )
 def test_why_the_session_failed(fields, failure):
-    assert position(Choice(), **fields).failure == failure
+    assert position(ResumeChoice(), **fields).failure == failure

@@ -5,7 +5,7 @@ import re
 
 from loopctl.loops.documents import Documents
 from loopctl.loops.formats.phases.session_documents import CHALLENGE, CONTEXT, NOTES, verdict_of
-from loopctl.loops.model import Result, Step
+from loopctl.loops.model import Step, TurnResult
 from loopctl.loops.values import fold, utf8
 
 _REPORTABLE = ("pr_url", "audit_verdict", "deployment_address")
@@ -15,7 +15,7 @@ _MAX_VALUE_LENGTH = 500
 class HandedIn:
     """An outbox, sorted into reported values, notes, the step's documents, and artifacts."""
 
-    def __init__(self, step: Step, result: Result, documents: Documents) -> None:
+    def __init__(self, step: Step, result: TurnResult, documents: Documents) -> None:
         self._step = step
         self._reply = result.reply
         self._documents = documents

@@ -12,7 +12,7 @@ from loopctl.loops.formats.phases.handed_in import HandedIn
 from loopctl.loops.formats.phases.phase_machine import PhaseMachine
 from loopctl.loops.formats.phases.session_documents import NOTES, missing_spec
 from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, State, find_state_files, sessions_folder
-from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop
+from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
 from loopctl.loops.places import list_folder
 from loopctl.loops.values import timestamp
 from loopctl.repository import Repository
@@ -111,10 +111,10 @@ class PhasesLoop(Loop):
             case _:
                 return steps.review(self.documents, self._machine.build_order(), cycle, self.home, self.pull_request)
 
-    def objection(self, result: Result) -> str:
+    def objection(self, result: TurnResult) -> str:
         return HandedIn(self.step(), result, self.documents).objection()
 
-    def resume(self, choice: Choice) -> "PhasePosition":
+    def resume(self, choice: ResumeChoice) -> "PhasePosition":
         self.refuse_task_choice(choice)
         self._check_resumable(choice)
         found = self._position()
@@ -134,7 +134,7 @@ class PhasesLoop(Loop):
     def miss_turn(self) -> None:
         """Do nothing, since the file has no count of turns."""
 
-    def complete_step(self, result: Result) -> None:
+    def complete_step(self, result: TurnResult) -> None:
         step = self.step()
         phase = self._machine.phase()
         agent = step.fields.get("role", "")
@@ -192,7 +192,7 @@ class PhasesLoop(Loop):
         self.began = self._state.get("started_at")
         self.changed = self._state.differs_from_file
 
-    def _check_resumable(self, choice: Choice) -> None:
+    def _check_resumable(self, choice: ResumeChoice) -> None:
         may_reopen = self.standing is not Standing.DONE
         if not self.finished or (choice.reopen and may_reopen):
             return

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.formats.ralph.state_file import OUR_SESSION, RALPH_FILE, State, is_handed_over
-from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop
+from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
 from loopctl.loops.values import first_line, fold
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -104,7 +104,7 @@ class RalphLoop(Loop):
             publishes=True,
         )
 
-    def resume(self, choice: Choice) -> "IterationPosition":
+    def resume(self, choice: ResumeChoice) -> "IterationPosition":
         from loopctl.loops.positions import IterationPosition
 
         self.refuse_task_choice(choice)
@@ -135,7 +135,7 @@ class RalphLoop(Loop):
     def miss_turn(self) -> None:
         self.set("iteration", str(self._state.iteration + 1))
 
-    def complete_step(self, result: Result) -> None:
+    def complete_step(self, result: TurnResult) -> None:
         self._succeeded = True
 
     def stop(self, why: Stop, reason: str) -> None:
@@ -161,7 +161,7 @@ class RalphLoop(Loop):
         else:
             super().save()
 
-    def _reopen(self, choice: Choice) -> None:
+    def _reopen(self, choice: ResumeChoice) -> None:
         """Grant as many iterations again, if the user asked for that."""
         limit = self._state.max_iterations
         if not choice.reopen:

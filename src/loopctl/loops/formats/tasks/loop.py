@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
-from loopctl.loops.model import Choice, Loop, Result, Standing, Step, Stop, task_step_name
+from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
 from loopctl.loops.places import list_folder
 from loopctl.loops.values import fold
 from loopctl.repository import Repository
@@ -86,7 +86,7 @@ class TasksLoop(Loop):
             publishes=session.first_open_task(task.index + 1) is None,
         )
 
-    def resume(self, choice: Choice) -> "TaskPosition":
+    def resume(self, choice: ResumeChoice) -> "TaskPosition":
         from loopctl.loops.formats.tasks.resume_point import choose_task, position_at, warnings_about
 
         task = choose_task(self._session, self.id, choice)
@@ -107,7 +107,7 @@ class TasksLoop(Loop):
         task.set("retries", task.retries + 1)
         self.changed = True
 
-    def complete_step(self, result: Result) -> None:
+    def complete_step(self, result: TurnResult) -> None:
         self._session.current_task().set("status", "complete")
         self.begin_step()
 

@@ -2,7 +2,7 @@
 
 from loopctl.errors import LoopctlError, NotResumableError
 from loopctl.loops.formats.tasks.session import Session, SessionTask
-from loopctl.loops.model import Choice, Standing
+from loopctl.loops.model import ResumeChoice, Standing
 from loopctl.loops.positions import TaskFailure, TaskPosition
 from loopctl.loops.values import fold
 from loopctl.system.printable import argument
@@ -10,7 +10,7 @@ from loopctl.system.printable import argument
 _OPEN_STATUSES = ("pending", "in_progress", "failed", "blocked", "cancelled", "running", "skipped")
 
 
-def choose_task(session: Session, loop_id: str, choice: Choice) -> SessionTask:
+def choose_task(session: Session, loop_id: str, choice: ResumeChoice) -> SessionTask:
     """Return the task that the user chose, or else the first open one. Raise if the session can't be resumed."""
     _check_resumable(session, loop_id, choice)
     if choice.task_number is not None:
@@ -34,7 +34,7 @@ def warnings_about(task: SessionTask) -> list[str]:
     return []
 
 
-def position_at(task: SessionTask, session: Session, loop_id: str, choice: Choice) -> TaskPosition:
+def position_at(task: SessionTask, session: Session, loop_id: str, choice: ResumeChoice) -> TaskPosition:
     return TaskPosition(
         loop_id=loop_id,
         harness=_harness_name(session, loop_id),
@@ -49,7 +49,7 @@ def position_at(task: SessionTask, session: Session, loop_id: str, choice: Choic
     )
 
 
-def _check_resumable(session: Session, loop_id: str, choice: Choice) -> None:
+def _check_resumable(session: Session, loop_id: str, choice: ResumeChoice) -> None:
     name = argument(loop_id)
     if session.standing is Standing.DONE and not choice.reopen:
         again = f"To run a task of this one: `loopctl resume {name} --reopen --from-task N`."

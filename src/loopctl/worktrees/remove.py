@@ -1,73 +1,36 @@
-"""Create a loop's worktree, and remove one on purpose."""
+"""Remove a worktree on purpose, and note it as retired so that it is not reported as lost."""
 
 import os
 
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
-from loopctl.config import Config, load_config
+from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import worktree_files
-from loopctl.git.program import try_git
 from loopctl.repository import Repository, is_inside
 from loopctl.system.printable import argument
-from loopctl.worktrees.diagnose import branches
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose, is_retired
-from loopctl.worktrees.diagnose.folder_contents import has_files
+from loopctl.worktrees.diagnose.folder_contents import is_occupied
 from loopctl.worktrees.repair.build_folder import Staging
-from loopctl.worktrees.repair.head_and_branch import make_branch
-from loopctl.worktrees.repair.recreate import create_fresh
 from loopctl.worktrees.repair.repair import repair
 
 _WAIT_SECONDS = 30.0
 
 
-def create_worktree(repo: Repository, config: Config, path: str, branch: str, base: str) -> None:
-    """Create a worktree on a new branch from `base`. After a kill, carry on from what the first try had made."""
-    store = WorktreeStore(repo, path)
-    if not branches.is_branch_name(repo, branch):
-        raise LoopctlError(f"{branch} is not a valid branch name", "Choose another name.")
-    commit = _base_commit(repo, base or "HEAD")
-    with store.lock(_WAIT_SECONDS):
-        tip = store.git().commit_of(f"refs/heads/{branch}")
-        if tip not in ("", commit) or branches.holder_of(repo, branch) not in ("", store.path):
-            raise LoopctlError(f"The branch {branch} exists already", "Choose another name.")
-        admin = repo.linked_worktrees().get(store.path)
-        if admin is None and not _is_occupied(store.path):
-            if not tip:
-                make_branch(store, branch, commit)
-            create_fresh(store, branch, commit)
-            return
-        if admin is None or worktree_files.branch_of(admin) != branch:
-            raise LoopctlError(f"{store.path} is taken", "Choose another name.")
-    # An earlier try got as far as registering it.
-    repair(repo, config, diagnose(repo, path, branch), progress=lambda line: None)
-
-
-def _base_commit(repo: Repository, base: str) -> str:
-    commit = try_git(repo.checkout or repo.root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
-    if not commit:
-        raise LoopctlError(f"{base} is not a commit", "Give a branch or commit that exists, or commit first.")
-    return commit
-
-
-def _is_occupied(path: str) -> bool:
-    return os.path.isfile(path) or has_files(path)
-
-
-def retire_worktree(repo: Repository, path: str) -> None:
+def retire_worktree(repo: Repository, config: Config, path: str) -> None:
     """Remove a worktree that was just checkpointed, and no registration but its own. `recover` can bring it back."""
     store = WorktreeStore(repo, path)
     _check_removable(repo, store.path)
     if not worktree_files.git_dir_of(repo, store.path) and not is_retired(store):
-        if _is_occupied(store.path):
+        if is_occupied(store.path):
             raise as_error(repo, diagnose(repo, store.path))
         if store.path in repo.linked_worktrees():
-            _save_leftovers(store)
+            _save_leftovers(store, config)
     with store.lock(_WAIT_SECONDS):
         _remove(store)
 
 
-def half_retired(repo: Repository) -> list[str]:
+def half_retired_worktrees(repo: Repository) -> list[str]:
     """Return the worktrees whose removal was cut off. `retire_worktree` finishes it."""
     return [store.path for store in known_stores(repo) if is_retired(store) and Staging(store).exists()]
 
@@ -83,9 +46,8 @@ def _check_removable(repo: Repository, path: str) -> None:
         raise LoopctlError(f"{path} is locked", f"Run `git worktree unlock {argument(path)}` first.")
 
 
-def _save_leftovers(store: WorktreeStore) -> None:
+def _save_leftovers(store: WorktreeStore, config: Config) -> None:
     """Recreate and save a deleted worktree, since staged work and detached commits may be only in its admin folder."""
-    config = load_config(store.repo)
     diagnosis = diagnose(store.repo, store.path)
     if diagnosis.found_at:
         raise LoopctlError(f"{store.path}: {diagnosis.summary}", f"Run `loopctl recover {argument(store.path)}`.")

@@ -6,8 +6,9 @@ import pytest
 
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
+from loopctl.worktrees.create import create_worktree
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, is_known, verify_worktree
-from loopctl.worktrees.lifecycle import create_worktree, retire_worktree
+from loopctl.worktrees.remove import retire_worktree
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, delete, make_work, recover, repo_of, state_of
 
@@ -52,7 +53,7 @@ def test_retire_removes_only_that_worktree_and_recover_brings_it_back(box, prese
         delete(path)
 
     for _ in range(2):
-        retire_worktree(repo, str(worktree))
+        retire_worktree(repo, Config(), str(worktree))
 
     assert os.listdir(worktree.parent) == []
     assert [found.path for found in damaged_worktrees(repo)] == [str(away)]
@@ -69,5 +70,5 @@ def test_retire_deletes_no_folder_but_the_worktree(box):
     box.git("worktree", "lock", locked := box.add_worktree("locked"))
     for path in (box.repo, outer, outer / "inner", locked):
         with pytest.raises(LoopctlError):
-            retire_worktree(repo_of(box), str(path))
+            retire_worktree(repo_of(box), Config(), str(path))
     assert (outer / "inner/README.md").exists()
