@@ -143,7 +143,17 @@ def test_a_stop_imports_nothing_heavy_and_no_other_agent(hooked, agent):
     imported = {line.rpartition("|")[2].strip() for line in fire(hooked, "stop", agent=agent).stderr.splitlines()}
 
     assert "loopctl.hooks.on_agent" in imported
-    assert not imported & {"site", "typing", "dataclasses", "pathlib", "subprocess", "typer", "pygit2", "filelock"}
+    assert not imported & {
+        "site",
+        "_decimal",
+        "typing",
+        "dataclasses",
+        "pathlib",
+        "subprocess",
+        "typer",
+        "pygit2",
+        "filelock",
+    }
     assert {name for name in AGENT_NAMES if f"loopctl.agents.{name}" in imported} == {agent}
 
 

@@ -63,7 +63,7 @@ def config_with(**settings):
 
 
 def checkpoint(box, worktree, loops=None, **settings):
-    return save(repo_of(box), config_with(**settings), str(worktree), reason="test", loops=loops)
+    return save(repo_of(box), config_with(**settings), str(worktree), reason="test", find_loops=lambda: loops or {})
 
 
 def saved_files(box, saved):

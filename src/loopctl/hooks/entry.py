@@ -4,9 +4,10 @@ Shims of older versions call `main` too, so its place, name and arguments can't 
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import gc
 import os
+import sys
 
-from loopctl.hooks.guard import Guard
 from loopctl.system.locks import lock_without_filelock
 
 _STDOUT = 1
@@ -18,7 +19,7 @@ class OutOfTime(BaseException):
 
 
 def main(data_folder: str, hook: str, *arguments: str) -> None:
-    lock_without_filelock()
+    _start_quickly()
     _turn_signals_into_exceptions()
     if hook == "agent":
         _run_agent_hook(data_folder, arguments)
@@ -27,7 +28,20 @@ def main(data_folder: str, hook: str, *arguments: str) -> None:
     os._exit(0)  # Tearing the interpreter down would only keep the agent waiting.
 
 
+def _start_quickly() -> None:
+    """Spare the hook what it would pay for and never use. This must come before the other imports."""
+    lock_without_filelock()
+    gc.disable()  # Imports set off collections, and the process ends before its garbage matters.
+    # ujson imports decimal where it can, only to write a kind of number that we never use. That triples its import.
+    sys.modules["decimal"] = None  # type: ignore[assignment]
+    import ujson  # noqa: F401
+
+    del sys.modules["decimal"]
+
+
 def _run_agent_hook(data_folder: str, arguments: tuple[str, ...]) -> None:
+    from loopctl.hooks.guard import Guard
+
     agent_and_event = " ".join(arguments[:2])
     guard = Guard(data_folder, agent_and_event)
     with guard:
@@ -37,6 +51,8 @@ def _run_agent_hook(data_folder: str, arguments: tuple[str, ...]) -> None:
 
 
 def _run_git_hook(data_folder: str, hook: str, arguments: tuple[str, ...]) -> None:
+    from loopctl.hooks.guard import Guard
+
     guard = Guard(data_folder, hook)
     with guard:
         from loopctl.hooks.on_checkout import on_checkout

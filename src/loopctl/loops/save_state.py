@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from loopctl.checkpoints.save.save import Saved, save
+from loopctl.checkpoints.save.save import save
 from loopctl.config import Config
 from loopctl.errors import BadFileError, BusyError, LoopctlError
 from loopctl.loops.formats.registry import formats_in
@@ -17,8 +17,10 @@ from loopctl.system.versioned_json import DamagedRecordError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from loopctl.checkpoints.save.add_if_changed import Loops, Saved
     from loopctl.loops.model import Loop
     from loopctl.loops.record.transitions import Record
+    from loopctl.loops.state_scan import Scan
 
 # The names under which a checkpoint holds a loop's files.
 STATE = "state"
@@ -39,31 +41,58 @@ def save_worktree(
     state_home: str = "",
 ) -> Saved:
     """Save a worktree with its loops. Their state is looked for in the main checkout and in `state_home`, or itself."""
-    loops, _ = _loops_in(repo, [repo.root, state_home or worktree])
-    return save(repo, config, worktree, reason=reason, message=message, loops=_files(loops, worktree), wait=wait)
+    nearby = _NearbyLoops(repo, state_home or worktree)
+    return nearby.save(config, worktree, reason=reason, message=message, wait=wait)
 
 
 def save_for_agent(repo: Repository, config: Config, worktree: str, *, reason: str, wait: float) -> list[LoopctlError]:
     """Save the agent's worktree, and those of the loops that a plugin may be driving from it. Returns the failures."""
-    loops, unreadable = _loops_in(repo, [repo.root, worktree])
-    driven_from_here = [loop.worktree for loop in loops if _plugin_may_drive_from(worktree, loop)]
-    failures: list[LoopctlError] = list(unreadable)
-    for path in dict.fromkeys([worktree, *driven_from_here]):
+    nearby = _NearbyLoops(repo, worktree)
+    failures: list[LoopctlError] = []
+
+    def save_or_note_failure(path: str) -> None:
         try:
-            save(repo, config, path, reason=reason, loops=_files(loops, path), wait=wait)
+            nearby.save(config, path, reason=reason, message="", wait=wait)
         except LoopctlError as failure:
             failures.append(failure)
-    return failures
+
+    save_or_note_failure(worktree)
+    driven_from_here = [loop.worktree for loop in nearby.loops() if _plugin_may_drive_from(worktree, loop)]
+    for path in dict.fromkeys(driven_from_here):
+        save_or_note_failure(path)
+    return [*nearby.problems(), *failures]
 
 
-def _loops_in(repo: Repository, checkouts: list[str]) -> tuple[list[Loop], list[BadFileError]]:
-    """Return the loops that can be read, and why the others can't. A corrupt state never buries the last good one."""
-    if not any(formats_in(checkout) for checkout in set(checkouts)):
-        return [], []
-    from loopctl.loops.state_scan import scan_checkouts
+class _NearbyLoops:
+    """The loops whose state lies in the main checkout or in one other. They are read once, when first needed."""
 
-    scan = scan_checkouts(repo, checkouts)
-    return scan.loops, [unreadable.problem for unreadable in scan.unreadable]
+    def __init__(self, repo: Repository, checkout: str) -> None:
+        self._repo = repo
+        self._checkouts = [repo.root, checkout]
+        self._may_exist = any(formats_in(path) for path in set(self._checkouts))
+        self._scan: Scan | None = None
+
+    def save(self, config: Config, worktree: str, *, reason: str, message: str, wait: float) -> Saved:
+        def find_loops() -> Loops:
+            return _files(self.loops(), worktree)
+
+        return save(self._repo, config, worktree, reason=reason, message=message, find_loops=find_loops, wait=wait)
+
+    def loops(self) -> list[Loop]:
+        """Return only those that can be read, so that a corrupt state never buries the last good one."""
+        return self._scanned().loops if self._may_exist else []
+
+    def problems(self) -> list[BadFileError]:
+        if not self._may_exist:
+            return []
+        return [unreadable.problem for unreadable in self._scanned().unreadable]
+
+    def _scanned(self) -> Scan:
+        from loopctl.loops.state_scan import scan_checkouts
+
+        if self._scan is None:
+            self._scan = scan_checkouts(self._repo, self._checkouts)
+        return self._scan
 
 
 def _plugin_may_drive_from(checkout: str, loop: Loop) -> bool:
@@ -76,7 +105,7 @@ def _plugin_may_drive_from(checkout: str, loop: Loop) -> bool:
     return not (record and isinstance(record.holder, LoopctlHolder) and is_alive(record.holder.process))
 
 
-def _files(loops: list[Loop], worktree: str) -> dict[str, dict[str, str]]:
+def _files(loops: list[Loop], worktree: str) -> Loops:
     """Return the paths to attach for each loop of this worktree, and bring their records up to date."""
     files = {}
     for loop in loops:

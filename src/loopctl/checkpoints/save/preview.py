@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from loopctl.checkpoints.model import Checkpoint, parse_checkpoint
+from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.save.write_commit import write_commit
 from loopctl.checkpoints.stored_format import checkpoint_ref
@@ -18,7 +19,8 @@ from loopctl.git.plumbing import Git, quote_path
 def preview(store: WorktreeStore, config: Config) -> Iterator[Snapshot]:
     """Take a snapshot whose new objects go to a temporary folder, which only the snapshot's `git` can see."""
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
-        yield Snapshot(store, config, _git_that_writes_into(folder, store), folder, known={})
+        index = PrivateIndex(_git_that_writes_into(folder, store), folder)
+        yield Snapshot(store, config, index, index.start_status().result(), known={})
 
 
 def as_checkpoint(snapshot: Snapshot) -> Checkpoint:

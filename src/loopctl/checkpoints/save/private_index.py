@@ -43,8 +43,29 @@ class IndexFacts:
         return bool(self.signature)
 
 
+class PendingStatus:
+    """A status that git may still be reading. Leaving the `with` block ends a git that nobody has waited for."""
+
+    def __init__(self, source: GitProcess | status.Status) -> None:
+        self._source = source
+
+    def __enter__(self) -> "PendingStatus":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if isinstance(self._source, GitProcess):
+            self._source.abandon()
+
+    def result(self) -> status.Status:
+        if isinstance(self._source, GitProcess):
+            return status.Status(self._source)
+        return self._source
+
+
 class PrivateIndex:
     def __init__(self, git: Git, folder: str) -> None:
+        self.users_git = git
+        """git with the user's own index."""
         self.file = os.path.join(folder, INDEX_FILE)
         self.git = git.using(GIT_INDEX_FILE=self.file)
         self._original = os.path.join(git.git_dir, "index")
@@ -52,8 +73,8 @@ class PrivateIndex:
         self._facts_file = os.path.join(folder, "index.json")
         self.facts = _read_facts(self._facts_file) or IndexFacts(_UNSETTLED)
 
-    def read_status(self) -> status.Status:
-        """Bring the copy up to date if it needs that, and return the worktree's status."""
+    def start_status(self) -> PendingStatus:
+        """Bring the copy up to date if it needs that, and have git begin to read the worktree's status."""
         original = _state_of(self._original)
         copy = _state_of(self.file)
         found = None
@@ -62,8 +83,8 @@ class PrivateIndex:
         elif _needs_refresh(copy, original):
             found = self._refresh_copy()
         if found is None or self.facts.submodules:
-            found = status.Status(self._start_status(self.git, ignore_submodules="none"))
-        return found
+            return PendingStatus(self._start_git_status(self.git, ignore_submodules="none"))
+        return PendingStatus(found)
 
     def _copy_original(self) -> status.Status | None:
         """Make the copy anew. Return the status read on the way, unless marks may have hidden edits from it."""
@@ -91,7 +112,7 @@ class PrivateIndex:
 
     def _start_refreshing(self, git: Git) -> GitProcess:
         # Optional locks let `status` rewrite the index. It would rewrite submodules' too, so it must not enter them.
-        return self._start_status(git.using(GIT_OPTIONAL_LOCKS="1"), ignore_submodules="dirty")
+        return self._start_git_status(git.using(GIT_OPTIONAL_LOCKS="1"), ignore_submodules="dirty")
 
     def _finish_refreshing(self, running: GitProcess) -> status.Status:
         found = status.Status(running)
@@ -111,7 +132,7 @@ class PrivateIndex:
             _write_facts(self._facts_file, self.facts)
         os.rename(self._draft, self.file)
 
-    def _start_status(self, git: Git, *, ignore_submodules: str) -> GitProcess:
+    def _start_git_status(self, git: Git, *, ignore_submodules: str) -> GitProcess:
         return git.start(
             *("-c", f"core.untrackedCache={self.facts.untracked_cache}"),
             *("-c", "status.showUntrackedFiles=all"),

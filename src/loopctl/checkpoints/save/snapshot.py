@@ -10,8 +10,7 @@ from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git import sparse, worktree_files
-from loopctl.git.plumbing import Git
-from loopctl.git.status import ABSENT, GITLINK, SYMLINK
+from loopctl.git.status import ABSENT, GITLINK, SYMLINK, Status
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.versioned_json import to_json
 
@@ -21,14 +20,17 @@ _NESTED_REPOSITORY = "a repository of its own"
 
 
 class Snapshot:
-    """Making one reads the worktree. `folder` holds the private index, and `known` is an earlier `blobs.remembered`."""
+    """Making one reads the files that `status` names. `known` is an earlier `blobs.remembered`."""
 
-    def __init__(self, store: WorktreeStore, config: Config, git: Git, folder: str, known: dict[str, object]) -> None:
+    def __init__(
+        self, store: WorktreeStore, config: Config, index: PrivateIndex, status: Status, known: dict[str, object]
+    ) -> None:
+        git = index.users_git
         self.store = store
         self.git = git
         self._config = config
-        self.index = PrivateIndex(git, folder)
-        self.status = self.index.read_status()
+        self.index = index
+        self.status = status
         self.head = self.status.head
         if self.head and not self.index.facts.original_exists:
             raise store.broken("has no index: its checkout never finished")
