@@ -1,0 +1,1 @@
+"""What runs when a hook fires. Installing hooks is in install/."""

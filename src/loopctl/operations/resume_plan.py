@@ -54,18 +54,13 @@ def plan_resume(repo: Repository, config: Config, chosen: LoopEntry, options: Op
     _check_record(entry, options)
     loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
     drivers = Drivers(repo)
-    if driver := live_loopctl(entry.record):
-        raise already_driven(entry.id, str(driver), forceable=False)
-    # A finished loop is about to be refused for that, which says more than that an agent is open there.
-    if not options.force and (reopen or not entry.finished):
-        _check_no_other_driver(entry, neighbours, drivers)
+    _check_no_driver(entry, neighbours, drivers, force=options.force, reopen=reopen)
     if options.unattended and not look_at(repo, entry, drivers).may_resume_unattended:
         raise NotResumableError(f"Loop {entry.id} is no longer interrupted", "See `loopctl status`.")
 
     warnings = _recall_missing_documents(repo, loop) if entry.loop else []
     warnings += _what_is_set_aside(entry)
-    is_damaged = bool(entry.loss or entry.record_problem)
-    driver_is_gone = options.force or is_damaged or drivers.is_known_to_be_gone(entry)
+    driver_is_gone = options.force or _driver_is_gone(entry, drivers)
     choice = options.choice._replace(reopen=reopen, driver_is_gone=driver_is_gone)
     position = loop.resume(choice)
 
@@ -135,7 +130,15 @@ def _last_saved(repo: Repository, entry: LoopEntry, *, named: bool, reopen: bool
     return saved_loop(repo, entry.record)
 
 
-def _check_no_other_driver(entry: LoopEntry, neighbours: tuple[LoopEntry, ...], drivers: Drivers) -> None:
+def _check_no_driver(
+    entry: LoopEntry, neighbours: tuple[LoopEntry, ...], drivers: Drivers, *, force: bool, reopen: bool
+) -> None:
+    if driver := live_loopctl(entry.record):
+        raise already_driven(entry.id, str(driver), forceable=False)
+    if force:
+        return
+    if entry.finished and not reopen:
+        return  # It is about to be refused for that, which says more than that an agent is open there.
     if driver := drivers.of_loop(entry):
         raise already_driven(entry.id, str(driver), forceable=True)
     for other in neighbours:
@@ -144,6 +147,11 @@ def _check_no_other_driver(entry: LoopEntry, neighbours: tuple[LoopEntry, ...], 
                 f"Loop {other.id} runs in the same place as {entry.id}, driven by {driver}",
                 f"Wait for it, or stop it with `loopctl cancel {argument(other.id)}`.",
             )
+
+
+def _driver_is_gone(entry: LoopEntry, drivers: Drivers) -> bool:
+    """No driver goes on without the loop's state or its record."""
+    return bool(entry.loss or entry.record_problem) or drivers.is_known_to_be_gone(entry)
 
 
 def _recall_missing_documents(repo: Repository, loop: Loop) -> list[str]:
