@@ -14,7 +14,7 @@ MAY_NAME_ANY = (
     "driver/modes/ralph_plugin.py",
     "driver/plugin_silencing.py",
     "loops/formats/",
-    "loops/places.py",
+    "loops/default_places.py",
 )
 # Loops keep their state and worktrees in `.claude/`, and a damaged worktree may hold any tool's dot folder.
 DOT_FOLDER = re.compile(rf"(?<!\w)\.claude\b|^\.({'|'.join(AGENT_NAMES)})$")

@@ -48,7 +48,7 @@ def test_an_absent_file_is_empty_and_a_newer_one_refused(tmp_path, read):
 def test_saving_imports_nothing_slow(box):
     script = (
         "import sys; sys.path += sys.argv[1:]; import loopctl.checkpoints.save.write_commit;"
-        "import loopctl.checkpoints.save.save, loopctl.checkpoints.save.add_if_changed;"
+        "import loopctl.checkpoints.save.save, loopctl.checkpoints.save.new_checkpoint;"
         "print(*{'typing', 'dataclasses', 'subprocess', 'pathlib', 'hashlib', 'tempfile'} & sys.modules.keys())"
     )
     libraries = [folder for folder in sys.path if folder.endswith("site-packages")]

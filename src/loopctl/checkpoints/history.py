@@ -7,10 +7,10 @@ from loopctl.checkpoints.newest_cache import NewestSummary, read_newest_cache
 from loopctl.checkpoints.stored_format import CHECKPOINT_REFS, pin_ref, ref_pinned_by, time_of
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores, path_for_key
 from loopctl.errors import LoopctlError, UsageError
+from loopctl.git.admin_files import birth_of, git_dir_of
 from loopctl.git.objects import committed_versions, diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
-from loopctl.git.worktree_files import birth_of, git_dir_of
 from loopctl.repository import Repository
 
 _SHORTEST_ID = 4

@@ -2,7 +2,7 @@
 
 from loopctl.checkpoints.stored_format import has_time
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git.worktree_files import is_object_id
+from loopctl.git.admin_files import is_object_id
 from loopctl.system.versioned_json import read_cache, write_cache
 
 _FILE = "newest.json"

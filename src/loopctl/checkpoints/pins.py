@@ -6,8 +6,8 @@ from loopctl.checkpoints.history import never_restored
 from loopctl.checkpoints.newest_cache import discard_newest_cache
 from loopctl.checkpoints.stored_format import CHECKPOINT_REFS, PIN_REFS, pin_ref
 from loopctl.checkpoints.worktree_store import PATH_FILE, RECORD_FILE, WorktreeStore, known_stores
+from loopctl.git.admin_files import git_dir_of
 from loopctl.git.refs import change_refs, list_refs
-from loopctl.git.worktree_files import git_dir_of
 
 
 def pin(store: WorktreeStore, ref: str, commit: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from loopctl.checkpoints.stored_format import is_list_of_text
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git.worktree_files import is_object_id
+from loopctl.git.admin_files import is_object_id
 from loopctl.system.versioned_json import DamagedRecordError, read_record, write_record
 
 _FILE = "restoring.json"

@@ -10,9 +10,9 @@ from loopctl.checkpoints.stored_format import CHECKPOINT_REFS, PIN_REFS, has_tim
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.config import Config
 from loopctl.errors import BusyError
+from loopctl.git.admin_files import git_dir_of
 from loopctl.git.program import GitError
 from loopctl.git.refs import change_refs, list_refs
-from loopctl.git.worktree_files import git_dir_of
 from loopctl.repository import Repository
 
 _HOUR = 3600

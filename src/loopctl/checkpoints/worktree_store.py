@@ -5,8 +5,8 @@ import zlib
 
 from loopctl.checkpoints.stored_format import CHECKPOINT_REFS
 from loopctl.errors import LoopctlError
+from loopctl.git.admin_files import git_dir_of, read_small
 from loopctl.git.plumbing import Git
-from loopctl.git.worktree_files import git_dir_of, read_small
 from loopctl.repository import Repository, real_path
 from loopctl.system import printable
 from loopctl.system.atomic_files import write_atomic

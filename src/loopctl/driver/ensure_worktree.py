@@ -11,8 +11,8 @@ from loopctl.loops.editing import LostStateError, recorded_class, reread
 from loopctl.loops.model import Loop, Stop
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
-from loopctl.worktrees.identity import is_same_worktree, worktree_identity
 from loopctl.worktrees.repair.repair import repair
+from loopctl.worktrees.same_worktree import is_same_worktree, worktree_identity
 
 _SETUP_LINES_SHOWN = 20
 

@@ -16,7 +16,7 @@ from loopctl.driver.user_commands import run_user_command
 from loopctl.loops.editing import reread
 from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.record.transitions import Record
-from loopctl.loops.values import fold
+from loopctl.loops.value_parsing import fold
 
 _SUMMARY_CHARACTERS = 400
 _VERIFY_LINES_SHOWN = 10

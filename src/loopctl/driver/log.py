@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from loopctl.driver.event_text import lines_for
 from loopctl.driver.events import Event
-from loopctl.loops.places import list_folder
+from loopctl.loops.default_places import list_folder
 from loopctl.loops.record.store import logs_folder
 from loopctl.repository import Repository
 from loopctl.system import printable

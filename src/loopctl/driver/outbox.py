@@ -6,12 +6,12 @@ import stat
 import tempfile
 from collections.abc import Mapping
 
-from loopctl.loops.documents import Documents
+from loopctl.loops.document_folder import Documents
 from loopctl.loops.record.store import loop_folder
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import saved_files
 from loopctl.loops.save_state import OUTBOX
-from loopctl.loops.values import slug
+from loopctl.loops.value_parsing import slug
 from loopctl.repository import Repository
 from loopctl.system.text_files import MAX_BYTES
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from loopctl.driver import budget, gates, outbox, prompts
+from loopctl.driver import approval_gates, budget, outbox, prompts
 from loopctl.driver.ending import stop_unless_active
 from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree
 from loopctl.driver.events import TurnBegan
@@ -19,13 +19,13 @@ class PreparedTurn(NamedTuple):
 def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn:
     """Record that the next step is under way, and return it with its prompt. Raises Stopped if there is none.
 
-    A gate is put to the run's watcher. With `agent_asks_at_gates`, the turn is one in which the agent asks the person.
+    A gate is put to the run's listener. With `agent_asks_at_gates`, the turn is one in which the agent asks the person.
     """
     ensure_worktree(run)
     while step := _step_at_gate(run):
         if agent_asks_at_gates:
             return _prepare_question(run, step)
-        gates.ask_watcher(run, step)
+        approval_gates.ask_listener(run, step)
     budget.stop_if_used_up(run.record)
     set_up_worktree(run)
     turn = _begin_turn(run)

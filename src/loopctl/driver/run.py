@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from loopctl.config import Config
 from loopctl.driver.ending import Ending, stop_unless_active
+from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import CheckpointFailed, Event, LeftOutOfCheckpoints
 from loopctl.driver.log import Log
-from loopctl.driver.watcher import Watcher
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.loops.editing import editing, editing_record, reread
 from loopctl.loops.model import Loop, Step
@@ -27,12 +27,12 @@ class SupersededError(BusyError):
 
 
 class Run:
-    def __init__(self, repo: Repository, config: Config, record: Record, watcher: Watcher) -> None:
+    def __init__(self, repo: Repository, config: Config, record: Record, listener: Listener) -> None:
         self.repo = repo
         self.config = config
         self.record = record
         """The record as this run last wrote it."""
-        self.watcher = watcher
+        self.listener = listener
         self.log = Log(repo, record.key)
         self.last_notified: Ending | None = None
         self._saved_at = time.monotonic()
@@ -44,7 +44,7 @@ class Run:
 
     def emit(self, event: Event) -> None:
         self.log.show(event)
-        self.watcher.show(event)
+        self.listener.show(event)
 
     def emit_once(self, event: Event) -> None:
         # Events are tuples, so two of different types can be equal.

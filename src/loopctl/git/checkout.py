@@ -3,9 +3,9 @@
 import os
 import shutil
 
+from loopctl.git.admin_files import admins_folder, read_small
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
-from loopctl.git.worktree_files import admins_folder, read_small
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 

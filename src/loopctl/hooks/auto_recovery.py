@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.config import Config
 from loopctl.errors import BusyError, LoopctlError
+from loopctl.git.admin_files import read_small
 from loopctl.git.program import try_git
-from loopctl.git.worktree_files import read_small
-from loopctl.hooks.guard import Guard
+from loopctl.hooks.failure_guard import Guard
 from loopctl.loops.state_scan import unfinished_loops
 from loopctl.repository import Repository, is_inside
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.diagnose import diagnose
-from loopctl.worktrees.repair.added_worktree import restore_lost_work
 from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.repair import repair
+from loopctl.worktrees.repair.restore_after_add import restore_lost_work
 
 _NAMES_SHOWN = 3
 

@@ -40,7 +40,7 @@ def _start_quickly() -> None:
 
 
 def _run_agent_hook(data_folder: str, arguments: tuple[str, ...]) -> None:
-    from loopctl.hooks.guard import Guard
+    from loopctl.hooks.failure_guard import Guard
 
     agent_and_event = " ".join(arguments[:2])
     guard = Guard(data_folder, agent_and_event)
@@ -51,7 +51,7 @@ def _run_agent_hook(data_folder: str, arguments: tuple[str, ...]) -> None:
 
 
 def _run_git_hook(data_folder: str, hook: str, arguments: tuple[str, ...]) -> None:
-    from loopctl.hooks.guard import Guard
+    from loopctl.hooks.failure_guard import Guard
 
     guard = Guard(data_folder, hook)
     with guard:

@@ -9,7 +9,7 @@ from loopctl.agents.hook_protocol import HookProtocol, Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
-from loopctl.hooks.guard import Guard
+from loopctl.hooks.failure_guard import Guard
 from loopctl.hooks.hook_input import read_hook_input
 from loopctl.loops.save_state import save_for_agent
 from loopctl.repository import Repository, find_repository, is_inside

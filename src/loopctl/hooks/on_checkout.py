@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from loopctl.git.program import try_git
-from loopctl.hooks.guard import Guard
+from loopctl.hooks.failure_guard import Guard
 from loopctl.repository import find_repository, read_pointer
 from loopctl.system import printable
 

@@ -4,8 +4,8 @@ import os
 
 from loopctl.agents.base import Agent, Problem
 from loopctl.agents.registry import all_agents
-from loopctl.install.agent_settings import Settings
 from loopctl.install.hook_commands import agent_commands
+from loopctl.install.hooks_in_settings import Settings
 from loopctl.install.ledger import Entry, Ledger, user_ledger
 from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.slash_commands import plan_removing_slash_commands, plan_slash_commands

@@ -7,7 +7,7 @@ import tempfile
 
 from loopctl.agents.registry import AGENT_NAMES, hooks_of
 from loopctl.git.program import clean_environment, try_git
-from loopctl.hooks.guard import PROBE
+from loopctl.hooks.failure_guard import PROBE
 
 _WAIT_SECONDS = 60
 _NO_BRANCH_CHANGED = "0"

@@ -9,15 +9,15 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from loopctl.errors import BadFileError, UsageError
-from loopctl.loops.documents import Documents
-from loopctl.loops.places import default_worktree
-from loopctl.loops.values import is_branch_name, slug, utf8
+from loopctl.loops.default_places import default_worktree
+from loopctl.loops.document_folder import Documents
+from loopctl.loops.value_parsing import is_branch_name, slug, utf8
 from loopctl.repository import Repository, is_inside
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
 if TYPE_CHECKING:
-    from loopctl.loops.positions import Position
+    from loopctl.loops.resume_positions import Position
 
 # Hooks import the loop formats, so these use no dataclasses: that import alone would take a fifth of a hook's time.
 # For the same reason a format imports what only a resume needs inside its `resume`.

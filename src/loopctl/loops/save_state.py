@@ -17,7 +17,7 @@ from loopctl.system.versioned_json import DamagedRecordError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from loopctl.checkpoints.save.add_if_changed import Loops, Saved
+    from loopctl.checkpoints.save.new_checkpoint import Loops, Saved
     from loopctl.loops.model import Loop
     from loopctl.loops.record.transitions import Record
     from loopctl.loops.state_scan import Scan

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from loopctl.config import Config
 from loopctl.driver.ending import Ending
+from loopctl.driver.event_listener import Listener
 from loopctl.driver.lease import loop_lock
 from loopctl.driver.liveness import Drivers, LiveDriver, live_loopctl
 from loopctl.driver.release import end_started_processes, release
 from loopctl.driver.run import Run
-from loopctl.driver.watcher import Watcher
 from loopctl.errors import BusyError
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.editing import LostStateError, editing, reread
@@ -80,4 +80,4 @@ def _release_once_free(repo: Repository, config: Config, entry: LoopEntry, *, wa
         _mark_cancelled(repo, entry)
         if record.progress.stop is Stop.CANCELLED and not record.is_held:
             return  # The driver released it on its way out.
-        release(Run(repo, config, record if record.id else entry.record, Watcher()), _ENDING, quietly=True)
+        release(Run(repo, config, record if record.id else entry.record, Listener()), _ENDING, quietly=True)

@@ -9,9 +9,9 @@ from loopctl.config import Config
 from loopctl.driver.lease import already_driven
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
+from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.editing import later_format_error
-from loopctl.loops.places import default_branch
 from loopctl.operations.orphaned_worktrees import checkouts_used_by, has_loop_name, orphaned_worktrees
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose

@@ -8,8 +8,8 @@ from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.save.preview import as_checkpoint, preview
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
+from loopctl.git.admin_files import git_dir_of
 from loopctl.git.plumbing import Git, split_fields
-from loopctl.git.worktree_files import git_dir_of
 from loopctl.operations.checkpoint_selection import Selection, current_store
 from loopctl.repository import Repository
 

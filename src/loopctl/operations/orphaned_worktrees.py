@@ -1,7 +1,7 @@
 """Find the worktrees that were made for a loop and have none any more."""
 
+from loopctl.loops.default_places import default_worktree
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.places import default_worktree
 from loopctl.repository import Repository
 
 

@@ -13,9 +13,9 @@ from loopctl.worktrees.diagnose import branches
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, damaged_worktrees, diagnose, is_known
 from loopctl.worktrees.diagnose.lost_tips import find_tip
-from loopctl.worktrees.repair.build_folder import Progress
 from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.repair import repair
+from loopctl.worktrees.repair.staging_folder import Progress
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from loopctl.config import Config
 from loopctl.driver.agent_choice import require_program
-from loopctl.driver.drive import HookCommands, Outcome, drive
+from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import LeftoverAgentEnded, RepairProgressed, StateRestored, WorktreeRepaired
 from loopctl.driver.lease import Lease
 from loopctl.driver.log import begin_attempt
@@ -15,7 +15,7 @@ from loopctl.driver.options import Options
 from loopctl.driver.plugin_silencing import remove_handed_over_step
 from loopctl.driver.release import end_started_processes
 from loopctl.driver.run import Run
-from loopctl.driver.watcher import Watcher
+from loopctl.driver.run_in_mode import HookCommands, Outcome, run_in_mode
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.editing import editing, replace_damaged_record
@@ -24,7 +24,7 @@ from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, Our
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.loops.save_state import save_worktree
-from loopctl.operations.resume_grants import grants_after
+from loopctl.operations.remembered_flags import grants_after
 from loopctl.operations.resume_plan import ResumePlan, plan_resume
 from loopctl.repository import Repository
 from loopctl.system.process_identity import identify, is_alive
@@ -51,30 +51,30 @@ def resume(
     config: Config,
     chosen: LoopEntry,
     options: Options,
-    watcher: Watcher,
+    listener: Listener,
     report: Reporter,
     hook_commands: HookCommands,
 ) -> Resumed:
     with signals_raise(), Lease(repo, chosen) as lease:
-        plan = plan_resume(repo, config, chosen, options, watcher)
+        plan = plan_resume(repo, config, chosen, options, listener)
         if options.launches_agent:
             require_program(plan.agent)
 
-        _end_leftover_agents(plan, watcher)
-        receipts = _repair_worktrees(repo, config, plan, watcher)
+        _end_leftover_agents(plan, listener)
+        receipts = _repair_worktrees(repo, config, plan, listener)
         if plan.entry.loss:
-            _restore_state(repo, config, plan, watcher)
+            _restore_state(repo, config, plan, listener)
         if plan.entry.record_problem:
             replace_damaged_record(repo, plan.loop, options.verify or "")
         report_lines = report(plan)
 
         record = _claim(repo, plan, receipts.get(plan.entry.worktree), options)
         begin_attempt(repo, record.key)
-        run = Run(repo, config, record, watcher)
+        run = Run(repo, config, record, listener)
         for receipt in receipts.values():
             run.log.show(WorktreeRepaired(receipt))
         run.log.write(report_lines)
-        outcome = drive(run, options, plan.agent, plan.conversation, lease, hook_commands)
+        outcome = run_in_mode(run, options, plan.agent, plan.conversation, lease, hook_commands)
     return Resumed(plan, list(receipts.values()), outcome, run.record, run.worktree)
 
 
@@ -83,25 +83,25 @@ def has_uncommitted_work(worktree: str) -> bool:
     return bool(try_git(worktree, "status", "--porcelain", "--", ":/", ":(top,exclude).claude"))
 
 
-def _end_leftover_agents(plan: ResumePlan, watcher: Watcher) -> None:
+def _end_leftover_agents(plan: ResumePlan, listener: Listener) -> None:
     for entry in (plan.entry, *plan.neighbours):
         holder = entry.record.holder
         driver_died = isinstance(holder, LoopctlHolder) and not is_alive(holder.process)
         if driver_died and end_started_processes(entry.record):
-            watcher.show(LeftoverAgentEnded(entry.record.id))
+            listener.show(LeftoverAgentEnded(entry.record.id))
 
 
-def _repair_worktrees(repo: Repository, config: Config, plan: ResumePlan, watcher: Watcher) -> dict[str, Receipt]:
+def _repair_worktrees(repo: Repository, config: Config, plan: ResumePlan, listener: Listener) -> dict[str, Receipt]:
     """Returns the receipts by each worktree's former path, since a repair may find that it has moved."""
     receipts = {}
     for diagnosis in plan.repairs:
-        receipt = repair(repo, config, diagnosis, progress=lambda text: watcher.show(RepairProgressed(text)))
-        watcher.show(WorktreeRepaired(receipt))
+        receipt = repair(repo, config, diagnosis, progress=lambda text: listener.show(RepairProgressed(text)))
+        listener.show(WorktreeRepaired(receipt))
         receipts[diagnosis.path] = receipt
     return receipts
 
 
-def _restore_state(repo: Repository, config: Config, plan: ResumePlan, watcher: Watcher) -> None:
+def _restore_state(repo: Repository, config: Config, plan: ResumePlan, listener: Listener) -> None:
     if plan.entry.loss is Loss.OVERWRITTEN:
         # The loop that took the file is about to lose it in turn, and must be able to get it back.
         for other in plan.neighbours:
@@ -109,7 +109,7 @@ def _restore_state(repo: Repository, config: Config, plan: ResumePlan, watcher: 
             if took_the_file and os.path.isdir(other.worktree):
                 save_worktree(repo, config, other.worktree, reason="displaced")
     restored = restore_state(repo, plan.entry.record)
-    watcher.show(StateRestored(repo.shown(restored.path), restored.displaced_to))
+    listener.show(StateRestored(repo.shown(restored.path), restored.displaced_to))
 
 
 def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options: Options) -> Record:

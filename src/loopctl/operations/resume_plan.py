@@ -8,18 +8,18 @@ from loopctl.agents.conversation_registry import Conversation
 from loopctl.checkpoints.history import pinned
 from loopctl.config import Config
 from loopctl.driver.agent_choice import choose_agent
+from loopctl.driver.event_listener import ANSWER_SECONDS, Listener
 from loopctl.driver.lease import already_driven
 from loopctl.driver.liveness import Drivers, live_loopctl
 from loopctl.driver.modes.here import calling_conversation
 from loopctl.driver.modes.ralph_plugin import check_plugin_can_drive
 from loopctl.driver.options import Options
-from loopctl.driver.watcher import ANSWER_SECONDS, Watcher
 from loopctl.errors import BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.editing import later_format_error, reread
 from loopctl.loops.model import Loop, ResumeChoice, Standing
-from loopctl.loops.positions import Position
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
+from loopctl.loops.resume_positions import Position
 from loopctl.loops.selection import NoLoopError
 from loopctl.operations.status import look_at
 from loopctl.repository import Repository
@@ -44,12 +44,14 @@ class ResumePlan:
     """The caller's, for `--here`."""
 
 
-def plan_resume(repo: Repository, config: Config, chosen: LoopEntry, options: Options, watcher: Watcher) -> ResumePlan:
+def plan_resume(
+    repo: Repository, config: Config, chosen: LoopEntry, options: Options, listener: Listener
+) -> ResumePlan:
     # The loop may have changed while its lock was being taken, so it is read again.
     entries = find_loops(repo)
     entry = _same_loop(chosen, entries)
     neighbours = tuple(other for other in entries if other is not entry and _share_a_place(entry, other))
-    reopen = options.choice.reopen or _ask_to_reopen(entry, watcher)
+    reopen = options.choice.reopen or _ask_to_reopen(entry, listener)
 
     _check_record(entry, options)
     loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
@@ -89,10 +91,12 @@ def _share_a_place(entry: LoopEntry, other: LoopEntry) -> bool:
     return entry.loss is not None and other.record.seen.state_file == entry.record.seen.state_file
 
 
-def _ask_to_reopen(entry: LoopEntry, watcher: Watcher) -> bool:
+def _ask_to_reopen(entry: LoopEntry, listener: Listener) -> bool:
     if not entry.loop or not entry.finished or entry.loop.standing is Standing.DONE:
         return False
-    return watcher.confirm(f"Loop {entry.id} has ended with the status {entry.loop.status}. Reopen it?", ANSWER_SECONDS)
+    return listener.confirm(
+        f"Loop {entry.id} has ended with the status {entry.loop.status}. Reopen it?", ANSWER_SECONDS
+    )
 
 
 def _check_record(entry: LoopEntry, options: Options) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git.worktree_files import git_dir_of, mark_birth
+from loopctl.git.admin_files import git_dir_of, mark_birth
 from loopctl.repository import Repository
 
 _LOCK_WAIT_SECONDS = 30

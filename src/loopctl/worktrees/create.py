@@ -3,7 +3,7 @@
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.program import try_git
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose import branches
@@ -32,7 +32,7 @@ def create_worktree(repo: Repository, config: Config, path: str, branch: str, ba
                 make_branch(store, branch, commit)
             create_fresh(store, branch, commit)
             return
-        if admin is None or worktree_files.branch_of(admin) != branch:
+        if admin is None or admin_files.branch_of(admin) != branch:
             raise LoopctlError(f"{store.path} is taken", "Choose another name.")
     # An earlier try got as far as registering it.
     repair(repo, config, diagnose(repo, path, branch), progress=lambda line: None)

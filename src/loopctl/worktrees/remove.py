@@ -6,13 +6,13 @@ from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.repository import Repository, is_inside
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose, is_retired
 from loopctl.worktrees.diagnose.folder_contents import is_occupied
-from loopctl.worktrees.repair.build_folder import Staging
 from loopctl.worktrees.repair.repair import repair
+from loopctl.worktrees.repair.staging_folder import Staging
 
 _WAIT_SECONDS = 30.0
 
@@ -21,7 +21,7 @@ def retire_worktree(repo: Repository, config: Config, path: str) -> None:
     """Remove a worktree that was just checkpointed, and no registration but its own. `recover` can bring it back."""
     store = WorktreeStore(repo, path)
     _check_removable(repo, store.path)
-    if not worktree_files.git_dir_of(repo, store.path) and not is_retired(store):
+    if not admin_files.git_dir_of(repo, store.path) and not is_retired(store):
         if is_occupied(store.path):
             raise as_error(repo, diagnose(repo, store.path))
         if store.path in repo.linked_worktrees():
@@ -60,10 +60,10 @@ def _remove(store: WorktreeStore) -> None:
     staging = Staging(store)
     staging.clear()
     admin = store.repo.linked_worktrees().get(store.path)
-    store.note(retired=worktree_files.mark_birth(admin) if admin else "yes")
+    store.note(retired=admin_files.mark_birth(admin) if admin else "yes")
     store.discard("path", "index", "index.json", "cache.json")
     # Both folders are renamed first, so that a kill never leaves half a worktree to be saved or run in.
-    if worktree_files.git_dir_of(store.repo, store.path):
+    if admin_files.git_dir_of(store.repo, store.path):
         os.rename(store.path, staging.path)
     if admin:
         os.rename(admin, staging.new_admin)

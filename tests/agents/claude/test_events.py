@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from loopctl.agents.claude.messages import api_failure_in
+from loopctl.agents.claude.tokens_and_errors import api_failure_in
 from loopctl.agents.failure import Failure
 from loopctl.agents.registry import agent_named
 

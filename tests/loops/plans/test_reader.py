@@ -1,8 +1,8 @@
 import pytest
 
 from loopctl.errors import BadFileError
-from loopctl.loops.plans.as_json import shared_details_as_json
 from loopctl.loops.plans.reader import read_plan
+from loopctl.loops.plans.to_json import shared_details_as_json
 from tests.support.tools import FIXTURES
 
 

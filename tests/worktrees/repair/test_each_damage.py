@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from loopctl.git.worktree_files import git_dir_of
+from loopctl.git.admin_files import git_dir_of
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
 from tests.support.sandbox import read_tree, write_files
 from tests.support.uncommitted_work import (

@@ -4,8 +4,8 @@ import pytest
 
 from loopctl.checkpoints import history
 from loopctl.config import Config
-from loopctl.worktrees.repair import build_folder
-from loopctl.worktrees.repair.added_worktree import restore_lost_work
+from loopctl.worktrees.repair import staging_folder
+from loopctl.worktrees.repair.restore_after_add import restore_lost_work
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
 
@@ -128,7 +128,7 @@ def test_intent_to_add_marks_come_back_only_with_their_files(box, worktree):
 
 
 def test_a_long_checkout_shows_progress(box, monkeypatch):
-    monkeypatch.setattr(build_folder, "_PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr(staging_folder, "_PROGRESS_SECONDS", 0.01)
     box.git("config", "filter.slow.smudge", "sleep 0.2; cat")
     box.commit({".gitattributes": "README.md filter=slow\n"})
     delete(box.add_worktree())

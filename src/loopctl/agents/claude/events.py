@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from loopctl.agents.claude.messages import api_failure_in, tokens_in, usage_in
+from loopctl.agents.claude.tokens_and_errors import api_failure_in, tokens_in, usage_in
 from loopctl.agents.failure import Failure, failure_for_status
 from loopctl.agents.json_fields import items, number, table, text, total, value
 from loopctl.agents.shared.event_reader import EventReader, Outcome

@@ -31,14 +31,14 @@ class ClaudeHooks(HookProtocol):
 
     def why_ended(self, payload: Payload, sent: object) -> str:
         """Look for an API error in the transcript, since the payload gives the same reason with or without one."""
-        from loopctl.agents.claude.messages import last_api_failure
+        from loopctl.agents.claude.tokens_and_errors import last_api_failure
 
         if failure := last_api_failure(payload.transcript):
             return str(failure)
         return super().why_ended(payload, sent)
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
-        from loopctl.agents.claude.messages import usage_in
+        from loopctl.agents.claude.tokens_and_errors import usage_in
         from loopctl.agents.shared.transcripts import count_tokens
 
         return count_tokens(transcript_path, offset, usage_in)

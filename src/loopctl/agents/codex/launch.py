@@ -7,10 +7,10 @@ from types import MappingProxyType
 
 from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
 from loopctl.agents.codex import hook_trust
+from loopctl.agents.codex.config_options import codex_home, config_option, settings_in
 from loopctl.agents.codex.events import CodexReader
 from loopctl.agents.codex.hooks import HOOKS
 from loopctl.agents.codex.sandbox import sandbox_options
-from loopctl.agents.codex.settings import codex_home, config_option, settings_in
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, repeat_flag, values_of
 from loopctl.agents.shared.permissions import nearest_folder, parse_call
 

@@ -3,7 +3,7 @@
 import os
 
 from loopctl.agents.base import Launch
-from loopctl.agents.codex.settings import config_option, settings_in
+from loopctl.agents.codex.config_options import config_option, settings_in
 from loopctl.agents.shared.arguments import has_flag, repeat_flag
 
 _SANDBOX_FLAGS = ("--sandbox", "-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo")

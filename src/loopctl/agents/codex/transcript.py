@@ -2,7 +2,7 @@
 
 import re
 
-from loopctl.agents.codex.settings import codex_home
+from loopctl.agents.codex.config_options import codex_home
 from loopctl.agents.json_fields import text, total, value
 from loopctl.agents.shared.arguments import conversation_id
 from loopctl.agents.shared.transcripts import Usage, last_entries, latest_transcript

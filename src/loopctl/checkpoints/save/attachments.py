@@ -6,7 +6,7 @@ import stat
 from loopctl.checkpoints.save import exclusions
 from loopctl.checkpoints.save.blobs import Blobs
 from loopctl.config import Config
-from loopctl.git.worktree_files import is_object_id, read_small
+from loopctl.git.admin_files import is_object_id, read_small
 
 OPERATION_FILES = (
     "MERGE_HEAD",

@@ -7,10 +7,10 @@ import time
 from loopctl.checkpoints.save.exclusions import MIB, why_unreadable
 from loopctl.checkpoints.save.private_index import PrivateIndex, copy_index, is_settled, stat_signature
 from loopctl.checkpoints.stored_format import is_list_of_text
+from loopctl.git.admin_files import read_small
 from loopctl.git.plumbing import Git, join_fields, quote_path
 from loopctl.git.program import GitError
 from loopctl.git.status import SYMLINK
-from loopctl.git.worktree_files import read_small
 from loopctl.repository import Repository
 
 FILTERED = "filtered"

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from loopctl.checkpoints.save.add_if_changed import Loops, Saved
+    from loopctl.checkpoints.save.new_checkpoint import Loops, Saved
 
 _ATTEMPTS = 4
 
@@ -65,7 +65,7 @@ def _save_once(
     index = PrivateIndex(git, store.folder)
     with index.start_status() as pending:
         # Importing the rest and reading the loops take about as long as git's scan, so they run beside it.
-        from loopctl.checkpoints.save.add_if_changed import add_if_changed
+        from loopctl.checkpoints.save.new_checkpoint import add_if_changed
 
         loops = find_loops()
         status = pending.result()

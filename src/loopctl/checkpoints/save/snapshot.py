@@ -9,7 +9,7 @@ from loopctl.checkpoints.save.blobs import FILTERED, Blobs, FileBlobs, hex_diges
 from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
-from loopctl.git import sparse, worktree_files
+from loopctl.git import admin_files, sparse
 from loopctl.git.status import ABSENT, GITLINK, SYMLINK, Status
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.versioned_json import to_json
@@ -34,8 +34,8 @@ class Snapshot:
         self.head = self.status.head
         if self.head and not self.index.facts.original_exists:
             raise store.broken("has no index: its checkout never finished")
-        attached_to = worktree_files.head_branch(git.git_dir)
-        self.branch = attached_to or worktree_files.suspended_branch(git.git_dir)
+        attached_to = admin_files.head_branch(git.git_dir)
+        self.branch = attached_to or admin_files.suspended_branch(git.git_dir)
         self.detached = not attached_to
 
         self.blobs = Blobs(store.repo, self.index, known)
@@ -141,7 +141,7 @@ class Snapshot:
         """Name it as left out, unless it is a worktree of this repository, which has checkpoints of its own."""
         folder = os.path.join(self.store.path, path.removesuffix("/"))
         is_being_built = os.path.basename(folder).startswith(STAGING_PREFIX)
-        if not is_being_built and not worktree_files.git_dir_of(self.store.repo, folder):
+        if not is_being_built and not admin_files.git_dir_of(self.store.repo, folder):
             self.left_out[path] = _NESTED_REPOSITORY
 
     def _read_files(self, files: Files) -> None:

@@ -10,10 +10,10 @@ from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import LoopId, choose_loop
 from loopctl.cli.render.progress import Terminal
-from loopctl.cli.render.resume import plan_json, planned_actions
 from loopctl.cli.render.resume_all import outcomes_json, show_line_of_loop, show_outcomes
-from loopctl.cli.render.resume_report import report_lines
-from loopctl.cli.running import run_loop
+from loopctl.cli.render.resume_position import report_lines
+from loopctl.cli.render.run_result import plan_json, planned_actions
+from loopctl.cli.run_loop import run_loop
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.errors import UsageError

@@ -8,7 +8,7 @@ from loopctl.cli import output
 from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started_lines
-from loopctl.cli.running import run_loop
+from loopctl.cli.run_loop import run_loop
 from loopctl.driver.options import Options
 from loopctl.operations.start import check_agent, create_loop, draft_loop, find_entry, read_request, with_plan_commands
 

@@ -8,13 +8,13 @@ from contextlib import suppress
 
 from loopctl.cli import output
 from loopctl.driver import events
+from loopctl.driver.event_listener import Listener
 from loopctl.driver.event_text import lines_for
-from loopctl.driver.watcher import Watcher
 
 _COUNTDOWN_WIDTH = 30
 
 
-class Terminal(Watcher):
+class Terminal(Listener):
     def __init__(self, announcement: str = "", *, as_json: bool = False) -> None:
         """`announcement` is said once, when the first turn begins."""
         self._announcement = announcement

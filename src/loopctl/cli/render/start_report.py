@@ -1,6 +1,6 @@
 """What `start` says of the loop that it began, or would begin."""
 
-from loopctl.loops.plans.as_json import task_as_json
+from loopctl.loops.plans.to_json import task_as_json
 from loopctl.operations.start import NewLoop
 from loopctl.repository import Repository
 

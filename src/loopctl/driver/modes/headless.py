@@ -38,7 +38,7 @@ def drive_headless(run: Run, agent: Agent, take: TakeTurn = take_turn) -> NoRetu
         decision = take(run, agent, prepare_turn(run))
         if decision.delay:
             _wait(run, decision)
-        run.watcher.discard_input()
+        run.listener.discard_input()
 
 
 def run_agent(run: Run, agent: Agent, prepared: PreparedTurn, *extra_arguments: str) -> Turn:

@@ -56,4 +56,4 @@ def _release_earlier_loop(run: Run, conversation: Conversation) -> None:
     earlier = load_record(run.repo, conversation.loop)
     if earlier.is_held and earlier.local.conversation == conversation.id:
         ending = Ending(Stop.PAUSED, f"its conversation took up {run.record.id}")
-        release(Run(run.repo, run.config, earlier, run.watcher), ending)
+        release(Run(run.repo, run.config, earlier, run.listener), ending)

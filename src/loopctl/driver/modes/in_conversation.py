@@ -8,16 +8,16 @@ from loopctl.agents.conversation_registry import Conversation, update_conversati
 from loopctl.agents.hook_protocol import Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
-from loopctl.driver import gates, outbox, prompts, reply_tags
+from loopctl.driver import approval_gates, outbox, prompts, reply_tags
 from loopctl.driver.decision import Action
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
+from loopctl.driver.event_listener import Listener
 from loopctl.driver.finish_turn import finish_turn, take_back_tick
 from loopctl.driver.notify import notify
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
 from loopctl.driver.release import release
 from loopctl.driver.run import Run, SupersededError
-from loopctl.driver.watcher import Watcher
 from loopctl.errors import LoopctlError
 from loopctl.loops.editing import editing_record
 from loopctl.loops.model import Stop
@@ -70,7 +70,7 @@ def take_up_bound_loop(repo: Repository, conversation: Conversation) -> Record |
 def on_hook(
     repo: Repository, config: Config, record: Record, event: str, payload: Payload, conversation: Conversation
 ) -> Answer:
-    run = Run(repo, config, record, Watcher())
+    run = Run(repo, config, record, Listener())
     try:
         if event == "start":
             return _on_start(run, payload, conversation)
@@ -126,7 +126,7 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
     if run.record.needs_approval(ended.step):
         if not _take_answer_to_gate(run, ended, payload):
             return Answer(message=line(f"loopctl waits for you: {ended.step.gate}"))
-        gates.approve(run)
+        approval_gates.approve(run)
     elif lost_its_worktree:
         # A promise can't count when the work behind it may be gone, so the turn is repeated without being judged.
         with run.edit_record() as record:

@@ -64,7 +64,7 @@ def _stay_beside(run: Run, process: subprocess.Popen[bytes], lease: Lease) -> in
 
 
 def _abandon_turn(run: Run) -> None:
-    run.watcher.discard_input()
+    run.listener.discard_input()
     ensure_worktree(run)
     take_back_tick(run)
     with run.edit_record() as record:

@@ -2,7 +2,7 @@
 
 import os
 
-from loopctl.loops.places import list_folder
+from loopctl.loops.default_places import list_folder
 from loopctl.loops.record import stored_keys
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.plumbing import Git
 from loopctl.repository import Repository
 
@@ -17,12 +17,12 @@ def is_branch_name(repo: Repository, name: str) -> bool:
 def has_tip(repo: Repository, branch: str) -> bool:
     """Say whether the branch's ref is there and well formed. Only a reftable needs a process."""
     ref = f"refs/heads/{branch}"
-    if worktree_files.uses_reftable(repo):
+    if admin_files.uses_reftable(repo):
         return bool(Git(repo.common_dir).commit_of(ref))
     if has_ref_file(repo, branch):
-        text = worktree_files.read_small(repo.common_dir, ref)
-        return worktree_files.is_object_id(text) or text.startswith("ref: ")
-    packed_refs = worktree_files.read_small(repo.common_dir, "packed-refs")
+        text = admin_files.read_small(repo.common_dir, ref)
+        return admin_files.is_object_id(text) or text.startswith("ref: ")
+    packed_refs = admin_files.read_small(repo.common_dir, "packed-refs")
     return f" {ref}\n" in f"{packed_refs}\n"
 
 
@@ -32,7 +32,7 @@ def has_ref_file(repo: Repository, branch: str) -> bool:
 
 
 def branches_at(repo: Repository, commit: str) -> list[str]:
-    return [branch for branch, tip in worktree_files.local_branches(repo).items() if tip == commit]
+    return [branch for branch, tip in admin_files.local_branches(repo).items() if tip == commit]
 
 
 def holder_of(repo: Repository, branch: str) -> str:
@@ -41,14 +41,14 @@ def holder_of(repo: Repository, branch: str) -> str:
     if not repo.bare:
         git_dirs[repo.root] = repo.common_dir
     for path, git_dir in git_dirs.items():
-        if worktree_files.branch_of(git_dir) == branch:
+        if admin_files.branch_of(git_dir) == branch:
             return path
     return ""
 
 
 def branch_named_like(repo: Repository, path: str) -> str:
     """Guess the branch of a worktree that nothing recorded, from its folder's name."""
-    return branch_for_folder(os.path.basename(path), worktree_files.local_branches(repo))
+    return branch_for_folder(os.path.basename(path), admin_files.local_branches(repo))
 
 
 def branch_for_folder(name: str, branches: Collection[str]) -> str:

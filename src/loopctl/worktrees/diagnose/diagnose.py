@@ -6,7 +6,7 @@ from dataclasses import replace
 from loopctl.checkpoints import history
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.errors import LoopctlError
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose import git_dir_damage
@@ -20,7 +20,7 @@ def diagnose(repo: Repository, path: str, branch: str = "", *, claim: bool = Fal
     `branch` is the one that it should be on, if known. `claim` takes a folder of unknown files as the worktree's.
     """
     store = WorktreeStore(repo, path)
-    if git_dir := worktree_files.git_dir_of(repo, store.path):
+    if git_dir := admin_files.git_dir_of(repo, store.path):
         diagnosis = _examine_linked(store, git_dir, branch, check_objects=True)
     else:
         diagnosis = folder_damage(store, branch, claim=claim)
@@ -29,7 +29,7 @@ def diagnose(repo: Repository, path: str, branch: str = "", *, claim: bool = Fal
 
 def verify_worktree(repo: Repository, path: str, branch: str) -> None:
     """Raise unless `path` is the top of a worktree of this repository, on `branch` ("" for any)."""
-    if git_dir := worktree_files.git_dir_of(repo, os.path.realpath(path)):
+    if git_dir := admin_files.git_dir_of(repo, os.path.realpath(path)):
         diagnosis = _examine_linked(WorktreeStore(repo, path), git_dir, branch, check_objects=False)
     else:
         diagnosis = diagnose(repo, path, branch)
@@ -42,7 +42,7 @@ def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
     diagnoses = []
     for path in _expected_worktrees(repo):
         store = WorktreeStore(repo, path)
-        if git_dir := worktree_files.git_dir_of(repo, store.path):
+        if git_dir := admin_files.git_dir_of(repo, store.path):
             if not git_dir_damage.looks_sound(repo, git_dir):
                 diagnoses.append(_examine_linked(store, git_dir, "", check_objects=False))
         elif not is_retired(store):
@@ -66,7 +66,7 @@ def is_retired(store: WorktreeStore) -> bool:
     if not retired_birth:
         return False
     admin = store.repo.linked_worktrees().get(store.path)
-    return not admin or worktree_files.birth_of(admin) == retired_birth
+    return not admin or admin_files.birth_of(admin) == retired_birth
 
 
 def as_error(repo: Repository, diagnosis: Diagnosis) -> LoopctlError:
@@ -91,7 +91,7 @@ def _examine_linked(store: WorktreeStore, git_dir: str, asked_branch: str, *, ch
         return damage
     if check_objects and (damage := git_dir_damage.object_damage(store, git_dir)):
         return damage
-    branch = worktree_files.branch_of(git_dir)
+    branch = admin_files.branch_of(git_dir)
     if asked_branch and asked_branch != branch:
         return _wrong_branch(store.path, branch, asked_branch)
     notes = git_dir_damage.lock_notes(git_dir)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from loopctl.checkpoints import history
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.plumbing import Git
 from loopctl.repository import is_inside, read_pointer
 from loopctl.system.printable import argument
@@ -61,7 +61,7 @@ class _Examination:
 
     def _examine_link(self, pointer: str) -> Diagnosis:
         """Diagnose a folder whose `.git` names `pointer`, which is not this repository's git dir for it."""
-        namesake = os.path.join(worktree_files.admins_folder(self.repo), os.path.basename(pointer))
+        namesake = os.path.join(admin_files.admins_folder(self.repo), os.path.basename(pointer))
         points_elsewhere = pointer != namesake
         if points_elsewhere and moved_folders.registered_path(pointer) == self.path:
             if self.admin and (twin := moved_folders.twin_here(self.repo, self.path, self.admin)):
@@ -78,7 +78,7 @@ class _Examination:
         if not os.path.isdir(admin):
             return False
         registered = moved_folders.registered_path(admin)
-        return not registered or not worktree_files.git_dir_of(self.repo, registered)
+        return not registered or not admin_files.git_dir_of(self.repo, registered)
 
     def _seems_ours(self) -> bool:
         return bool(self.admin or is_inside(self.path, self.repo.root) or self.store.record())
@@ -93,7 +93,7 @@ class _Examination:
         else:
             damage = Damage.REPOSITORY_MOVED
             summary = "the repository was moved"
-        branch = worktree_files.branch_of(admin)
+        branch = admin_files.branch_of(admin)
         return Diagnosis(self.path, branch, damage, summary, "rewrite its two link files", git_dir=admin)
 
     def _examine_files(self) -> Diagnosis:
@@ -126,7 +126,7 @@ class _Examination:
         """Diagnose a folder that has the worktree's files, and lacks only its link or its registration."""
         if not self.admin:
             return self._unlisted()
-        branch = worktree_files.branch_of(self.admin)
+        branch = admin_files.branch_of(self.admin)
         summary = "its .git file is missing or wrong"
         return Diagnosis(self.path, branch, Damage.UNLINKED, summary, "rewrite that file", git_dir=self.admin)
 
@@ -151,7 +151,7 @@ class _Examination:
     def _deleted(self) -> Diagnosis:
         if damage := git_dir_damage.object_damage(self.store, self.admin):
             return damage
-        branch = worktree_files.branch_of(self.admin)
+        branch = admin_files.branch_of(self.admin)
         remedy = _with_work("reattach it to what git still has of it", history.newest(self.store))
         return Diagnosis(self.path, branch, Damage.DELETED, "its directory was deleted", remedy, git_dir=self.admin)
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose import branches, reflogs
@@ -21,12 +21,12 @@ def looks_sound(repo: Repository, git_dir: str) -> bool:
     """Say at a glance, with no process, that the index and HEAD are in order. A no needs a closer look."""
     if not _has_sound_index(git_dir):
         return False
-    head = worktree_files.read_small(git_dir, "HEAD")
+    head = admin_files.read_small(git_dir, "HEAD")
     if not head:
         return False
-    if worktree_files.uses_reftable(repo) or worktree_files.is_object_id(head):
+    if admin_files.uses_reftable(repo) or admin_files.is_object_id(head):
         return True
-    return branches.has_tip(repo, worktree_files.head_branch(git_dir))
+    return branches.has_tip(repo, admin_files.head_branch(git_dir))
 
 
 def head_damage(store: WorktreeStore, git_dir: str, asked_branch: str) -> Diagnosis | None:
@@ -34,11 +34,11 @@ def head_damage(store: WorktreeStore, git_dir: str, asked_branch: str) -> Diagno
     repo = store.repo
     if not _head_is_readable(repo, git_dir):
         return _broken_head(store, git_dir, asked_branch)
-    branch = worktree_files.branch_of(git_dir)
+    branch = admin_files.branch_of(git_dir)
     if not branch or branches.has_tip(repo, branch) or _is_unborn(repo, git_dir, branch):
         return None
     # During a rebase or bisect, HEAD's log doesn't follow the branch.
-    logging_git_dir = git_dir if worktree_files.head_branch(git_dir) else ""
+    logging_git_dir = git_dir if admin_files.head_branch(git_dir) else ""
     if tip := find_tip(repo, branch, logging_git_dir):
         return deleted_branch(repo, store.path, branch, tip)
     return None
@@ -51,14 +51,14 @@ def deleted_branch(repo: Repository, path: str, branch: str, tip: Tip) -> Diagno
 
 
 def lacks_commondir(repo: Repository, git_dir: str) -> bool:
-    return git_dir != repo.common_dir and not worktree_files.read_small(git_dir, "commondir")
+    return git_dir != repo.common_dir and not admin_files.read_small(git_dir, "commondir")
 
 
 def _head_is_readable(repo: Repository, git_dir: str) -> bool:
     if lacks_commondir(repo, git_dir):
         return False
-    head = worktree_files.read_small(git_dir, "HEAD")
-    return head.startswith("ref: refs/") or worktree_files.is_object_id(head)
+    head = admin_files.read_small(git_dir, "HEAD")
+    return head.startswith("ref: refs/") or admin_files.is_object_id(head)
 
 
 def _is_unborn(repo: Repository, git_dir: str, branch: str) -> bool:
@@ -90,12 +90,12 @@ def _guess_head(store: WorktreeStore, git_dir: str, asked_branch: str) -> tuple[
     """Return the branch that HEAD named, or else the tip at which it was detached."""
     repo = store.repo
     last_seen = reflogs.last_head(git_dir)
-    if last_seen and worktree_files.suspended_branch(git_dir):
+    if last_seen and admin_files.suspended_branch(git_dir):
         return "", Tip(last_seen)
     # While the main HEAD is unreadable, git can't open the repository to read checkpoints.
     saved = history.newest(store) if git_dir != repo.common_dir else None
-    tips = worktree_files.local_branches(repo)
-    candidates = [worktree_files.head_branch(git_dir), reflogs.last_switch(git_dir)]
+    tips = admin_files.local_branches(repo)
+    candidates = [admin_files.head_branch(git_dir), reflogs.last_switch(git_dir)]
     if saved:
         candidates.append(saved.branch)
     candidates += [asked_branch, branches.branch_named_like(repo, store.path)]
@@ -115,7 +115,7 @@ def _guess_head(store: WorktreeStore, git_dir: str, asked_branch: str) -> tuple[
 def index_damage(store: WorktreeStore, git_dir: str) -> Diagnosis | None:
     if _has_sound_index(git_dir):
         return None
-    branch = worktree_files.branch_of(git_dir)
+    branch = admin_files.branch_of(git_dir)
     if os.path.exists(os.path.join(git_dir, "index")):
         return _broken_index(store.path, branch, git_dir, "its index is damaged")
     if branch and not branches.has_tip(store.repo, branch):
@@ -128,7 +128,7 @@ def index_damage(store: WorktreeStore, git_dir: str) -> Diagnosis | None:
 
 def is_locked_for_checkout(git_dir: str) -> bool:
     """Say whether the worktree has the lock that `git worktree add` holds until it is done."""
-    return worktree_files.read_small(git_dir, "locked") == "initializing"
+    return admin_files.read_small(git_dir, "locked") == "initializing"
 
 
 def lock_notes(git_dir: str) -> tuple[str, ...]:
@@ -174,7 +174,7 @@ def object_damage(store: WorktreeStore, git_dir: str) -> Diagnosis | None:
     """Name empty object files, or a repair of them that was cut off."""
     if not empty_objects(store.repo) and store.record().repairing != "objects":
         return None
-    branch = worktree_files.branch_of(git_dir)
+    branch = admin_files.branch_of(git_dir)
     summary = "the repository has empty object files"
     remedy = "move them aside and hash the files again"
     return Diagnosis(store.path, branch, Damage.EMPTY_OBJECTS, summary, remedy, git_dir=git_dir)

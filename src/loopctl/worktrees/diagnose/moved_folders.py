@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.repository import STAGING_PREFIX, Repository, is_inside, read_pointer
 
 _MAX_DEPTH = 3
@@ -19,7 +19,7 @@ def find_moved(store: WorktreeStore, admin: str) -> str:
     if path := _moved_by_git(store):
         return path
     former_name = store.record().admin or os.path.basename(store.path)
-    former_admin = os.path.join(worktree_files.admins_folder(store.repo), former_name)
+    former_admin = os.path.join(admin_files.admins_folder(store.repo), former_name)
     if os.path.exists(former_admin):
         return ""  # That name is another worktree's now.
     return _nearby_folder_linked_to(store, former_admin)
@@ -44,7 +44,7 @@ def admin_for(repo: Repository, path: str) -> str:
     if path in registered:
         return registered[path]
     for old_path, admin in registered.items():
-        if _is_same_place(repo, old_path, path) and not worktree_files.git_dir_of(repo, old_path):
+        if _is_same_place(repo, old_path, path) and not admin_files.git_dir_of(repo, old_path):
             return admin
     return ""
 
@@ -60,7 +60,7 @@ def _moved_by_git(store: WorktreeStore) -> str:
     if not birth:
         return ""
     for path, admin in store.repo.linked_worktrees().items():
-        if worktree_files.birth_of(admin) == birth and not _is_same_place(store.repo, path, store.path):
+        if admin_files.birth_of(admin) == birth and not _is_same_place(store.repo, path, store.path):
             return path
     return ""
 

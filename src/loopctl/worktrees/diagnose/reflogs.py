@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from loopctl.git.worktree_files import is_object_id, read_small
+from loopctl.git.admin_files import is_object_id, read_small
 from loopctl.repository import Repository
 
 _SWITCH = "checkout: moving from "

@@ -5,7 +5,7 @@ import os
 from loopctl.checkpoints.restore.write_files import is_file_at
 from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.index import DRAFT, index_bytes, set_entries, swap_index
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
@@ -29,7 +29,7 @@ def rewrite_objects(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt
         os.unlink(file)
     # Objects are shared, so any checkout may have the file that an empty one stood for.
     for path in repo.checkouts():
-        if git_dir := worktree_files.git_dir_of(repo, path):
+        if git_dir := admin_files.git_dir_of(repo, path):
             _rewrite_from_checkout(store.git(git_dir, path), receipt, may_change_index=path == store.path)
     _step_back_from_lost_commit(store, diagnosis, receipt)
     store.note(repairing="")

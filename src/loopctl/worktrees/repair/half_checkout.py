@@ -9,8 +9,8 @@ from loopctl.git.index import replace_index
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.git_dir_damage import is_locked_for_checkout
 from loopctl.worktrees.repair.broken_index import start_empty_draft
-from loopctl.worktrees.repair.build_folder import Staging
 from loopctl.worktrees.repair.receipt import Receipt
+from loopctl.worktrees.repair.staging_folder import Staging
 
 
 def finish_checkout(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:

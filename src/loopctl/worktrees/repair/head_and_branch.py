@@ -3,7 +3,7 @@
 import os
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.refs import remove_stale_locks
 from loopctl.system.atomic_files import write_atomic
 from loopctl.worktrees.diagnose.branches import has_ref_file
@@ -17,8 +17,8 @@ def rewrite_head(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -
     repo = store.repo
     if lacks_commondir(repo, diagnosis.git_dir):
         write_atomic(os.path.join(diagnosis.git_dir, "commondir"), b"../..\n")
-    if worktree_files.uses_reftable(repo):
-        head = worktree_files.REFTABLE_HEAD
+    if admin_files.uses_reftable(repo):
+        head = admin_files.REFTABLE_HEAD
     elif diagnosis.tip:
         head = diagnosis.tip.commit
     else:

@@ -3,9 +3,9 @@
 import os
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git.worktree_files import mark_birth
+from loopctl.git.admin_files import mark_birth
 from loopctl.system.atomic_files import write_atomic
-from loopctl.worktrees.identity import forget_identity
+from loopctl.worktrees.same_worktree import forget_identity
 
 
 def point_folder_at(folder: str, admin: str) -> None:

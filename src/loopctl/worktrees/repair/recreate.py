@@ -13,7 +13,7 @@ from loopctl.checkpoints.restore.write_files import (
     write_files,
 )
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import checkout, sparse, worktree_files
+from loopctl.git import admin_files, checkout, sparse
 from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
@@ -21,9 +21,9 @@ from loopctl.git.status import id_of
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair import leftover_index
-from loopctl.worktrees.repair.build_folder import Progress, Staging
 from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.staging_folder import Progress, Staging
 from loopctl.worktrees.repair.worktreeinclude import copy_included
 
 _PATHS_NAMED = 10
@@ -58,7 +58,7 @@ def create_fresh(store: WorktreeStore, branch: str, commit: str) -> None:
 def _was_last_saved(store: WorktreeStore, admin: str) -> bool:
     """Say whether the store's newest checkpoint is of this admin folder's worktree, and not of an earlier one."""
     birth = store.record().birth
-    return bool(birth) and birth == worktree_files.birth_of(admin)
+    return bool(birth) and birth == admin_files.birth_of(admin)
 
 
 class _Builder:

@@ -6,15 +6,15 @@ from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.write_files import restore_sparse_mode
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import checkout, sparse, worktree_files
+from loopctl.git import admin_files, checkout, sparse
 from loopctl.git.objects import diff_trees
 from loopctl.repository import read_pointer
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair.broken_index import write_index
-from loopctl.worktrees.repair.build_folder import Staging
 from loopctl.worktrees.repair.link_files import note_admin, point_admin_at, point_folder_at
 from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.staging_folder import Staging
 
 
 def relink(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:
@@ -25,7 +25,7 @@ def relink(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None
     admin = diagnosis.git_dir
     point_folder_at(store.path, admin)
     point_admin_at(admin, store.path)
-    pins.meet_new_worktree(store, worktree_files.birth_of(admin))
+    pins.meet_new_worktree(store, admin_files.birth_of(admin))
     if history.newest(store):
         note_admin(store, admin)
         store.announce()
@@ -64,7 +64,7 @@ def _former_admin_name(store: WorktreeStore) -> str:
     former = read_pointer(os.path.join(store.path, ".git"), "gitdir: ")
     if not former or os.path.lexists(former):
         return ""
-    if os.path.dirname(former) != worktree_files.admins_folder(store.repo):
+    if os.path.dirname(former) != admin_files.admins_folder(store.repo):
         return ""
     return os.path.basename(former)
 

@@ -6,13 +6,12 @@ from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.objects import diff_index
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.repair.broken_index import rewrite_index
-from loopctl.worktrees.repair.build_folder import Progress
 from loopctl.worktrees.repair.empty_objects import rewrite_objects
 from loopctl.worktrees.repair.half_checkout import finish_checkout
 from loopctl.worktrees.repair.head_and_branch import recreate_branch, rewrite_head
@@ -20,6 +19,7 @@ from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.receipt import Receipt, with_age
 from loopctl.worktrees.repair.recreate import recreate
 from loopctl.worktrees.repair.relink import register_again, relink
+from loopctl.worktrees.repair.staging_folder import Progress
 
 _NEEDS_RECREATING = {Damage.DELETED, Damage.GONE, Damage.BARE_FOLDER}
 _REMEDIES_IN_PLACE = {
@@ -93,7 +93,7 @@ def _expected_branch(store: WorktreeStore, first: Diagnosis) -> str:
     if first.asked_branch or store.path == first.path:
         return first.asked_branch
     last = history.newest(WorktreeStore(store.repo, first.path))
-    if not last or last.detached or worktree_files.git_dir_of(store.repo, store.path):
+    if not last or last.detached or admin_files.git_dir_of(store.repo, store.path):
         return ""
     return last.branch
 

@@ -1,6 +1,6 @@
 import pytest
 
-from loopctl.loops.documents import Documents
+from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.phases.build_order import BuildOrder
 from loopctl.loops.model import ResumeChoice

@@ -1,6 +1,6 @@
 import pytest
 
-from loopctl.loops.documents import Documents
+from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.phases.phase_machine import PhaseMachine
 from loopctl.loops.formats.phases.state_file import State
 from loopctl.system.text_files import TextFile

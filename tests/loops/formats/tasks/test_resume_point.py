@@ -6,7 +6,7 @@ from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.resume_point import choose_task, position_at
 from loopctl.loops.formats.tasks.session import Session
 from loopctl.loops.model import ResumeChoice
-from loopctl.loops.positions import TaskFailure
+from loopctl.loops.resume_positions import TaskFailure
 from loopctl.system.text_files import TextFile
 
 

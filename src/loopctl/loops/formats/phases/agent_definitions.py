@@ -3,8 +3,8 @@
 import os
 from glob import escape, glob
 
-from loopctl.loops.documents import Documents
-from loopctl.loops.places import claude_folder
+from loopctl.loops.default_places import claude_folder
+from loopctl.loops.document_folder import Documents
 
 
 def read_definition(agent: str, documents: Documents, home: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 
-from loopctl.loops.documents import Documents
+from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.key_lines import KeyLines, unquote
-from loopctl.loops.values import COMPLETE, whole_number, word
+from loopctl.loops.value_parsing import COMPLETE, whole_number, word
 
 REVIEWER = "loop-reviewer"
 DEPLOYER = "opnet-deployer"

@@ -4,7 +4,8 @@ import os
 from typing import TYPE_CHECKING
 
 from loopctl.errors import BadFileError, NotResumableError
-from loopctl.loops.documents import Documents
+from loopctl.loops.default_places import list_folder
+from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.phases import steps
 from loopctl.loops.formats.phases.checkpoint_notes import update_notes
@@ -13,14 +14,13 @@ from loopctl.loops.formats.phases.phase_machine import PhaseMachine
 from loopctl.loops.formats.phases.session_documents import NOTES, missing_spec
 from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, State, find_state_files, sessions_folder
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
-from loopctl.loops.places import list_folder
-from loopctl.loops.values import timestamp
+from loopctl.loops.value_parsing import timestamp
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile, read_text
 
 if TYPE_CHECKING:
-    from loopctl.loops.positions import PhasePosition
+    from loopctl.loops.resume_positions import PhasePosition
 
 
 class PhasesLoop(Loop):
@@ -204,7 +204,7 @@ class PhasesLoop(Loop):
 
     def _position(self) -> "PhasePosition":
         """Describe the state as it stands, with the next step left open."""
-        from loopctl.loops.positions import PhasePosition
+        from loopctl.loops.resume_positions import PhasePosition
 
         return PhasePosition(
             loop_id=self.id,

@@ -2,7 +2,7 @@
 
 import re
 
-from loopctl.loops.documents import Documents
+from loopctl.loops.document_folder import Documents
 
 IDEA = "idea.md"
 CHALLENGE = "challenge.md"

@@ -2,7 +2,7 @@
 
 import os
 
-from loopctl.loops.documents import Documents
+from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.phases.build_order import DEPLOYER, REVIEWER, BuildOrder
 from loopctl.loops.formats.phases.session_documents import (
     CHALLENGE,

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.formats.ralph.state_file import OUR_SESSION, RALPH_FILE, State, is_handed_over
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
-from loopctl.loops.values import first_line, fold
+from loopctl.loops.value_parsing import first_line, fold
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile, read_text
 
 if TYPE_CHECKING:
-    from loopctl.loops.positions import IterationPosition
+    from loopctl.loops.resume_positions import IterationPosition
 
 _KEPT_SESSION = "loopctl_session"
 """This key holds our own `session_id` while that one names the plugin's conversation."""
@@ -105,7 +105,7 @@ class RalphLoop(Loop):
         )
 
     def resume(self, choice: ResumeChoice) -> "IterationPosition":
-        from loopctl.loops.positions import IterationPosition
+        from loopctl.loops.resume_positions import IterationPosition
 
         self.refuse_task_choice(choice)
         previous_status = self.status

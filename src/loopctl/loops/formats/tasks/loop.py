@@ -3,16 +3,16 @@
 import os
 from typing import TYPE_CHECKING
 
+from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
-from loopctl.loops.places import list_folder
-from loopctl.loops.values import fold
+from loopctl.loops.value_parsing import fold
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 
 if TYPE_CHECKING:
-    from loopctl.loops.positions import TaskPosition
+    from loopctl.loops.resume_positions import TaskPosition
 
 SESSIONS_FOLDER = ".claude/task-harness/sessions"
 

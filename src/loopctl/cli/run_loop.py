@@ -4,12 +4,12 @@ from functools import partial
 
 from loopctl.cli import output
 from loopctl.cli.render.progress import Terminal
-from loopctl.cli.render.resume import result_json, show_result
-from loopctl.cli.render.resume_report import report_lines
+from loopctl.cli.render.resume_position import report_lines
+from loopctl.cli.render.run_result import result_json, show_result
 from loopctl.cli.render.situation import next_command
 from loopctl.config import Config
-from loopctl.driver.drive import Outcome
 from loopctl.driver.options import Options
+from loopctl.driver.run_in_mode import Outcome
 from loopctl.errors import EXIT_UNFINISHED
 from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.loops.discovery import LoopEntry

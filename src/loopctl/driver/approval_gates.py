@@ -3,20 +3,20 @@
 from loopctl.driver import budget
 from loopctl.driver.ending import Ending, Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import ensure_worktree
+from loopctl.driver.event_listener import ANSWER_SECONDS
 from loopctl.driver.events import GateApproved
 from loopctl.driver.notify import notify
 from loopctl.driver.run import Run
-from loopctl.driver.watcher import ANSWER_SECONDS
 from loopctl.loops.model import Step, Stop
 
 
-def ask_watcher(run: Run, step: Step) -> None:
+def ask_listener(run: Run, step: Step) -> None:
     """Put the gate to whoever follows the run. Raises Stopped unless they approve in time."""
     with run.edit_record() as record:
         record.wait_at_gate(step.gate)
     run.checkpoint("approval")
     notify(run, Ending(Stop.APPROVAL, step.gate))
-    if not run.watcher.confirm(step.gate, _seconds_to_answer(run)):
+    if not run.listener.confirm(step.gate, _seconds_to_answer(run)):
         raise Stopped(Stop.APPROVAL, step.gate)
     ensure_worktree(run)
     approve(run)

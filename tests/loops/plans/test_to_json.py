@@ -1,6 +1,6 @@
-from loopctl.loops.plans.as_json import shared_details_as_json, task_as_json
 from loopctl.loops.plans.model import Task
 from loopctl.loops.plans.reader import read_plan
+from loopctl.loops.plans.to_json import shared_details_as_json, task_as_json
 
 
 def test_details_keep_the_authors_order_and_commands_are_left_out(tmp_path):

@@ -7,7 +7,7 @@ from loopctl.checkpoints.restore.restore import apply_carried
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.plumbing import Git
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
@@ -19,7 +19,7 @@ def restore_lost_work(repo: Repository, config: Config, path: str, *, wait: floa
     store = WorktreeStore(repo, path)
     with store.lock(wait):
         git = store.worktree_git()
-        branch = worktree_files.head_branch(git.git_dir)
+        branch = admin_files.head_branch(git.git_dir)
         saved = _work_that_it_lacks(store, git, branch)
         if saved is None:
             return None
@@ -42,7 +42,7 @@ def restore_lost_work(repo: Repository, config: Config, path: str, *, wait: floa
 
 def _work_that_it_lacks(store: WorktreeStore, git: Git, branch: str) -> Checkpoint | None:
     """Return the branch's lost work, provided that this worktree was never saved and has no changes of its own."""
-    if not branch or store.record().birth == worktree_files.birth_of(git.git_dir):
+    if not branch or store.record().birth == admin_files.birth_of(git.git_dir):
         return None
     saved = checkpoint_for(store, branch)
     if not saved or not saved.changes:

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from loopctl.git.worktree_files import birth_of, git_dir_of, mark_birth
-from loopctl.worktrees.identity import is_same_worktree, worktree_identity
+from loopctl.git.admin_files import birth_of, git_dir_of, mark_birth
+from loopctl.worktrees.same_worktree import is_same_worktree, worktree_identity
 from tests.support.hooks import add_loop
 from tests.support.loops import ScriptedAgent, add_ralph
 from tests.support.sandbox import write_files

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from loopctl.agents.registry import agent_named
 from loopctl.errors import BadFileError
-from loopctl.install.agent_settings import Settings
 from loopctl.install.hook_commands import agent_commands
+from loopctl.install.hooks_in_settings import Settings
 from loopctl.system.text_files import TextFile
 
 ENTRIES = agent_named("claude").hook_entries(agent_commands("claude"))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from loopctl.cli import output
-from loopctl.cli.render.resume_report import report_json
+from loopctl.cli.render.resume_position import report_json
 from loopctl.driver.ending import Ending
 from loopctl.driver.options import Options
 from loopctl.loops.model import Stop

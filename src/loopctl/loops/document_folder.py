@@ -3,7 +3,7 @@
 import os
 
 from loopctl.errors import BadFileError
-from loopctl.loops.places import list_folder
+from loopctl.loops.default_places import list_folder
 from loopctl.repository import is_inside
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import MAX_BYTES, TextFile

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from loopctl.agents.base import Agent
 from loopctl.agents.conversation_registry import Conversation
-from loopctl.driver import gates
+from loopctl.driver import approval_gates
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.events import FellBackToHeadless
 from loopctl.driver.lease import Lease
@@ -38,7 +38,7 @@ class Outcome:
     caused_by: signal.Signals | None = None
 
 
-def drive(
+def run_in_mode(
     run: Run,
     options: Options,
     agent: Agent,
@@ -49,7 +49,7 @@ def drive(
     """`conversation` is the caller's, for `--here`."""
     try:
         if options.approve and run.active_loop().step().gate:
-            gates.approve(run)
+            approval_gates.approve(run)
         if conversation:
             return Outcome(None, hand_to_conversation(run, conversation))
         if not options.launch:

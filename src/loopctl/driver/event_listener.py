@@ -6,8 +6,8 @@ ANSWER_SECONDS = 600
 """How long a question may hold the loop's locks."""
 
 
-class Watcher:
-    """The watcher of a run that nobody follows, as in a hook. The terminal's overrides each method."""
+class Listener:
+    """The listener of a run that nobody follows, as in a hook. The terminal's overrides each method."""
 
     def show(self, event: Event) -> None:
         pass

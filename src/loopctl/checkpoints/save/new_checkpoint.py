@@ -12,9 +12,9 @@ from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.stored_format import ID_LENGTH, LOOP_REFS, MANUAL, checkpoint_ref, milliseconds_of
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
+from loopctl.git.admin_files import birth_of
 from loopctl.git.refs import ref_exists
 from loopctl.git.status import Status
-from loopctl.git.worktree_files import birth_of
 from loopctl.system.atomic_files import sync_folder
 
 Loops = dict[str, dict[str, str]]

@@ -1,7 +1,7 @@
 import pytest
 
-from loopctl.cli.render.resume_report import report_json, report_lines
-from loopctl.loops.positions import IterationPosition, PhasePosition, TaskFailure, TaskPosition
+from loopctl.cli.render.resume_position import report_json, report_lines
+from loopctl.loops.resume_positions import IterationPosition, PhasePosition, TaskFailure, TaskPosition
 from loopctl.repository import find_repository
 
 AT_A_TASK = TaskPosition(

@@ -6,7 +6,7 @@ is a random token in git's admin folder. git discards it with that folder, and l
 
 import os
 
-from loopctl.git.worktree_files import admins_folder, mark_birth, read_small
+from loopctl.git.admin_files import admins_folder, mark_birth, read_small
 from loopctl.repository import Repository, read_pointer
 from loopctl.system.atomic_files import write_atomic
 

@@ -2,9 +2,9 @@ import signal
 
 import pytest
 
-from loopctl.cli.running import exit_code_after
-from loopctl.driver.drive import Outcome
+from loopctl.cli.run_loop import exit_code_after
 from loopctl.driver.ending import Ending
+from loopctl.driver.run_in_mode import Outcome
 from loopctl.loops.model import Stop
 
 

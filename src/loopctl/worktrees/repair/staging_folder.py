@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import worktree_files
+from loopctl.git import admin_files
 from loopctl.git.checkout import remove_staging
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.atomic_files import sync_folder
@@ -25,7 +25,7 @@ class Staging:
         name = STAGING_PREFIX + store.key
         self.store = store
         self.path = os.path.join(os.path.dirname(store.path), name)
-        self.new_admin = os.path.join(worktree_files.admins_folder(store.repo), name)
+        self.new_admin = os.path.join(admin_files.admins_folder(store.repo), name)
 
     def __enter__(self) -> "Staging":
         self.clear()
@@ -54,7 +54,7 @@ class Staging:
         return renamed
 
     def _unused_name(self, admin: str) -> str:
-        stem = self.store.key if admin == self.new_admin else worktree_files.admin_stem(admin)
+        stem = self.store.key if admin == self.new_admin else admin_files.admin_stem(admin)
         return f"{stem}+{os.urandom(3).hex()}"
 
     def move_into_place(self, admin: str) -> None:

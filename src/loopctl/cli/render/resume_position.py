@@ -1,6 +1,6 @@
 """The report that `resume` prints before it goes on."""
 
-from loopctl.loops.positions import IterationPosition, PhasePosition, Position, TaskPosition
+from loopctl.loops.resume_positions import IterationPosition, PhasePosition, Position, TaskPosition
 from loopctl.repository import Repository
 
 

@@ -4,7 +4,7 @@ from loopctl.agents.custom import CustomAgent
 from loopctl.agents.registry import agent_named
 from loopctl.driver.options import Options
 from loopctl.loops.record.parts import Grants
-from loopctl.operations.resume_grants import grants_after
+from loopctl.operations.remembered_flags import grants_after
 
 BEFORE = Grants("codex", "", ("-x",), "make test", {"task:1": "own"}, "make", search_path="old")
 
