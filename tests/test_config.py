@@ -1,5 +1,6 @@
 """Loading the settings."""
 
+import json
 import re
 
 import pytest
@@ -60,7 +61,9 @@ def test_loading_changes_no_default(empty_box):
     assert (load_config(None, ()).idle_turns, Config().idle_turns) == (9, 5)
 
 
-@pytest.mark.parametrize("entry", ["7", "[]", '["idle_turns = 9\\n", 7]', '["older text", {"idle_turns": 1}]'])
+@pytest.mark.parametrize(
+    "entry", ["7", "[]", json.dumps([b"idle_turns = 9\n".hex(), 7]), '["older text", {"idle_turns": 1}]']
+)
 def test_an_odd_or_stale_cache_is_passed_over(empty_box, entry):
     write_settings(empty_box, "idle_turns = 9\n")
     cache = empty_box.root / "cache.json"

@@ -274,3 +274,11 @@ def test_the_log_is_bounded_and_shows_only_the_last_day(hooked):
     for _ in range(1000):
         log_failure(str(data), "claude stop", "x" * 10_000)
     assert sum(path.stat().st_size for path in data.glob("hooks.log*")) < 140_000
+
+
+def test_a_hook_saves_although_the_noted_library_folders_are_gone(hooked):
+    installation = hooked.repo / ".git/loopctl/installation"
+    installation.write_text(installation.read_text() + "libraries=/gone\n")
+    write_files(hooked.repo, {"new.txt": "still saved\n"})
+    fire(hooked, "stop")
+    assert "still saved" in checkpointed(hooked, "new.txt")

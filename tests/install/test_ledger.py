@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.hooks import loopctl
-from tests.support.sandbox import read_tree
+from tests.support.sandbox import read_tree, write_files
 
 INSTALL = ("install-hooks", "--agent", "claude", "--agent", "codex")
 CLONE_LEDGER = "repo/.git/loopctl/hooks.json"
@@ -71,3 +71,10 @@ def test_what_a_later_version_added_is_kept(box, name):
     assert set(ledger.get("agents", [])) <= set(written.get("agents", []))
     loopctl(box, "uninstall-hooks")
     assert not (box.home / ".codex").exists()
+
+
+def test_a_damaged_user_ledger_holds_up_no_repository_that_has_nothing_in_it(box):
+    write_files(box.home, {".local/state/loopctl/hooks.json": ""})
+    loopctl(box, "install-hooks", "--agent", "claude")
+    loopctl(box, "uninstall-hooks")
+    assert not (box.repo / ".claude/settings.local.json").exists()

@@ -113,10 +113,10 @@ def test_nothing_handed_in_or_archived_is_overwritten_by_a_later_run(box):
         ({}, Loss.VANISHED, True),
         ({}, Loss.OVERWRITTEN, True),
         ({"finished": True}, Loss.CORRUPT, False),
-        ({"state_file": ""}, Loss.VANISHED, False),
         ({"format": "later"}, Loss.VANISHED, False),
     ],
 )
 def test_which_loops_are_over(seen, loss, expected):
     record = Record("key", LastSeen("id", "tasks", "state.json")._replace(**seen))
     assert is_over(LoopEntry("id", record, "worktree", loss=loss)) is expected
+    assert not is_over(LoopEntry("id", record, "worktree", loss=loss, record_is_lost=True))

@@ -2,31 +2,34 @@ import json
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError, read_cache, read_record, to_json
 from tests.support.tools import PROJECT
 
 TEXT = st.text(st.characters())
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXT,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
-    max_leaves=8,
-)
+ALL_BUT_FLOATS = st.none() | st.booleans() | st.integers() | TEXT
 
 
-@given(VALUES, st.booleans())
-def test_what_is_written_reads_back_the_same(tmp_path, value, sort_keys):
-    text = to_json({"version": 1, "value": value}, sort_keys=sort_keys)
-    (tmp_path / "file.json").write_text(f" {text}\n")
-    assert read_record(str(tmp_path / "file.json")) == {"value": json.loads(json.dumps(value))}
-    assert json.loads(text)["value"] == json.loads(json.dumps(value))
+def values_of(leaves):
+    return st.recursive(
+        leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3), max_leaves=8
+    )
 
 
-def test_a_snapshot_is_spelled_as_the_standard_library_spells_it():
-    snapshot = {'src/é "\n\udc80😀.py': ["100644 abc", 3, True, None], "a": {}}
-    assert to_json(snapshot, sort_keys=True) == json.dumps(snapshot, sort_keys=True)
+@given(values_of(ALL_BUT_FLOATS), st.booleans())
+@example({'src/é "\n\x7f\udc80😀.py': ["100644 abc", 3, True, None], "a": {}}, True)
+def test_it_spells_as_json_does(value, sort_keys):
+    assert to_json(value, sort_keys=sort_keys) == json.dumps(value, sort_keys=sort_keys)
+
+
+@given(values_of(ALL_BUT_FLOATS | st.floats(allow_nan=False)), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_it_reads_and_writes_the_same_values_as_json(tmp_path, value, encoding):
+    text = json.dumps({"version": 1, "value": value})
+    (tmp_path / "file.json").write_bytes(f" {text}\n".encode(encoding))
+    assert read_record(str(tmp_path / "file.json")) == {"value": json.loads(text)["value"]}
+    assert json.loads(to_json(value)) == json.loads(text)["value"]
 
 
 @pytest.mark.parametrize("content", [b"", b"{", b"{} x", b'"\n"', b'"\xff"', b"[1,]", b"{}", b"\0" * 9, b"[" * 9999])

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from loopctl.git.admin_files import birth_of, git_dir_of, mark_birth
-from loopctl.worktrees.same_worktree import is_same_worktree, worktree_identity
+from loopctl.worktrees.same_worktree import ensure_identity, is_same_worktree
 from tests.support.hooks import add_loop
 from tests.support.loops import ScriptedAgent, add_ralph
 from tests.support.sandbox import write_files
@@ -28,23 +28,23 @@ def pinned(box, worktree):
         TOUCH_EVERYTHING,
         'chmod -R g+w . "$(git rev-parse --git-dir)"',
         "git worktree repair",
-        "cp .git copy && mv copy .git",
+        "cp .git copy && cat copy >.git",
     ],
 )
 def test_the_identity_outlasts(box, command):
     repo, worktree = repo_of(box), box.add_worktree()
-    identity = worktree_identity(repo, str(worktree))
+    identity = ensure_identity(str(worktree))
     shell(box, command, worktree)
     untouched = every_file(box)
     assert is_same_worktree(repo, str(worktree), identity)
-    assert worktree_identity(repo, str(worktree)) == identity
+    assert ensure_identity(str(worktree)) == identity
     assert every_file(box) == untouched
 
 
 @pytest.mark.parametrize("command", [": >.git", 'rm -r "$(git rev-parse --git-dir)"'])
 def test_a_folder_whose_link_is_being_rewritten_or_was_pruned_is_still_the_same(box, command):
     repo, worktree = repo_of(box), box.add_worktree()
-    identity = worktree_identity(repo, str(worktree))
+    identity = ensure_identity(str(worktree))
     shell(box, command, worktree)
     assert is_same_worktree(repo, str(worktree), identity)
 
@@ -57,24 +57,25 @@ def test_a_folder_whose_link_is_being_rewritten_or_was_pruned_is_still_the_same(
         "git worktree prune && loopctl recover",
         "loopctl install-hooks && git switch -qc other",
         "git worktree add -f {path} loop/work",
+        "mkdir {path} && git worktree repair && git -C {path} checkout -- .",
         "git worktree prune && git worktree add {path} loop/work",
     ],
 )
 def test_a_folder_that_was_made_anew_is_another_worktree(box, command):
     repo, worktree = repo_of(box), add_loop(box)
-    identity = worktree_identity(repo, str(worktree))
+    identity = ensure_identity(str(worktree))
     delete(worktree)
-    assert worktree_identity(repo, str(worktree)) == ""
+    assert ensure_identity(str(worktree)) == ""
     assert not is_same_worktree(repo, str(worktree), identity)
     shell(box, command.format(path=worktree), box.repo)
     assert not is_same_worktree(repo, str(worktree), identity)
-    assert worktree_identity(repo, str(worktree)) not in ("", identity)
+    assert ensure_identity(str(worktree)) not in ("", identity)
 
 
 def test_identities_that_earlier_versions_stored(box):
     repo, worktree = repo_of(box), box.add_worktree()
     stored = str((worktree / ".git").stat().st_mtime_ns)
-    worktree_identity(repo, str(worktree))
+    ensure_identity(str(worktree))
     for path, matching in ((worktree, [stored]), (box.repo, ["main"])):
         candidates = (stored, "1", "main", "new", "")
         assert [identity for identity in candidates if is_same_worktree(repo, str(path), identity)] == matching

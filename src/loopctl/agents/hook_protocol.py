@@ -18,6 +18,9 @@ HOOK_EVENTS = {
 
 _READ_THE_REST = "If this message is cut short, first read the full copy in the file named at its end.\n\n"
 
+CLOSED_BY_PERSON = ("exited", "cleared")
+"""The values of `Payload.ended` that are no failure."""
+
 
 class Payload:
     """What one hook run was told, in the same terms for every agent."""

@@ -15,6 +15,9 @@ from loopctl.system.versioned_json import DamagedRecordError, read_record, write
 
 RECORD_FILE = "record.json"
 PATH_FILE = "path"
+INDEX_FILE = "index"
+INDEX_FACTS_FILE = "index.json"
+SAVE_CACHE_FILE = "cache.json"
 
 _LONGEST_NAME_IN_KEY = 40
 

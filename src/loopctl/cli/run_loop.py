@@ -16,7 +16,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import Stop
 from loopctl.operations.resume import resume
 from loopctl.operations.resume_plan import ResumePlan
-from loopctl.operations.status import look_again
+from loopctl.operations.status import find_with_situation
 from loopctl.repository import Repository
 
 
@@ -31,8 +31,8 @@ def run_loop(repo: Repository, config: Config, entry: LoopEntry, options: Option
     resumed = resume(repo, config, entry, options, terminal, report, partial(prepare_conversation_hooks, repo))
 
     exit_code = exit_code_after(resumed.outcome)
-    standing = look_again(repo, entry.record.key) if resumed.outcome.ending else None
-    following = next_command(*standing) if standing else ""
+    now = find_with_situation(repo, entry.record.key) if resumed.outcome.ending else None
+    following = next_command(*now) if now else ""
     if as_json:
         output.emit_json(result_json(resumed, exit_code, following), ok=exit_code == 0)
     else:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from loopctl.errors import LoopctlError
 from loopctl.git.program import clean_environment
-from loopctl.system.process_identity import identify
-from loopctl.system.process_tree import RUN_MARK, end_processes
+from loopctl.system.process_identity import RUN_MARK, identify
+from loopctl.system.process_tree import end_processes
 
 _MAX_LINE_BYTES = 8 * 2**20
 _READ_BYTES = 2**20

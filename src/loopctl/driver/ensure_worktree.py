@@ -12,7 +12,7 @@ from loopctl.loops.model import Loop, Stop
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
 from loopctl.worktrees.repair.repair import repair
-from loopctl.worktrees.same_worktree import is_same_worktree, worktree_identity
+from loopctl.worktrees.same_worktree import ensure_identity, is_same_worktree
 
 _SETUP_LINES_SHOWN = 20
 
@@ -42,7 +42,7 @@ def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
 
 def set_up_worktree(run: Run) -> None:
     """Run the setup command if the worktree is new, or anyone has recreated it since the last time."""
-    identity = worktree_identity(run.repo, run.worktree)
+    identity = ensure_identity(run.worktree)
     if identity == run.record.local.set_up_for:
         return
     # A worktree that loopctl meets for the first time is the user's, and is set up already.

@@ -17,7 +17,7 @@ from loopctl.loops.record.store import load_record
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
-from loopctl.system.process_tree import RUN_MARK
+from loopctl.system.process_identity import RUN_MARK
 
 _LEFT_OUT_NAMED = 20
 

@@ -11,7 +11,7 @@ from loopctl.driver import approval_gates
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.events import FellBackToHeadless
 from loopctl.driver.lease import Lease
-from loopctl.driver.modes.headless import drive_headless
+from loopctl.driver.modes.headless import drive_headless, take_turn
 from loopctl.driver.modes.here import hand_to_conversation
 from loopctl.driver.modes.interactive import drive_interactively
 from loopctl.driver.modes.ralph_plugin import take_turn_through_plugin
@@ -46,25 +46,15 @@ def run_in_mode(
     lease: Lease,
     hook_commands: HookCommands,
 ) -> Outcome:
-    """`conversation` is the caller's, for `--here`."""
+    """Drive the loop to its next stop. `conversation` is the caller's, for `--here`."""
     try:
-        if options.approve and run.active_loop().step().gate:
-            approval_gates.approve(run)
-        if conversation:
-            return Outcome(None, hand_to_conversation(run, conversation))
-        if not options.launch:
-            return _only_prepare(run, options)
-        if run.record.plugin_drives:
-            drive_headless(run, agent, take_turn_through_plugin)
-        if run.record.conversation_drives:
-            drive_interactively(run, agent, hook_commands(agent.name), lease)
-            _fall_back_to_headless(run, agent)
-        drive_headless(run, agent)
-    except Stopped as stopped:
-        hold_signals()
-        return Outcome(_release_if_ours(run, stopped.ending))
-    except Interrupt as interrupt:
-        return _after_signal(run, interrupt.signal)
+        try:
+            return _drive(run, options, agent, conversation, lease, hook_commands)
+        except Stopped as stopped:
+            hold_signals()
+            return Outcome(_release_if_ours(run, stopped.ending))
+        except Interrupt as interrupt:
+            return _after_signal(run, interrupt.signal)
     except DamagedRecordError:
         hold_signals()
         run.checkpoint(str(Stop.ERROR))  # The loop can't be released without its record, but its work can be saved.
@@ -74,6 +64,28 @@ def run_in_mode(
         with suppress(LoopctlError, OSError):
             _release_if_ours(run, Ending(Stop.ERROR, str(error)))
         raise
+
+
+def _drive(
+    run: Run,
+    options: Options,
+    agent: Agent,
+    conversation: Conversation | None,
+    lease: Lease,
+    hook_commands: HookCommands,
+) -> Outcome:
+    """Returns only where no agent is launched. A mode that launches one ends by raising Stopped."""
+    if options.approve and run.active_loop().step().gate:
+        approval_gates.approve(run)
+    if conversation:
+        return Outcome(None, hand_to_conversation(run, conversation))
+    if not options.launch:
+        return _only_prepare(run, options)
+    if run.record.conversation_drives:
+        drive_interactively(run, agent, hook_commands(agent.name), lease)
+        # That returns only if the agent can't be opened with our hooks.
+        _fall_back_to_headless(run, agent)
+    return drive_headless(run, agent, take_turn_through_plugin if run.record.plugin_drives else take_turn)
 
 
 def _only_prepare(run: Run, options: Options) -> Outcome:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from loopctl.driver.child_process import run_child
-from loopctl.system.process_tree import RUN_MARK
+from loopctl.system.process_identity import RUN_MARK
 
 _OUTPUT_CHARACTERS = 5000
 _OUTPUT_LINES = 200

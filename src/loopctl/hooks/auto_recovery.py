@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
+from loopctl.checkpoints.worktree_store import PATH_FILE, WorktreeStore, known_stores
 from loopctl.config import Config
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.admin_files import read_small
@@ -58,7 +58,7 @@ class AutoRecovery:
             self._print(_one_line(f"{self._repo.shown(new_worktree)} had uncommitted work", receipt))
 
     def attend_to_missing_worktrees(self) -> None:
-        stores = [store for store in known_stores(self._repo) if os.path.exists(store.file("path"))]
+        stores = [store for store in known_stores(self._repo) if store.is_announced()]
         for store in stores:
             if is_inside(store.path, self._repo.root):
                 store.announce()  # The repository may have moved.
@@ -116,7 +116,7 @@ def _missing_worktrees(repo: Repository, stores: list[WorktreeStore]) -> dict[st
         if not os.path.exists(os.path.join(worktree, ".git")):
             missing.setdefault(worktree, []).append(_mark_for(repo, os.path.join(admin, "gitdir")))
     for store in stores:
-        pointer = store.file("path")
+        pointer = store.file(PATH_FILE)
         worktree = read_small(pointer) or store.path
         if not os.path.exists(worktree):
             missing.setdefault(worktree, []).append(_mark_for(repo, pointer))

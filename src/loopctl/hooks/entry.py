@@ -34,8 +34,13 @@ def _start_quickly() -> None:
     gc.disable()  # Imports set off collections, and the process ends before its garbage matters.
     # ujson imports decimal where it can, only to write a kind of number that we never use. That triples its import.
     sys.modules["decimal"] = None  # type: ignore[assignment]
-    import ujson  # noqa: F401
+    try:
+        import ujson  # noqa: F401
+    except ImportError:
+        # The shim skips `site`, and the library folders that it noted are gone, as after a virtualenv was made anew.
+        import site
 
+        site.main()
     del sys.modules["decimal"]
 
 

@@ -7,12 +7,17 @@ from loopctl.driver.modes.in_conversation import Answer, on_hook, take_up_bound_
 from loopctl.operations.status import interrupted_loops
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, line
+from loopctl.system.versioned_json import DamagedRecordError
 
 
 def answer_about_loops(
     repo: Repository, config: Config, event: str, payload: Payload, conversation: Conversation
 ) -> Answer:
-    if record := take_up_bound_loop(repo, conversation):
+    try:
+        record = take_up_bound_loop(repo, conversation)
+    except DamagedRecordError as error:
+        return Answer(message=line(f"loopctl: this conversation's loop can't go on. {error.message}. {error.hint}"))
+    if record:
         return on_hook(repo, config, record, event, payload, conversation)
     if event == "start" and payload.source != "compact":
         return _mention_interrupted(repo)

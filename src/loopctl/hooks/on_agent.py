@@ -13,7 +13,7 @@ from loopctl.hooks.failure_guard import Guard
 from loopctl.hooks.hook_input import read_hook_input
 from loopctl.loops.save_state import save_for_agent
 from loopctl.repository import Repository, find_repository, is_inside
-from loopctl.system.process_identity import identify
+from loopctl.system.process_identity import BIND, RUN_MARK, identify
 
 _SAVE_SECONDS = 25
 _LOCK_SECONDS = 2.0
@@ -131,10 +131,10 @@ def _save(guard: Guard, repo: Repository, config: Config, worktree: str, event: 
 
 def _concerns_loops(event: str, conversation: Conversation) -> bool:
     """Tell whether a loop may have something to say, since only then is the driver worth importing."""
-    has_headless_driver = os.environ.get("LOOPCTL_RUN")
+    has_headless_driver = os.environ.get(RUN_MARK)
     if has_headless_driver:
         return False
     if event == "start":
         return True
-    is_bound = bool(conversation.loop or os.environ.get("LOOPCTL_BIND"))
+    is_bound = bool(conversation.loop or os.environ.get(BIND))
     return is_bound and event in ("stop", "end")

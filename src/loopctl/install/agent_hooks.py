@@ -11,6 +11,7 @@ from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.slash_commands import plan_removing_slash_commands, plan_slash_commands
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile, read_text
+from loopctl.system.versioned_json import DamagedRecordError
 
 
 def is_shared(repo: Repository, agent: Agent) -> bool:
@@ -45,13 +46,14 @@ def encoding_problems(path: str, agent: Agent) -> list[Problem]:
 
 
 def plan_agent_hooks(plan: InstallPlan, clone: Ledger, agents: list[Agent]) -> None:
-    shared = user_ledger(plan)
+    shared = None
     _note_agents(clone, agents)
     for agent in agents:
         path = settings_file(plan.repo, agent)
         if not path:
             plan.notes.append(f"{agent.title} has no settings file for hooks.")
         elif is_shared(plan.repo, agent):
+            shared = shared or user_ledger(plan)
             _plan_adding(plan, shared, agent, path)
             others = _other_users(plan.repo, clone, shared.entry(path))
             shared.update(path, users={**others, plan.repo.root: clone.record["id"]})
@@ -63,11 +65,18 @@ def plan_agent_hooks(plan: InstallPlan, clone: Ledger, agents: list[Agent]) -> N
 def plan_removing_agent_hooks(plan: InstallPlan, clone: Ledger, *, shared_too: bool) -> None:
     """Remove the hooks. Those in the user's own settings stay while other repositories use them, or `shared_too`."""
     plan_removing_slash_commands(plan, clone)
-    shared = user_ledger(plan)
     for agent in all_agents():
         own_file = settings_file(plan.repo, agent)
         if own_file and not is_shared(plan.repo, agent):
             _plan_removal(plan, clone, agent, own_file)
+    try:
+        shared = user_ledger(plan)
+    except DamagedRecordError:
+        ours = [agent for agent in all_agents() if agent.name in clone.record.get("agents", [])]
+        if shared_too or any(is_shared(plan.repo, agent) for agent in ours):
+            raise
+        return  # None of this repository's hooks is in that ledger.
+    for agent in all_agents():
         for path in shared.paths(agent.name):
             others = _other_users(plan.repo, clone, shared.entry(path))
             if shared_too or not others:
@@ -125,7 +134,7 @@ def _content_without_hooks(agent: Agent, path: str, entry: Entry) -> bytes | Non
     was_blank = entry.get("blank") is not None
     if not (was_blank and settings.is_empty()):
         return settings.encode()
-    if entry["created"]:
+    if entry.get("created"):
         return None
     return read_text(path).encode_raw(entry["blank"])
 

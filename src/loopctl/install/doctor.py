@@ -22,7 +22,7 @@ from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
-from loopctl.system.versioned_json import DamagedRecordError
+from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
 
 _REINSTALL = "Run `loopctl install-hooks`."
@@ -56,12 +56,12 @@ def examine(repo: Repository, config: Config) -> Iterator[Check]:
     yield _check_storage(repo)
 
 
-def _damaged_ledgers(repo: Repository) -> dict[str, DamagedRecordError]:
-    damaged = {}
+def _damaged_ledgers(repo: Repository) -> dict[str, LoopctlError]:
+    damaged: dict[str, LoopctlError] = {}
     for path in (clone_ledger_path(repo), user_ledger_path()):
         try:
             read_ledger(path)
-        except DamagedRecordError as error:
+        except (DamagedRecordError, NewerFormatError) as error:
             damaged[path] = error
     return damaged
 

@@ -20,7 +20,7 @@ def plan_slash_commands(plan: InstallPlan, clone: Ledger, agent: Agent) -> None:
 def plan_removing_slash_commands(plan: InstallPlan, clone: Ledger) -> None:
     for path in clone.paths(_LEDGER_KIND):
         current = read_bytes(path)
-        is_as_installed = _digest(current) in clone.entry(path)["digests"]
+        is_as_installed = _digest(current) in clone.entry(path).get("digests", [])
         to_leave = None if is_as_installed else current
         clone.take_back(f"remove {plan.repo.shown(path)}", path, to_leave)
 

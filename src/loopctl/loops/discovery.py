@@ -1,6 +1,7 @@
 """List every loop of a repository: those whose files are there, and those known only from loopctl's records."""
 
 import os
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from loopctl.errors import BadFileError
 from loopctl.loops.formats.registry import FORMATS
 from loopctl.loops.model import Loop
 from loopctl.loops.record.parts import LastSeen
-from loopctl.loops.record.store import load_record, record_file, recorded_keys
+from loopctl.loops.record.store import load_with_damage, loop_folder, recorded_keys
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.state_scan import UnreadableState, scan_checkouts
 from loopctl.repository import Repository
@@ -35,6 +36,8 @@ class LoopEntry(NamedTuple):
     loss: Loss | None = None
     state_problem: BadFileError | None = None
     record_problem: DamagedRecordError | None = None
+    record_is_lost: bool = False
+    """Whether its copy can't be read either, so that `record` has only what the state file says."""
 
     @property
     def branch(self) -> str:
@@ -57,13 +60,14 @@ class LoopEntry(NamedTuple):
 
 def find_loops(repo: Repository) -> list[LoopEntry]:
     scan = scan_checkouts(repo, repo.checkouts())
-    records, damaged = _load_records(repo)
+    records, damage = _load_records(repo)
+    lost_keys = damage.keys() - records.keys()
 
     entries = []
     for loop in scan.loops:
         record = records.pop(loop.key, None) or Record(loop.key)
         record.observe(loop)
-        entries.append(LoopEntry(loop.id, record, loop.worktree, loop, record_problem=damaged.pop(loop.key, None)))
+        entries.append(LoopEntry(loop.id, record, loop.worktree, loop))
 
     without_loop = sorted(records.values(), key=lambda record: _last_changed(repo, record), reverse=True)
     for unreadable in scan.unreadable:
@@ -75,9 +79,13 @@ def find_loops(repo: Repository) -> list[LoopEntry]:
         loss = Loss.OVERWRITTEN if record.seen.state_file in files_in_use else Loss.VANISHED
         entries.append(_lost(repo, record, loss))
 
-    for key, problem in damaged.items():
-        entries.append(_lost(repo, Record(key, LastSeen(id=key)), Loss.VANISHED)._replace(record_problem=problem))
-    return _with_unique_ids(entries)
+    for key in sorted(lost_keys - {loop.key for loop in scan.loops}):
+        entries.append(_lost(repo, Record(key, LastSeen(id=key)), Loss.VANISHED))
+
+    return _with_unique_ids(
+        entry._replace(record_problem=damage.get(entry.record.key), record_is_lost=entry.record.key in lost_keys)
+        for entry in entries
+    )
 
 
 def find_loop(repo: Repository, key: str) -> LoopEntry | None:
@@ -85,21 +93,25 @@ def find_loop(repo: Repository, key: str) -> LoopEntry | None:
 
 
 def _load_records(repo: Repository) -> tuple[dict[str, Record], dict[str, DamagedRecordError]]:
+    """Return the records that can be read, if only from their copies, and the damage to any, both by key."""
     records = {}
-    damaged = {}
+    damage = {}
     for key in recorded_keys(repo):
         try:
-            record = load_record(repo, key)
-        except DamagedRecordError as problem:
-            damaged[key] = problem
+            record, problem = load_with_damage(repo, key)
+        except DamagedRecordError as lost:
+            damage[key] = lost
             continue
         if record.id:
             records[key] = record
-    return records, damaged
+            if problem:
+                damage[key] = problem
+    return records, damage
 
 
 def _last_changed(repo: Repository, record: Record) -> float:
-    return os.path.getmtime(record_file(repo, record.key))
+    """Every write of a record renames a file in its folder."""
+    return os.path.getmtime(loop_folder(repo, record.key))
 
 
 def _take_record_of(repo: Repository, unreadable: UnreadableState, records: list[Record]) -> Record:
@@ -118,7 +130,7 @@ def _lost(repo: Repository, record: Record, loss: Loss) -> LoopEntry:
     return LoopEntry(record.id, record, repo.absolute(record.seen.worktree), loss=loss)
 
 
-def _with_unique_ids(entries: list[LoopEntry]) -> list[LoopEntry]:
+def _with_unique_ids(entries: Iterable[LoopEntry]) -> list[LoopEntry]:
     by_id: dict[str, LoopEntry] = {}
     for entry in entries:
         suffix = entry.record.key[-6:] or entry.record.seen.format

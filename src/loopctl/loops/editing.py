@@ -9,10 +9,9 @@ from loopctl.loops.discovery import Loss
 from loopctl.loops.formats.registry import FORMATS, loop_class
 from loopctl.loops.model import Loop, Stop
 from loopctl.loops.record.parts import Grants, Progress
-from loopctl.loops.record.store import load_record, record_file, replace_record, store_record, write_lock
+from loopctl.loops.record.store import keep_damaged_file, load_record, replace_record, store_record, write_lock
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
-from loopctl.system.atomic_files import write_atomic
 from loopctl.system.printable import argument
 from loopctl.system.text_files import read_text
 
@@ -93,13 +92,11 @@ def store_new_loop(repo: Repository, loop: Loop, *, verify: str, setup: str, ste
     loop.save()
 
 
-def replace_damaged_record(repo: Repository, loop: Loop, verify: str) -> None:
-    """Keep the damaged file beside a new one. The loop is never without a record, and so never without `verify`."""
-    record = Record(loop.key, grants=Grants(verify=verify))
+def replace_lost_record(repo: Repository, loop: Loop, verify: str) -> None:
+    """Begin a new record in one write, so that the loop is never without one, and so never without `verify`."""
+    # Whether the loop's pull request gave leave to push is lost too, so it gives none.
+    record = Record(loop.key, progress=Progress(reported_pr=loop.pull_request), grants=Grants(verify=verify))
     record.observe(loop)
-    path = record_file(repo, loop.key)
     with write_lock(repo, loop.key):
-        if os.path.exists(path):
-            with open(path, "rb") as file:
-                write_atomic(f"{path}.damaged", file.read())
+        keep_damaged_file(repo, loop.key)
         replace_record(repo, record)

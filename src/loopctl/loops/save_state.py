@@ -13,7 +13,6 @@ from loopctl.errors import BadFileError, BusyError, LoopctlError
 from loopctl.loops.formats.registry import formats_in
 from loopctl.repository import Repository
 from loopctl.system.process_identity import is_alive
-from loopctl.system.versioned_json import DamagedRecordError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ def _plugin_may_drive_from(checkout: str, loop: Loop) -> bool:
 
     if loop.home != checkout or loop.worktree == checkout or loop.finished or not os.path.isdir(loop.worktree):
         return False
-    record = _record_unless_damaged(loop)
+    record = _record_if_readable(loop)
     # A loopctl process that drives the loop saves it too.
     return not (record and isinstance(record.holder, LoopctlHolder) and is_alive(record.holder.process))
 
@@ -114,7 +113,7 @@ def _files(loops: list[Loop], worktree: str) -> Loops:
         paths = {STATE: loop.path}
         if loop.documents:
             paths[DOCUMENTS] = loop.documents.folder
-        if record := _record_unless_damaged(loop):
+        if record := _record_if_readable(loop):
             _update_last_seen(loop, record)
             if record.local.outbox:
                 paths[OUTBOX] = record.local.outbox
@@ -122,13 +121,13 @@ def _files(loops: list[Loop], worktree: str) -> Loops:
     return files
 
 
-def _record_unless_damaged(loop: Loop) -> Record | None:
-    """A damaged record must not keep the work from being saved, nor be written over."""
+def _record_if_readable(loop: Loop) -> Record | None:
+    """A record that is lost, or that a later release wrote, must not stop a save, nor be written over."""
     from loopctl.loops.record.store import load_record
 
     try:
         return load_record(loop.repo, loop.key)
-    except DamagedRecordError:
+    except (LoopctlError, OSError):
         return None
 
 

@@ -37,8 +37,10 @@ class Cancellation:
 def cancel(repo: Repository, config: Config, entry: LoopEntry, *, dry_run: bool) -> Cancellation:
     has_our_driver = live_loopctl(entry.record) is not None
     if not has_our_driver:
-        if problem := entry.state_problem or entry.record_problem:
-            raise problem
+        if entry.state_problem:
+            raise entry.state_problem
+        if entry.record_problem and entry.record_is_lost:
+            raise entry.record_problem
         if entry.finished or reread(repo, entry.record).finished:
             return Cancellation(cancelled=False)
     if not dry_run:

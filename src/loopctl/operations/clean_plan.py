@@ -58,7 +58,7 @@ def plan_clean(repo: Repository, config: Config, entries: list[LoopEntry], named
 
 def is_over(entry: LoopEntry) -> bool:
     """Whether `clean` takes the loop without being given its ID. It takes none that it can't fully read."""
-    if entry.is_of_later_format or entry.loss is Loss.CORRUPT or not entry.is_identified:
+    if entry.is_of_later_format or entry.loss is Loss.CORRUPT or entry.record_is_lost:
         return False
     return entry.finished or entry.loss is not None
 

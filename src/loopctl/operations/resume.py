@@ -18,7 +18,7 @@ from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import HookCommands, Outcome, run_in_mode
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss
-from loopctl.loops.editing import editing, replace_damaged_record
+from loopctl.loops.editing import editing, replace_lost_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
 from loopctl.loops.record.transitions import Record
@@ -45,6 +45,10 @@ class Resumed:
     record: Record
     worktree: str
 
+    def left_work_uncommitted(self) -> bool:
+        """Loops' own files under .claude don't count."""
+        return bool(try_git(self.worktree, "status", "--porcelain", "--", ":/", ":(top,exclude).claude"))
+
 
 def resume(
     repo: Repository,
@@ -64,8 +68,8 @@ def resume(
         receipts = _repair_worktrees(repo, config, plan, listener)
         if plan.entry.loss:
             _restore_state(repo, config, plan, listener)
-        if plan.entry.record_problem:
-            replace_damaged_record(repo, plan.loop, options.verify or "")
+        if plan.entry.record_is_lost:
+            replace_lost_record(repo, plan.loop, options.verify or "")
         report_lines = report(plan)
 
         record = _claim(repo, plan, receipts.get(plan.entry.worktree), options)
@@ -76,11 +80,6 @@ def resume(
         run.log.write(report_lines)
         outcome = run_in_mode(run, options, plan.agent, plan.conversation, lease, hook_commands)
     return Resumed(plan, list(receipts.values()), outcome, run.record, run.worktree)
-
-
-def has_uncommitted_work(worktree: str) -> bool:
-    """Loops' own files under .claude don't count."""
-    return bool(try_git(worktree, "status", "--porcelain", "--", ":/", ":(top,exclude).claude"))
 
 
 def _end_leftover_agents(plan: ResumePlan, listener: Listener) -> None:

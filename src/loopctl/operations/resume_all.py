@@ -15,7 +15,7 @@ from loopctl.driver.liveness import Drivers
 from loopctl.driver.options import Options
 from loopctl.errors import EXIT_UNFINISHED, BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
-from loopctl.operations.status import look_at
+from loopctl.operations.status import present_situation
 from loopctl.repository import Repository
 from loopctl.system.signals import Interrupt, signals_raise
 
@@ -38,7 +38,7 @@ def resume_all(
     repo: Repository, config: Config, options: Options, on_line: OnLine, *, jobs: int, dry_run: bool
 ) -> dict[str, LoopOutcome]:
     drivers = Drivers(repo)
-    entries = [entry for entry in find_loops(repo) if look_at(repo, entry, drivers).may_resume_unattended]
+    entries = [entry for entry in find_loops(repo) if present_situation(repo, entry, drivers).may_resume_unattended]
     if dry_run:
         return {entry.id: LoopOutcome.WOULD_RESUME for entry in entries}
     with signals_raise():

@@ -21,7 +21,7 @@ from loopctl.loops.model import Loop, ResumeChoice, Standing
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
 from loopctl.loops.resume_positions import Position
 from loopctl.loops.selection import NoLoopError
-from loopctl.operations.status import look_at
+from loopctl.operations.status import present_situation
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.damage import Diagnosis
@@ -57,7 +57,7 @@ def plan_resume(
     loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
     drivers = Drivers(repo)
     _check_no_driver(entry, neighbours, drivers, force=options.force, reopen=reopen)
-    if options.unattended and not look_at(repo, entry, drivers).may_resume_unattended:
+    if options.unattended and not present_situation(repo, entry, drivers).may_resume_unattended:
         raise NotResumableError(f"Loop {entry.id} is no longer interrupted", "See `loopctl status`.")
 
     warnings = _recall_missing_documents(repo, loop) if entry.loop else []
@@ -100,20 +100,26 @@ def _ask_to_reopen(entry: LoopEntry, listener: Listener) -> bool:
 
 
 def _check_record(entry: LoopEntry, options: Options) -> None:
-    """Going on without the record is for the user to choose, by saying what verifies the loop from now on."""
+    """Going on from the record's copy takes the loop's ID, as for lost state. Without a copy it takes `--verify`."""
     if entry.is_of_later_format:
         raise later_format_error(entry.record)
     problem = entry.record_problem
     if problem is None:
         return
     name = argument(entry.id)
+    if not entry.record_is_lost:
+        if options.named:
+            return
+        problem.hint = f"Go on from the copy that loopctl keeps: `loopctl resume {name}`."
+        raise problem
     if not entry.loop:
         problem.hint = f"Its state file is lost too. `loopctl clean {name}` archives what checkpoints hold of it."
         raise problem
     if options.verify is None or options.unattended:
         problem.hint = (
-            "It held the loop's verify commands, agent and limits. Put back a good copy, or give them again:\n"
-            f"`loopctl resume {name} --verify CMD`, with `--verify ''` if there was none."
+            "It held the loop's verify commands, agent and limits. There is no good copy, so give them again:\n"
+            f"`loopctl resume {name} --verify CMD`, with `--verify ''` if there was none.\n"
+            "It named the loop's processes too, so first end any agent of it that is still running."
         )
         raise problem
 
@@ -154,8 +160,8 @@ def _check_no_driver(
 
 
 def _driver_is_gone(entry: LoopEntry, drivers: Drivers) -> bool:
-    """No driver goes on without the loop's state or its record."""
-    return bool(entry.loss or entry.record_problem) or drivers.is_known_to_be_gone(entry)
+    """No driver goes on without the loop's state."""
+    return entry.loss is not None or drivers.is_known_to_be_gone(entry)
 
 
 def _recall_missing_documents(repo: Repository, loop: Loop) -> list[str]:
@@ -167,11 +173,13 @@ def _recall_missing_documents(repo: Repository, loop: Loop) -> list[str]:
 
 
 def _what_is_set_aside(entry: LoopEntry) -> list[str]:
+    warnings = []
     if entry.state_problem:
-        return [f"{entry.state_problem.message}. Changes made to it since the last checkpoint are set aside"]
+        warnings.append(f"{entry.state_problem.message}. Changes made to it since the last checkpoint are set aside")
     if entry.record_problem:
-        return [f"{entry.record_problem.message}. The loop goes on with only what this command gives it"]
-    return []
+        source = "only what this command gives it" if entry.record_is_lost else "loopctl's copy of it"
+        warnings.append(f"{entry.record_problem.message}. The loop goes on with {source}")
+    return warnings
 
 
 def _what_will_not_happen(loop: Loop, options: Options, conversation: Conversation | None) -> list[str]:

@@ -13,8 +13,8 @@ from loopctl.system.text_files import TextFile
 
 
 def set_values(repo: Repository, config: Config, entry: LoopEntry, values: dict[str, str], *, dry_run: bool) -> None:
-    if problem := entry.state_problem or entry.record_problem:
-        raise problem
+    if entry.state_problem:
+        raise entry.state_problem
     if dry_run:
         _assign(reread(repo, entry.record), values)
         return

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
+from loopctl.agents.hook_protocol import CLOSED_BY_PERSON
 from loopctl.driver.liveness import LiveDriver
 from loopctl.loops.discovery import Loss
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import Holder, Nobody
-
-_CLOSED_BY_PERSON = ("exited", "cleared")
 
 
 class State(StrEnum):
@@ -38,6 +37,7 @@ class Cause(Enum):
     STATE_VANISHED = auto()
     STATE_OVERWRITTEN = auto()
     RECORD_DAMAGED = auto()
+    RECORD_LOST = auto()
     LATER_FORMAT = auto()
 
 
@@ -48,6 +48,7 @@ class NextMove(Enum):
     REOPEN = auto()
     FORCE = auto()
     GIVE_VERIFY = auto()
+    GIVE_VERIFY_AND_FORCE = auto()
     CLEAN = auto()
     UPGRADE = auto()
 
@@ -63,6 +64,7 @@ class LoopFacts:
 
     # From the record.
     record_is_damaged: bool = False
+    record_is_lost: bool = False
     is_of_later_format: bool = False
     holder: Holder = Nobody()
     stop: Stop | None = None
@@ -104,14 +106,15 @@ _STATE_AFTER = {
 def situation_of(facts: LoopFacts) -> Situation:
     if facts.is_of_later_format:
         return Situation(State.CORRUPT, Cause.LATER_FORMAT, NextMove.UPGRADE)
+    if facts.record_is_lost:
+        return Situation(State.CORRUPT, Cause.RECORD_LOST, _way_on_without_record(facts))
     if facts.standing is Standing.DONE and facts.loss is not Loss.CORRUPT:
         reason = facts.reason if facts.stop is Stop.DONE else ""
         return Situation(State.DONE, Cause.STATED, NextMove.CLEAN, reason)
     if facts.live_driver:
         return _while_driven(facts)
     if facts.record_is_damaged:
-        # With the state lost too, nothing says which loop this was.
-        return Situation(State.CORRUPT, Cause.RECORD_DAMAGED, NextMove.CLEAN if facts.loss else NextMove.GIVE_VERIFY)
+        return Situation(State.CORRUPT, Cause.RECORD_DAMAGED, NextMove.RESUME)
     if facts.loss is Loss.CORRUPT:
         return Situation(State.CORRUPT, Cause.STATE_CORRUPT, NextMove.RESUME)
     if facts.loss is Loss.OVERWRITTEN:
@@ -123,6 +126,12 @@ def situation_of(facts: LoopFacts) -> Situation:
     if facts.stop and facts.stop in _STATE_AFTER:
         return _released(facts, facts.stop)
     return _abandoned(facts)
+
+
+def _way_on_without_record(facts: LoopFacts) -> NextMove:
+    if facts.loss or facts.standing is Standing.DONE:
+        return NextMove.CLEAN
+    return NextMove.GIVE_VERIFY_AND_FORCE if facts.needs_force else NextMove.GIVE_VERIFY
 
 
 def _while_driven(facts: LoopFacts) -> Situation:
@@ -162,6 +171,6 @@ def _abandoned(facts: LoopFacts) -> Situation:
             Cause.CONVERSATION_ENDED,
             NextMove.RESUME,
             facts.conversation_ending,
-            may_resume_unattended=facts.conversation_ending not in _CLOSED_BY_PERSON,
+            may_resume_unattended=facts.conversation_ending not in CLOSED_BY_PERSON,
         )
     return Situation(State.INTERRUPTED, Cause.NO_DRIVER, NextMove.FORCE if facts.needs_force else NextMove.RESUME)

@@ -10,7 +10,7 @@ from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.exclude import exclude
 from loopctl.git.program import try_git
 from loopctl.loops.default_places import WORKTREES, default_branch, default_worktree
-from loopctl.loops.discovery import LoopEntry, find_loops
+from loopctl.loops.discovery import find_loops
 from loopctl.loops.editing import store_new_loop
 from loopctl.loops.formats.registry import earlier_documents, excluded_folders, new_loop_from_idea, new_loop_from_plan
 from loopctl.loops.model import Loop, task_step_name
@@ -128,10 +128,6 @@ def create_loop(repo: Repository, config: Config, request: Request, options: Opt
         create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base)
         store_new_loop(repo, new.loop, verify=new.verify, setup=new.setup, step_verify=_verify_by_step(new.tasks))
     return new
-
-
-def find_entry(repo: Repository, loop: Loop) -> LoopEntry:
-    return next(entry for entry in find_loops(repo) if entry.record.key == loop.key)
 
 
 def _verify_by_step(tasks: list[Task]) -> dict[str, str]:

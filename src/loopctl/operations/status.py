@@ -10,7 +10,7 @@ from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
 from loopctl.loops.editing import state_path
 from loopctl.loops.model import Standing, Stop
 from loopctl.operations.orphaned_worktrees import orphaned_worktrees
-from loopctl.operations.situation import LoopFacts, Situation, State, situation_of
+from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 
@@ -42,7 +42,7 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry]) -> list[LoopStatus
         documents = needed.documents if needed else None
         status = LoopStatus(
             entry,
-            look_at(repo, entry, drivers),
+            present_situation(repo, entry, drivers),
             tokens=max(entry.record.progress.tokens, loop.tokens if loop else 0),
             last_checkpoint=saved_at.get(entry.worktree),
             lacks_worktree=needed is not None and not os.path.isdir(entry.worktree),
@@ -59,20 +59,24 @@ def troubled_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[Troub
     return troubled
 
 
-def look_again(repo: Repository, key: str) -> tuple[LoopEntry, Situation] | None:
+def find_with_situation(repo: Repository, key: str) -> tuple[LoopEntry, Situation] | None:
     """Return a loop as it stands after a command has changed it, or None if it is gone."""
     entry = find_loop(repo, key)
-    return (entry, look_at(repo, entry, Drivers(repo))) if entry else None
+    return (entry, present_situation(repo, entry, Drivers(repo))) if entry else None
 
 
 def interrupted_loops(repo: Repository) -> list[LoopEntry]:
     """Return the interrupted loops that someone has run here. A state file that only came with the clone is none."""
     drivers = Drivers(repo)
-    interrupted = [entry for entry in find_loops(repo) if look_at(repo, entry, drivers).state is State.INTERRUPTED]
+    interrupted = []
+    for entry in find_loops(repo):
+        situation = present_situation(repo, entry, drivers)
+        if situation.state is State.INTERRUPTED or situation.cause is Cause.RECORD_DAMAGED:
+            interrupted.append(entry)
     return [entry for entry in interrupted if entry.record.grants.agent or not _came_with_clone(repo, entry)]
 
 
-def look_at(repo: Repository, entry: LoopEntry, drivers: Drivers) -> Situation:
+def present_situation(repo: Repository, entry: LoopEntry, drivers: Drivers) -> Situation:
     """Gather a loop's facts, each only where it can matter, since some cost a process."""
     record, loop = entry.record, entry.loop
     is_active = loop is not None and loop.standing is Standing.ACTIVE
@@ -94,6 +98,7 @@ def look_at(repo: Repository, entry: LoopEntry, drivers: Drivers) -> Situation:
         state_reason=loop.reason if loop else "",
         is_at_gate=is_at_gate,
         record_is_damaged=entry.record_problem is not None,
+        record_is_lost=entry.record_is_lost,
         is_of_later_format=entry.is_of_later_format,
         holder=record.holder,
         stop=record.progress.stop,

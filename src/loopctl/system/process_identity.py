@@ -2,6 +2,12 @@
 
 import os
 
+# These two variables tie a process to the loopctl that started it.
+RUN_MARK = "LOOPCTL_RUN"
+"""Marks all that a headless driver starts, also what leaves its process group or outlives its parent."""
+BIND = "LOOPCTL_BIND"
+"""Tells the hooks of a conversation that loopctl opened which loop is its own."""
+
 _ENDED_STATES = (b"Z", b"X")
 _START_TIME_FIELD = 18
 """Where /proc/PID/stat has the start time, counted from the field after the state."""

@@ -7,10 +7,8 @@ from contextlib import suppress
 import psutil
 
 from loopctl.errors import BusyError
-from loopctl.system.process_identity import identify, is_alive, pid_of
+from loopctl.system.process_identity import RUN_MARK, identify, is_alive, pid_of
 
-RUN_MARK = "LOOPCTL_RUN"
-"""The variable that marks every descendant, also one that left the process group or outlived its parent."""
 _GRACE_SECONDS = 5.0
 
 

@@ -9,6 +9,7 @@ import ujson
 
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.system.atomic_files import write_atomic
+from loopctl.system.text_files import TextFile
 
 TYPE_CHECKING = False  # Importing typing would slow every hook.
 if TYPE_CHECKING:
@@ -36,10 +37,12 @@ def read_record(path: str) -> dict[str, Any]:
     """Return the file's keys, or none if it is absent. Raises DamagedRecordError if it is not what loopctl wrote."""
     try:
         with open(path, "rb") as file:
-            record = ujson.loads(file.read())
+            content = file.read()
+        # Only a file that a person has saved from an editor needs decoding, which is too slow for every hook.
+        record = ujson.loads(content if content.startswith(b'{"') else TextFile(path, content).raw)
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except ValueError:
+    except (ValueError, BadFileError):
         raise DamagedRecordError(path, "it is not valid JSON") from None
     if not isinstance(record, dict) or not isinstance(record.get("version"), int):
         raise DamagedRecordError(path, "it has no format version")
@@ -67,8 +70,9 @@ def write_cache(path: str, cache: dict[str, Any]) -> None:
 
 
 def to_json(value: object, *, sort_keys: bool = False) -> str:
-    """Spell a value as the standard library does, so that the digests of stored checkpoints stay the same."""
-    return ujson.dumps(value, sort_keys=sort_keys, escape_forward_slashes=False, separators=(", ", ": "))
+    """Spell all but floats as the standard library does, so that the digests of stored checkpoints stay the same."""
+    text = ujson.dumps(value, sort_keys=sort_keys, escape_forward_slashes=False, separators=(", ", ": "))
+    return text.replace("\x7f", "\\u007f")
 
 
 def _encode(keys: dict[str, Any]) -> bytes:

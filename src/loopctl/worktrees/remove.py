@@ -3,7 +3,14 @@
 import os
 
 from loopctl.checkpoints.save.save import save_locked
-from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
+from loopctl.checkpoints.worktree_store import (
+    INDEX_FACTS_FILE,
+    INDEX_FILE,
+    PATH_FILE,
+    SAVE_CACHE_FILE,
+    WorktreeStore,
+    known_stores,
+)
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
@@ -12,7 +19,7 @@ from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose, is_retired
 from loopctl.worktrees.diagnose.folder_contents import is_occupied
 from loopctl.worktrees.repair.repair import repair
-from loopctl.worktrees.repair.staging_folder import Staging
+from loopctl.worktrees.repair.staging_folder import StagingFolder
 
 _WAIT_SECONDS = 30.0
 
@@ -32,7 +39,7 @@ def retire_worktree(repo: Repository, config: Config, path: str) -> None:
 
 def half_retired_worktrees(repo: Repository) -> list[str]:
     """Return the worktrees whose removal was cut off. `retire_worktree` finishes it."""
-    return [store.path for store in known_stores(repo) if is_retired(store) and Staging(store).exists()]
+    return [store.path for store in known_stores(repo) if is_retired(store) and StagingFolder(store).exists()]
 
 
 def _check_removable(repo: Repository, path: str) -> None:
@@ -57,11 +64,11 @@ def _save_leftovers(store: WorktreeStore, config: Config) -> None:
 
 
 def _remove(store: WorktreeStore) -> None:
-    staging = Staging(store)
+    staging = StagingFolder(store)
     staging.clear()
     admin = store.repo.linked_worktrees().get(store.path)
     store.note(retired=admin_files.mark_birth(admin) if admin else "yes")
-    store.discard("path", "index", "index.json", "cache.json")
+    store.discard(PATH_FILE, INDEX_FILE, INDEX_FACTS_FILE, SAVE_CACHE_FILE)
     # Both folders are renamed first, so that a kill never leaves half a worktree to be saved or run in.
     if admin_files.git_dir_of(store.repo, store.path):
         os.rename(store.path, staging.path)

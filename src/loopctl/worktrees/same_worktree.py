@@ -2,9 +2,13 @@
 
 File times can't, since an agent may touch every file, and nor can inodes, which file systems reuse. So an identity
 is a random token in git's admin folder. git discards it with that folder, and loopctl whenever it links a folder.
+A folder that someone else links with the old admin folder shows by its `.git` file, to which a hard link is kept.
+
+A birth, in git/admin_files.py, is of the registration instead, and outlasts a repair that recreates the folder.
 """
 
 import os
+from contextlib import suppress
 
 from loopctl.git.admin_files import admins_folder, mark_birth, read_small
 from loopctl.repository import Repository, read_pointer
@@ -12,10 +16,11 @@ from loopctl.system.atomic_files import write_atomic
 
 _MAIN_CHECKOUT = "main"
 _TOKEN_FILE = "loopctl-identity"
+_KEPT_LINK = "loopctl-link"
 
 
-def worktree_identity(repo: Repository, path: str) -> str:
-    """Return a text that changes when the worktree is made anew, and is empty while it is gone."""
+def ensure_identity(path: str) -> str:
+    """Mark the folder if it has no mark, and return its identity, which is empty while it is gone."""
     link = os.path.join(path, ".git")
     if os.path.isdir(link):
         return _MAIN_CHECKOUT
@@ -23,7 +28,7 @@ def worktree_identity(repo: Repository, path: str) -> str:
     if not admin or not os.path.isdir(admin):
         return _modification_time(link)
     try:
-        token = read_small(admin, _TOKEN_FILE) or _write_token(admin)
+        token = _token_for(link, admin) or _write_token(link, admin)
     except OSError:
         return _modification_time(link)
     return f"{os.path.basename(admin)}/{token}"
@@ -44,10 +49,9 @@ def is_same_worktree(repo: Repository, path: str, identity: str) -> bool:
 
 def forget_identity(admin: str) -> None:
     """Make the folder that is linked with `admin` next count as a new worktree."""
-    try:
-        os.unlink(os.path.join(admin, _TOKEN_FILE))
-    except FileNotFoundError:
-        pass
+    for name in (_TOKEN_FILE, _KEPT_LINK):
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(admin, name))
 
 
 def _still_has_token(repo: Repository, link: str, admin_name: str, token: str) -> bool:
@@ -57,13 +61,26 @@ def _still_has_token(repo: Repository, link: str, admin_name: str, token: str) -
         return False
     try:
         # An admin folder that was pruned, or can't be read, is no sign that the worktree's files are new.
-        return read_small(admin, _TOKEN_FILE) == token or not os.path.isdir(admin)
+        return _token_for(link, admin) == token or not os.path.isdir(admin)
     except PermissionError:
         return True
 
 
-def _write_token(admin: str) -> str:
+def _token_for(link: str, admin: str) -> str:
+    """Return the admin folder's token, or "" if it has none or that was made for another `.git` file."""
+    try:
+        if not os.path.samefile(link, os.path.join(admin, _KEPT_LINK)):
+            return ""
+    except FileNotFoundError:
+        pass  # No hard link could be kept, so the token alone decides.
+    return read_small(admin, _TOKEN_FILE)
+
+
+def _write_token(link: str, admin: str) -> str:
     mark_birth(admin)  # A save leaves git's folder as it is, so a worktree that the user made gets this mark here.
+    forget_identity(admin)
+    with suppress(OSError):  # The worktree may lie on another file system.
+        os.link(link, os.path.join(admin, _KEPT_LINK))
     token = os.urandom(8).hex()
     write_atomic(os.path.join(admin, _TOKEN_FILE), f"{token}\n".encode())
     return token

@@ -95,3 +95,12 @@ def test_a_deployer_that_lost_its_worktree_needs_approval_again(box):
     bound = Bound(box, "--approve")
     shutil.rmtree(phases_worktree(box))
     assert "may have deployed already" in bound.stop("Deployed")["reason"]
+
+
+def test_a_lost_record_is_said_in_the_conversation_and_holds_up_no_other_loop(box, two_tasks):
+    bound = Bound(box)
+    for path in box.repo.glob(".git/loopctl/loops/*/record*"):
+        path.write_text("{")
+    assert "is damaged" in bound.stop(DONE)["systemMessage"]
+    box.loopctl("start", box.root / "plan.yaml", "--name", "other", "--no-launch")
+    assert "Task 2 of 2" in Bound(box, "other").stop(DONE)["reason"]

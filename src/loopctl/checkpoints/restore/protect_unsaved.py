@@ -4,8 +4,8 @@ import os
 
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.rebase_work import Carried
-from loopctl.checkpoints.save.exclusions import prefixes
 from loopctl.git.objects import list_tree
+from loopctl.git.paths import prefixes
 from loopctl.git.plumbing import Git
 
 UNSAVED_IN_THE_WAY = "a file that no checkpoint holds is in the way"

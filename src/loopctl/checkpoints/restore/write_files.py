@@ -4,10 +4,10 @@ import os
 import tempfile
 
 from loopctl.checkpoints.model import Extras
-from loopctl.checkpoints.save.exclusions import prefixes
 from loopctl.git import sparse
 from loopctl.git.index import set_entries
 from loopctl.git.objects import read_blobs
+from loopctl.git.paths import is_file_at, prefixes
 from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.status import GITLINK, id_of
 from loopctl.system.atomic_files import write_atomic
@@ -65,14 +65,6 @@ def restore_operation(git: Git, extras: Extras) -> bool:
     files = {name: entry for name, entry in extras.admin.items() if name != sparse.PATTERNS}
     _write_into_git_dir(git, files)
     return bool(files)
-
-
-def is_file_at(top: str, path: str) -> bool:
-    """Tell whether a file or link is there, and is reached through real folders only."""
-    *folders, file = (os.path.join(top, prefix) for prefix in prefixes(path))
-    if any(os.path.islink(folder) for folder in folders):
-        return False
-    return os.path.islink(file) or os.path.isfile(file)
 
 
 def _check_out(git: Git, entries: dict[str, str]) -> None:

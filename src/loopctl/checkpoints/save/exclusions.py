@@ -4,6 +4,7 @@ import os
 import stat
 
 from loopctl.config import Config
+from loopctl.git.paths import prefixes
 
 MIB = 2**20
 SECRET = "looks like a secret"
@@ -83,12 +84,6 @@ def name_overflow(config: Config, paths: list[str]) -> dict[str, str]:
 def is_in_listed_folder(path: str, left_out: dict[str, str]) -> bool:
     """Tell whether `left_out` names, with a final slash, this path or a folder above it."""
     return any(f"{prefix}/" in left_out for prefix in prefixes(path))
-
-
-def prefixes(path: str) -> list[str]:
-    """Return a, a/b and a/b/c for a/b/c."""
-    parts = path.split("/")
-    return ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
 def _crowded_folders_last(sizes: dict[str, int], max_files: int, max_bytes: float) -> list[str]:

@@ -4,12 +4,11 @@ import os
 import time
 
 from loopctl.checkpoints.stored_format import is_list_of_text
+from loopctl.checkpoints.worktree_store import INDEX_FACTS_FILE, INDEX_FILE
 from loopctl.git import status
 from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.program import GitProcess
 from loopctl.system.versioned_json import read_cache, write_cache
-
-INDEX_FILE = "index"
 
 _REFRESH_SECONDS = 600
 _FILE_CLOCK_LAG_SECONDS = 0.05
@@ -70,7 +69,7 @@ class PrivateIndex:
         self.git = git.using(GIT_INDEX_FILE=self.file)
         self._original = os.path.join(git.git_dir, "index")
         self._draft = f"{self.file}.new"
-        self._facts_file = os.path.join(folder, "index.json")
+        self._facts_file = os.path.join(folder, INDEX_FACTS_FILE)
         self.facts = _read_facts(self._facts_file) or IndexFacts(_UNSETTLED)
 
     def start_status(self) -> PendingStatus:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from loopctl.checkpoints.save.private_index import INDEX_FILE, PrivateIndex
-from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.checkpoints.save.private_index import PrivateIndex
+from loopctl.checkpoints.worktree_store import INDEX_FILE, WorktreeStore
 from loopctl.config import Config
 from loopctl.git.program import GitError
 from loopctl.repository import Repository

@@ -5,7 +5,7 @@ import os
 from loopctl.checkpoints.save.attachments import LoopCopy
 from loopctl.checkpoints.save.mass_deletion import Tally
 from loopctl.checkpoints.stored_format import is_list_of_text
-from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.checkpoints.worktree_store import SAVE_CACHE_FILE, WorktreeStore
 from loopctl.system.versioned_json import read_cache, write_cache
 
 
@@ -13,7 +13,7 @@ class SaveCache:
     """The cache as the last save left it. Any part of it that is damaged counts as absent."""
 
     def __init__(self, store: WorktreeStore) -> None:
-        self._file = store.file("cache.json")
+        self._file = store.file(SAVE_CACHE_FILE)
         self._stored = read_cache(self._file)
 
     def exists(self) -> bool:

@@ -5,7 +5,7 @@ from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import LoopId, choose_loop
 from loopctl.cli.render.situation import next_command
 from loopctl.operations.cancel import cancel
-from loopctl.operations.status import look_again
+from loopctl.operations.status import find_with_situation
 
 EXAMPLES = ("loopctl cancel", "loopctl cancel dark-mode")
 
@@ -25,7 +25,7 @@ def command(loop_id: LoopId = None, dry_run: DryRunFlag = False, as_json: JsonFl
         output.say(f"Would cancel {entry.id}" + (" and stop its driver" if done.stopped_driver else ""))
     else:
         output.say(f"Cancelled {entry.id}" + (" and stopped its driver" if done.stopped_driver else ""))
-        if standing := look_again(repo, entry.record.key):
-            output.note(f"To continue it: {next_command(*standing)}")
+        if now := find_with_situation(repo, entry.record.key):
+            output.note(f"To continue it: {next_command(*now)}")
         if done.still_open:
             output.note(f"Still open, and not loopctl's to end: {done.still_open}")

@@ -10,7 +10,8 @@ from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started_lines
 from loopctl.cli.run_loop import run_loop
 from loopctl.driver.options import Options
-from loopctl.operations.start import check_agent, create_loop, draft_loop, find_entry, read_request, with_plan_commands
+from loopctl.loops.discovery import find_loop
+from loopctl.operations.start import check_agent, create_loop, draft_loop, read_request, with_plan_commands
 
 EXAMPLES = (
     "loopctl start \"Fix the flaky login test\" --verify 'npm test'",
@@ -74,4 +75,6 @@ def command(
     # With --json, stdout holds only the run's result.
     tell = output.note if as_json else output.say
     tell(*started_lines(repo, new))
-    return run_loop(repo, config, find_entry(repo, new.loop), options, as_json=as_json)
+    entry = find_loop(repo, new.loop.key)
+    assert entry
+    return run_loop(repo, config, entry, options, as_json=as_json)

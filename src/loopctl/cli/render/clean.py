@@ -45,7 +45,7 @@ def plan_json(plan: CleanPlan) -> dict[str, Any]:
 
 
 def _condition(entry: LoopEntry) -> str:
-    if not entry.is_identified:
+    if entry.record_is_lost:
         return "its record is damaged"
     if entry.loss and not entry.finished:
         return "its state is lost, and `resume` could restore it"

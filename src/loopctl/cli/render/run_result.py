@@ -8,7 +8,7 @@ from loopctl.driver.ending import Ending
 from loopctl.driver.options import Options
 from loopctl.loops.model import Stop
 from loopctl.loops.record.parts import Progress
-from loopctl.operations.resume import Resumed, has_uncommitted_work
+from loopctl.operations.resume import Resumed
 from loopctl.operations.resume_plan import ResumePlan
 from loopctl.repository import Repository
 
@@ -56,7 +56,7 @@ def show_result(resumed: Resumed, next_command: str) -> None:
         output.say_block(f"\n{resumed.outcome.prompt}")
     elif ending.why is Stop.DONE:
         output.say(_done_line(loop_id, ending, resumed.record.progress))
-        if has_uncommitted_work(resumed.worktree):
+        if resumed.left_work_uncommitted():
             output.note(f"There is uncommitted work in {resumed.worktree}")
     else:
         output.note(f"Loop {loop_id} has stopped, {ending}", f"Next: {next_command}")

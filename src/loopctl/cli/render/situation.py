@@ -13,6 +13,7 @@ _COMMANDS = {
     NextMove.REOPEN: "loopctl resume {id} --reopen",
     NextMove.FORCE: "loopctl resume {id} --force",
     NextMove.GIVE_VERIFY: "loopctl resume {id} --verify CMD",
+    NextMove.GIVE_VERIFY_AND_FORCE: "loopctl resume {id} --verify CMD --force",
     NextMove.CLEAN: "loopctl clean {id}",
     NextMove.UPGRADE: "upgrade loopctl",
 }
@@ -47,6 +48,9 @@ def why(entry: LoopEntry, situation: Situation) -> str:
         case Cause.STATE_OVERWRITTEN:
             return "outcome unknown: its state file was overwritten by another loop"
         case Cause.RECORD_DAMAGED:
+            assert entry.record_problem
+            return f"loopctl's record of it {entry.record_problem.problem}; there is a good copy"
+        case Cause.RECORD_LOST:
             assert entry.record_problem
             return f"loopctl's record of it, which held its verify command, {entry.record_problem.problem}"
         case Cause.LATER_FORMAT:

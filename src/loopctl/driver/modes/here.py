@@ -19,6 +19,7 @@ from loopctl.loops.record.store import load_record
 from loopctl.repository import Repository
 from loopctl.system.process_identity import identify, pid_of
 from loopctl.system.process_tree import callers
+from loopctl.system.versioned_json import DamagedRecordError
 
 
 def calling_conversation(repo: Repository) -> Conversation:
@@ -53,7 +54,10 @@ def hand_to_conversation(run: Run, conversation: Conversation) -> str:
 
 
 def _release_earlier_loop(run: Run, conversation: Conversation) -> None:
-    earlier = load_record(run.repo, conversation.loop)
+    try:
+        earlier = load_record(run.repo, conversation.loop)
+    except DamagedRecordError:
+        return  # Nothing drives a loop without its record, so there is nothing to let go of.
     if earlier.is_held and earlier.local.conversation == conversation.id:
         ending = Ending(Stop.PAUSED, f"its conversation took up {run.record.id}")
         release(Run(run.repo, run.config, earlier, run.listener), ending)

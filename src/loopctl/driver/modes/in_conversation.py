@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from loopctl.agents.base import Turn
 from loopctl.agents.conversation_registry import Conversation, update_conversation
-from loopctl.agents.hook_protocol import Payload
+from loopctl.agents.hook_protocol import CLOSED_BY_PERSON, Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.driver import approval_gates, outbox, prompts, reply_tags
@@ -26,8 +26,8 @@ from loopctl.loops.record.store import load_record
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, line
+from loopctl.system.process_identity import BIND
 
-_BIND = "LOOPCTL_BIND"
 _MAX_HOOK_TEXT = 9000
 """Agents cut a hook's reply near 10,000 characters."""
 
@@ -45,12 +45,12 @@ class Answer:
 def binding_variable(record: Record) -> dict[str, str]:
     """Return the variable that tells the hooks of a conversation that we launch which loop is its own."""
     assert isinstance(record.holder, LaunchedConversation)
-    return {_BIND: f"{record.key} {record.holder.mark}"}
+    return {BIND: f"{record.key} {record.holder.mark}"}
 
 
 def take_up_bound_loop(repo: Repository, conversation: Conversation) -> Record | None:
     """Return the record of the loop that this conversation drives, binding the two if we launched it for that."""
-    launched_for, _, launch_mark = os.environ.get(_BIND, "").partition(" ")
+    launched_for, _, launch_mark = os.environ.get(BIND, "").partition(" ")
     key = conversation.loop or launched_for
     if not key:
         return None
@@ -110,7 +110,7 @@ def _on_end(run: Run, payload: Payload) -> Answer:
     progress = run.record.progress
     if progress.stop:
         raise Stopped(progress.stop, progress.reason)
-    if payload.ended in ("exited", "cleared"):
+    if payload.ended in CLOSED_BY_PERSON:
         raise Stopped(Stop.PAUSED, "the conversation was closed")
     raise Stopped(Stop.INTERRUPTED, payload.ended)
 

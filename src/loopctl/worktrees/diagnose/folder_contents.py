@@ -5,8 +5,8 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
-from loopctl.checkpoints.restore.write_files import is_file_at
 from loopctl.git.objects import list_tree
+from loopctl.git.paths import is_file_at
 from loopctl.git.plumbing import Git, join_fields, quote_path, split_fields
 from loopctl.git.status import id_of, is_regular
 from loopctl.repository import Repository

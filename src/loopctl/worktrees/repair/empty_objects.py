@@ -2,11 +2,11 @@
 
 import os
 
-from loopctl.checkpoints.restore.write_files import is_file_at
 from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files
 from loopctl.git.index import DRAFT, index_bytes, set_entries, swap_index
+from loopctl.git.paths import is_file_at
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
 from loopctl.git.status import GITLINK, SYMLINK, id_of

@@ -2,21 +2,21 @@
 
 import os
 
-from loopctl.checkpoints.restore.write_files import is_file_at
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import checkout
 from loopctl.git.index import replace_index
+from loopctl.git.paths import is_file_at
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.git_dir_damage import is_locked_for_checkout
 from loopctl.worktrees.repair.broken_index import start_empty_draft
 from loopctl.worktrees.repair.receipt import Receipt
-from loopctl.worktrees.repair.staging_folder import Staging
+from loopctl.worktrees.repair.staging_folder import StagingFolder
 
 
 def finish_checkout(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:
     """Add the files that are missing, and complete those that were cut short. Any other file stays as it is."""
     git_dir = diagnosis.git_dir
-    with Staging(store) as staging:
+    with StagingFolder(store) as staging:
         os.mkdir(staging.path)
         git = start_empty_draft(store.git(git_dir, staging.path))
         checkout.check_out_tree(git, "HEAD")

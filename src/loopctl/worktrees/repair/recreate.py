@@ -23,7 +23,7 @@ from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair import leftover_index
 from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.receipt import Receipt, count
-from loopctl.worktrees.repair.staging_folder import Progress, Staging
+from loopctl.worktrees.repair.staging_folder import Progress, StagingFolder
 from loopctl.worktrees.repair.worktreeinclude import copy_included
 
 _PATHS_NAMED = 10
@@ -34,7 +34,7 @@ def recreate(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, progr
         saved = history.newest(store)  # Uncommitted work follows a switch of branches.
     else:
         saved = checkpoint_for(store, diagnosis.branch)
-    with Staging(store) as staging:
+    with StagingFolder(store) as staging:
         builder = _Builder(staging, diagnosis.branch, receipt, saved)
         with staging.reporting(progress):
             if diagnosis.git_dir:
@@ -48,7 +48,7 @@ def recreate(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, progr
 
 def create_fresh(store: WorktreeStore, branch: str, commit: str) -> None:
     """Make a worktree of a branch that is at `commit`, with no work from any checkpoint."""
-    with Staging(store) as staging:
+    with StagingFolder(store) as staging:
         builder = _Builder(staging, branch, Receipt(store.path), saved=None)
         builder.create(commit)
         builder.restore_work()
@@ -64,7 +64,7 @@ def _was_last_saved(store: WorktreeStore, admin: str) -> bool:
 class _Builder:
     """Builds one worktree. Call `reattach` or `create`, then `restore_work`, then `finish`."""
 
-    def __init__(self, staging: Staging, branch: str, receipt: Receipt, saved: Checkpoint | None) -> None:
+    def __init__(self, staging: StagingFolder, branch: str, receipt: Receipt, saved: Checkpoint | None) -> None:
         self.staging = staging
         self.store = staging.store
         self.branch = branch

@@ -14,7 +14,7 @@ from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair.broken_index import write_index
 from loopctl.worktrees.repair.link_files import note_admin, point_admin_at, point_folder_at
 from loopctl.worktrees.repair.receipt import Receipt, count
-from loopctl.worktrees.repair.staging_folder import Staging
+from loopctl.worktrees.repair.staging_folder import StagingFolder
 
 
 def relink(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:
@@ -38,7 +38,7 @@ def register_again(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt)
     assert diagnosis.tip
     saved = checkpoint_for(store, diagnosis.branch)
     name = _former_admin_name(store)
-    with Staging(store) as staging:
+    with StagingFolder(store) as staging:
         checkout.add_without_files(store.git(), staging.path, diagnosis.tip.commit)
         checkout.remove_tree(staging.path)
         git = store.git(staging.new_admin, store.path)

@@ -18,7 +18,7 @@ Progress = Callable[[str], None]
 _PROGRESS_SECONDS = 2.0
 
 
-class Staging:
+class StagingFolder:
     """The sibling folder, and an admin folder of the same name. Both are disposable until they are renamed."""
 
     def __init__(self, store: WorktreeStore) -> None:
@@ -27,7 +27,7 @@ class Staging:
         self.path = os.path.join(os.path.dirname(store.path), name)
         self.new_admin = os.path.join(admin_files.admins_folder(store.repo), name)
 
-    def __enter__(self) -> "Staging":
+    def __enter__(self) -> "StagingFolder":
         self.clear()
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
         return self

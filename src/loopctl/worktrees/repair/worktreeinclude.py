@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from loopctl.checkpoints.save.exclusions import prefixes
+from loopctl.git.paths import prefixes
 from loopctl.git.plumbing import Git, join_fields, split_fields
 from loopctl.repository import Repository
 
