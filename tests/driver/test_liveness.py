@@ -4,7 +4,7 @@ import os
 
 import psutil
 
-from loopctl.loops.editing import editing_record
+from loopctl.loops.locked_editing import editing_record
 from loopctl.loops.record.holder import OurProcess
 from loopctl.repository import find_repository
 from tests.support.loops import (

@@ -7,7 +7,7 @@ from loopctl.driver.events import CommandFailed, RepairProgressed, SetupBegan, S
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
 from loopctl.loops.discovery import Loss
-from loopctl.loops.editing import LostStateError, recorded_class, reread
+from loopctl.loops.locked_editing import LostStateError, recorded_class, reread
 from loopctl.loops.model import Loop, Stop
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree

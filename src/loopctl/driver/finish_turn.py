@@ -13,10 +13,10 @@ from loopctl.driver.events import CommandFailed, StepCompleted, StepNotCompleted
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
-from loopctl.loops.editing import reread
+from loopctl.loops.locked_editing import reread
 from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.record.transitions import Record
-from loopctl.loops.value_parsing import fold
+from loopctl.loops.untrusted_values import fold
 
 _SUMMARY_CHARACTERS = 400
 _VERIFY_LINES_SHOWN = 10

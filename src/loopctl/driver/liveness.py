@@ -8,7 +8,7 @@ from typing import NamedTuple
 from loopctl.agents.conversation_registry import Conversation, all_conversations
 from loopctl.agents.running_processes import conversations_at_work
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.editing import state_path
+from loopctl.loops.locked_editing import state_path
 from loopctl.loops.model import Standing
 from loopctl.loops.record.holder import LoopctlHolder, UsersConversation
 from loopctl.loops.record.transitions import Record

@@ -11,7 +11,7 @@ from loopctl.loops.record.store import loop_folder
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import saved_files
 from loopctl.loops.save_state import OUTBOX
-from loopctl.loops.value_parsing import slug
+from loopctl.loops.untrusted_values import slug
 from loopctl.repository import Repository
 from loopctl.system.text_files import MAX_BYTES
 

@@ -4,8 +4,8 @@ import os
 
 from loopctl.driver.run import Run
 from loopctl.git.program import try_git
-from loopctl.loops.editing import state_path
 from loopctl.loops.formats.ralph import plugin
+from loopctl.loops.locked_editing import state_path
 
 PLUGINS_AGENT = "claude"
 # A custom command may be a wrapper around that agent, and no agent is recorded for the user's own conversation.

@@ -7,7 +7,7 @@ from loopctl.driver.ending import Ending
 from loopctl.driver.events import Released
 from loopctl.driver.notify import notify
 from loopctl.driver.run import Run
-from loopctl.loops.editing import LostStateError
+from loopctl.loops.locked_editing import LostStateError
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import LoopctlHolder, Nobody
 from loopctl.loops.record.transitions import Record

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from loopctl.loops.value_parsing import fold
+from loopctl.loops.untrusted_values import fold
 
 _FENCE = re.compile(r"[ \t]*(?P<fence>`{3,}(?!.*`)|~{3,})(?P<info>.*)")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)")

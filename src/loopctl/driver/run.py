@@ -10,7 +10,7 @@ from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import CheckpointFailed, Event, LeftOutOfCheckpoints
 from loopctl.driver.log import Log
 from loopctl.errors import BusyError, LoopctlError
-from loopctl.loops.editing import editing, editing_record, reread
+from loopctl.loops.locked_editing import editing, editing_record, reread
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.holder import OurProcess
 from loopctl.loops.record.store import load_record

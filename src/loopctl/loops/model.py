@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from loopctl.errors import BadFileError, UsageError
 from loopctl.loops.default_places import default_worktree
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.value_parsing import is_branch_name, slug, utf8
+from loopctl.loops.untrusted_values import is_branch_name, slug, utf8
 from loopctl.repository import Repository, is_inside
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile

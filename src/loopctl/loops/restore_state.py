@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loopctl.checkpoints.loop_files import read_loop_files
 from loopctl.errors import LoopctlError
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.editing import recorded_class, state_path
+from loopctl.loops.locked_editing import recorded_class, state_path
 from loopctl.loops.model import Loop
 from loopctl.loops.record.store import write_lock
 from loopctl.loops.record.transitions import Record

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.loops.discovery import LoopEntry, Loss
-from loopctl.loops.value_parsing import is_plain_name
+from loopctl.loops.untrusted_values import is_plain_name
 from loopctl.repository import Repository, is_inside
 
 Picker = Callable[[list[LoopEntry]], LoopEntry | None]

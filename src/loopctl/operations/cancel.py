@@ -15,7 +15,7 @@ from loopctl.driver.release import end_started_processes, release
 from loopctl.driver.run import Run
 from loopctl.errors import BusyError
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.editing import LostStateError, editing, reread
+from loopctl.loops.locked_editing import LostStateError, editing, reread
 from loopctl.loops.model import Stop
 from loopctl.loops.record.store import load_record
 from loopctl.repository import Repository

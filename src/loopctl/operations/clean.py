@@ -15,7 +15,7 @@ from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.editing import state_path
+from loopctl.loops.locked_editing import state_path
 from loopctl.loops.record.store import logs_folder, loop_folder
 from loopctl.loops.record.stored_keys import encode
 from loopctl.loops.save_state import save_worktree

@@ -11,8 +11,8 @@ from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
 from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss
-from loopctl.loops.editing import later_format_error
-from loopctl.operations.orphaned_worktrees import checkouts_used_by, has_loop_name, orphaned_worktrees
+from loopctl.loops.locked_editing import later_format_error
+from loopctl.operations.worktrees_without_loop import checkouts_used_by, has_loop_name, orphaned_worktrees
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
 from loopctl.worktrees.remove import half_retired_worktrees

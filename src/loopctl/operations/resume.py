@@ -18,7 +18,7 @@ from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import HookCommands, Outcome, run_in_mode
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss
-from loopctl.loops.editing import editing, replace_lost_record
+from loopctl.loops.locked_editing import editing, replace_lost_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
 from loopctl.loops.record.transitions import Record

@@ -16,7 +16,7 @@ from loopctl.driver.modes.ralph_plugin import check_plugin_can_drive
 from loopctl.driver.options import Options
 from loopctl.errors import BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
-from loopctl.loops.editing import later_format_error, reread
+from loopctl.loops.locked_editing import later_format_error, reread
 from loopctl.loops.model import Loop, ResumeChoice, Standing
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
 from loopctl.loops.resume_positions import Position

@@ -5,7 +5,7 @@ from contextlib import suppress
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.editing import editing, reread
+from loopctl.loops.locked_editing import editing, reread
 from loopctl.loops.model import Loop
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository

@@ -11,13 +11,13 @@ from loopctl.git.exclude import exclude
 from loopctl.git.program import try_git
 from loopctl.loops.default_places import WORKTREES, default_branch, default_worktree
 from loopctl.loops.discovery import find_loops
-from loopctl.loops.editing import store_new_loop
 from loopctl.loops.formats.registry import earlier_documents, excluded_folders, new_loop_from_idea, new_loop_from_plan
+from loopctl.loops.locked_editing import store_new_loop
 from loopctl.loops.model import Loop, task_step_name
 from loopctl.loops.plans.model import Plan, Task, plan_of_prompt
 from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.syntax import SUFFIXES, read_named_file
-from loopctl.loops.value_parsing import is_branch_name, is_plain_name, slug
+from loopctl.loops.untrusted_values import is_branch_name, is_plain_name, slug
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.worktrees.create import create_worktree

@@ -7,10 +7,10 @@ from loopctl.checkpoints.history import newest_times
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
-from loopctl.loops.editing import state_path
+from loopctl.loops.locked_editing import state_path
 from loopctl.loops.model import Standing, Stop
-from loopctl.operations.orphaned_worktrees import orphaned_worktrees
 from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
+from loopctl.operations.worktrees_without_loop import orphaned_worktrees
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 

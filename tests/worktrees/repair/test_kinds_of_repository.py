@@ -4,7 +4,7 @@ import pytest
 
 from loopctl.checkpoints.save.unsaved_files import unsaved_files
 from loopctl.config import Config
-from loopctl.git import checkout
+from loopctl.git import worktree_add
 from tests.support.sandbox import write_files
 from tests.support.tools import conda_tool
 from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
@@ -49,8 +49,8 @@ def test_pygit2_creates_the_worktree_unless_it_would_be_wrong_or_slow(
     box, monkeypatch, attributes, files, with_libgit2
 ):
     box.commit({"src/.gitattributes": attributes} | {f"many/{number}": "" for number in range(files)})
-    results, add = [], checkout.add_with_libgit2
-    monkeypatch.setattr(checkout, "add_with_libgit2", lambda *args: results.append(add(*args)) or results[-1])
+    results, add = [], worktree_add.add_with_libgit2
+    monkeypatch.setattr(worktree_add, "add_with_libgit2", lambda *args: results.append(add(*args)) or results[-1])
     round_trip(box, with_work(box))
     assert results == [True] * with_libgit2
 

@@ -5,8 +5,8 @@ import os
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.rebase_work import Carried
 from loopctl.git.objects import list_tree
-from loopctl.git.paths import prefixes
 from loopctl.git.plumbing import Git
+from loopctl.git.relative_paths import prefixes
 
 UNSAVED_IN_THE_WAY = "a file that no checkpoint holds is in the way"
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from loopctl.checkpoints.model import Checkpoint, Extras
 from loopctl.checkpoints.restore.merge_entries import ConflictError, merge_entries
 from loopctl.git.objects import Delta, committed_versions, diff_index, diff_trees, index_conflicts
-from loopctl.git.paths import prefixes
 from loopctl.git.plumbing import Git
+from loopctl.git.relative_paths import prefixes
 from loopctl.git.status import is_regular
 
 _NAMES_SHOWN = 5

@@ -7,8 +7,8 @@ from loopctl.checkpoints.model import Extras
 from loopctl.git import sparse
 from loopctl.git.index import set_entries
 from loopctl.git.objects import read_blobs
-from loopctl.git.paths import is_file_at, prefixes
 from loopctl.git.plumbing import Git, join_fields
+from loopctl.git.relative_paths import is_file_at, prefixes
 from loopctl.git.status import GITLINK, id_of
 from loopctl.system.atomic_files import write_atomic
 

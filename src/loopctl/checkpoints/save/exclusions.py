@@ -4,7 +4,7 @@ import os
 import stat
 
 from loopctl.config import Config
-from loopctl.git.paths import prefixes
+from loopctl.git.relative_paths import prefixes
 
 MIB = 2**20
 SECRET = "looks like a secret"

@@ -8,12 +8,12 @@ from typing import NoReturn
 from loopctl.agents.base import Agent, Turn
 from loopctl.agents.failure import Failure
 from loopctl.driver import budget, events
-from loopctl.driver.agent_launch import launch_for
 from loopctl.driver.child_process import run_child
 from loopctl.driver.decision import Decision
 from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finish_turn, take_back_tick
+from loopctl.driver.launch_context import launch_for
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
 from loopctl.driver.run import Run
 from loopctl.loops.model import Stop

@@ -19,7 +19,7 @@ from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
 from loopctl.driver.release import release
 from loopctl.driver.run import Run, SupersededError
 from loopctl.errors import LoopctlError
-from loopctl.loops.editing import editing_record
+from loopctl.loops.locked_editing import editing_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record.holder import LaunchedConversation
 from loopctl.loops.record.store import load_record

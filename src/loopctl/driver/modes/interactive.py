@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from loopctl.agents.base import Agent
-from loopctl.driver.agent_launch import launch_for
 from loopctl.driver.child_process import start_on_terminal
 from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.finish_turn import take_back_tick
+from loopctl.driver.launch_context import launch_for
 from loopctl.driver.lease import Lease
 from loopctl.driver.modes.in_conversation import binding_variable
 from loopctl.driver.prepare_turn import prepare_turn

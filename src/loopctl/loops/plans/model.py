@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from loopctl.loops.value_parsing import first_line
+from loopctl.loops.untrusted_values import first_line
 
 Prose = str | list[str]
 """One text, or a list of points."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from loopctl.config import parse_toml
 from loopctl.errors import BadFileError
-from loopctl.loops.value_parsing import first_line
+from loopctl.loops.untrusted_values import first_line
 from loopctl.system.text_files import TextFile, read_text
 
 SUFFIXES = (".toml", ".yaml", ".yml", ".md", ".markdown")

@@ -6,8 +6,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from loopctl.git.objects import list_tree
-from loopctl.git.paths import is_file_at
 from loopctl.git.plumbing import Git, join_fields, quote_path, split_fields
+from loopctl.git.relative_paths import is_file_at
 from loopctl.git.status import id_of, is_regular
 from loopctl.repository import Repository
 

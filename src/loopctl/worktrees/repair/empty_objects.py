@@ -6,9 +6,9 @@ from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files
 from loopctl.git.index import DRAFT, index_bytes, set_entries, swap_index
-from loopctl.git.paths import is_file_at
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
+from loopctl.git.relative_paths import is_file_at
 from loopctl.git.status import GITLINK, SYMLINK, id_of
 from loopctl.worktrees.diagnose.branches import has_tip
 from loopctl.worktrees.diagnose.damage import Diagnosis

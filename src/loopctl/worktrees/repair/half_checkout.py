@@ -3,9 +3,9 @@
 import os
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import checkout
+from loopctl.git import worktree_add
 from loopctl.git.index import replace_index
-from loopctl.git.paths import is_file_at
+from loopctl.git.relative_paths import is_file_at
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.git_dir_damage import is_locked_for_checkout
 from loopctl.worktrees.repair.broken_index import start_empty_draft
@@ -19,7 +19,7 @@ def finish_checkout(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt
     with StagingFolder(store) as staging:
         os.mkdir(staging.path)
         git = start_empty_draft(store.git(git_dir, staging.path))
-        checkout.check_out_tree(git, "HEAD")
+        worktree_add.check_out_tree(git, "HEAD")
         for path in git.fields("ls-files", "-z"):
             existing = os.path.join(store.path, path)
             whole = os.path.join(staging.path, path)

@@ -13,7 +13,7 @@ from loopctl.checkpoints.restore.write_files import (
     write_files,
 )
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import admin_files, checkout, sparse
+from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
@@ -95,9 +95,9 @@ class _Builder:
         )
         if self.has_leftover_index:
             self.intended = leftover_index.take_out_intended(git, self.tip)
-            checkout.check_out_index(git, sparse=bool(sparse.sparse_mode(git)))
+            worktree_add.check_out_index(git, sparse=bool(sparse.sparse_mode(git)))
         else:
-            checkout.check_out_tree(git, self.tip or "--empty")
+            worktree_add.check_out_tree(git, self.tip or "--empty")
         self._report_commit()
 
     def create(self, commit: str) -> None:
@@ -162,15 +162,15 @@ class _Builder:
         is_sparse = bool(self.extras and self.extras.sparse)
         if is_branch_tip and not is_sparse and self._try_libgit2(commit):
             return
-        checkout.add_without_files(self.store.git(), self.staging.path, commit)
+        worktree_add.add_without_files(self.store.git(), self.staging.path, commit)
         if self.extras:
             restore_sparse_mode(self.git, self.extras)
-        checkout.check_out_tree(self.git, commit)
+        worktree_add.check_out_tree(self.git, commit)
 
     def _try_libgit2(self, commit: str) -> bool:
-        if not checkout.libgit2_suits(self.store.git(), commit):
+        if not worktree_add.libgit2_suits(self.store.git(), commit):
             return False
-        if not checkout.add_with_libgit2(self.store.repo, self.staging.path, self.branch):
+        if not worktree_add.add_with_libgit2(self.store.repo, self.staging.path, self.branch):
             return False
         os.rename(os.path.join(self.admin, "index"), os.path.join(self.admin, DRAFT))
         return True

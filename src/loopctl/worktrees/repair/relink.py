@@ -6,7 +6,7 @@ from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.write_files import restore_sparse_mode
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git import admin_files, checkout, sparse
+from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.objects import diff_trees
 from loopctl.repository import read_pointer
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
@@ -39,8 +39,8 @@ def register_again(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt)
     saved = checkpoint_for(store, diagnosis.branch)
     name = _former_admin_name(store)
     with StagingFolder(store) as staging:
-        checkout.add_without_files(store.git(), staging.path, diagnosis.tip.commit)
-        checkout.remove_tree(staging.path)
+        worktree_add.add_without_files(store.git(), staging.path, diagnosis.tip.commit)
+        worktree_add.remove_tree(staging.path)
         git = store.git(staging.new_admin, store.path)
         if diagnosis.branch:
             git.run("symbolic-ref", "-m", "loopctl: adopt worktree", "HEAD", f"refs/heads/{diagnosis.branch}")

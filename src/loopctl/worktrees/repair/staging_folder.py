@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files
-from loopctl.git.checkout import remove_staging
+from loopctl.git.worktree_add import remove_staging
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.atomic_files import sync_folder
 from loopctl.worktrees.repair.link_files import point_admin_at, point_folder_at

@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from loopctl.git.paths import prefixes
 from loopctl.git.plumbing import Git, join_fields, split_fields
+from loopctl.git.relative_paths import prefixes
 from loopctl.repository import Repository
 
 

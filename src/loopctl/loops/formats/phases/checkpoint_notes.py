@@ -6,7 +6,7 @@ from loopctl.errors import BadFileError
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.phases.session_documents import NOTES
 from loopctl.loops.formats.phases.state_file import PHASES
-from loopctl.loops.value_parsing import timestamp
+from loopctl.loops.untrusted_values import timestamp
 from loopctl.system.text_files import TextFile
 
 _BEGIN = "<!-- loopctl -->\n"

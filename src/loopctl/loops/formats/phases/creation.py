@@ -6,7 +6,7 @@ from loopctl.loops.default_places import default_branch, relative_worktree
 from loopctl.loops.formats.phases.loop import PhasesLoop
 from loopctl.loops.formats.phases.session_documents import IDEA
 from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, STATE_FILE, shared_state_file
-from loopctl.loops.value_parsing import timestamp, utf8
+from loopctl.loops.untrusted_values import timestamp, utf8
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 

@@ -8,13 +8,13 @@ from loopctl.loops.default_places import list_folder
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.phases import steps
+from loopctl.loops.formats.phases.agent_deliverables import HandedIn
 from loopctl.loops.formats.phases.checkpoint_notes import update_notes
-from loopctl.loops.formats.phases.handed_in import HandedIn
 from loopctl.loops.formats.phases.phase_machine import PhaseMachine
 from loopctl.loops.formats.phases.session_documents import NOTES, missing_spec
 from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, State, find_state_files, sessions_folder
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
-from loopctl.loops.value_parsing import timestamp
+from loopctl.loops.untrusted_values import timestamp
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile, read_text

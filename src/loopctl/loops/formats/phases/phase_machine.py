@@ -1,10 +1,10 @@
 """Which phase a loop is really in, and the moves from phase to phase and from cycle to cycle."""
 
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.formats.phases.build_order import BuildOrder
+from loopctl.loops.formats.phases.build_agents import BuildOrder
 from loopctl.loops.formats.phases.session_documents import challenge_is_complete, has_begun_spec, missing_spec
 from loopctl.loops.formats.phases.state_file import STATUS_IN_PHASE, State
-from loopctl.loops.value_parsing import word
+from loopctl.loops.untrusted_values import word
 
 
 class PhaseMachine:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.formats.phases.build_order import AGENT_AT_STATUS
+from loopctl.loops.formats.phases.build_agents import AGENT_AT_STATUS
 from loopctl.loops.model import Standing, bad_state
-from loopctl.loops.value_parsing import is_plain_name, whole_number, word
+from loopctl.loops.untrusted_values import is_plain_name, whole_number, word
 from loopctl.system.text_files import TextFile
 
 LOOP_FOLDER = ".claude/loop"

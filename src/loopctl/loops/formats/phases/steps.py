@@ -3,7 +3,7 @@
 import os
 
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.formats.phases.build_order import DEPLOYER, REVIEWER, BuildOrder
+from loopctl.loops.formats.phases.build_agents import DEPLOYER, REVIEWER, BuildOrder
 from loopctl.loops.formats.phases.session_documents import (
     CHALLENGE,
     CONTEXT,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.formats.ralph.state_file import OUR_SESSION, RALPH_FILE, State, is_handed_over
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
-from loopctl.loops.value_parsing import first_line, fold
+from loopctl.loops.untrusted_values import first_line, fold
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile, read_text

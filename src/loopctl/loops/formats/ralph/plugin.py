@@ -9,7 +9,7 @@ from loopctl.loops.formats.ralph.loop import RalphLoop
 from loopctl.loops.formats.ralph.state_file import FENCE, HANDED_OVER, OUR_SESSION, is_handed_over
 from loopctl.loops.formats.ralph.state_file import RALPH_FILE as RALPH_FILE
 from loopctl.loops.model import Loop, Step
-from loopctl.loops.value_parsing import timestamp, utf8, word
+from loopctl.loops.untrusted_values import timestamp, utf8, word
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import read_text
 

@@ -5,7 +5,7 @@ import re
 
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.model import bad_state
-from loopctl.loops.value_parsing import fold, whole_number, word
+from loopctl.loops.untrusted_values import fold, whole_number, word
 from loopctl.system.text_files import TextFile
 
 RALPH_FILE = ".claude/ralph-loop.local.md"

@@ -7,7 +7,7 @@ from loopctl.loops.default_places import default_branch, relative_worktree
 from loopctl.loops.formats.tasks.loop import SESSIONS_FOLDER, TasksLoop
 from loopctl.loops.plans.model import Plan
 from loopctl.loops.plans.to_json import shared_details_as_json, task_as_json
-from loopctl.loops.value_parsing import timestamp, utf8
+from loopctl.loops.untrusted_values import timestamp, utf8
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 

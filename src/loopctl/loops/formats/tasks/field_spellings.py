@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from loopctl.loops.value_parsing import whole_number
+from loopctl.loops.untrusted_values import whole_number
 
 _SYNONYMS = {
     "harnessName": ("harnessName", "harness", "name"),

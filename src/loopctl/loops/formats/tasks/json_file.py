@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from loopctl.errors import BadFileError, UsageError
-from loopctl.loops.value_parsing import whole_number
+from loopctl.loops.untrusted_values import whole_number
 from loopctl.system.text_files import TextFile
 
 _MAX_DEPTH = 100

@@ -7,7 +7,7 @@ from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
-from loopctl.loops.value_parsing import fold
+from loopctl.loops.untrusted_values import fold
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 

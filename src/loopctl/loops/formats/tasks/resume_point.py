@@ -4,7 +4,7 @@ from loopctl.errors import LoopctlError, NotResumableError
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.model import ResumeChoice, Standing
 from loopctl.loops.resume_positions import TaskFailure, TaskPosition
-from loopctl.loops.value_parsing import fold
+from loopctl.loops.untrusted_values import fold
 from loopctl.system.printable import argument
 
 _OPEN_STATUSES = ("pending", "in_progress", "failed", "blocked", "cancelled", "running", "skipped")

@@ -6,7 +6,7 @@ from loopctl.loops.formats.tasks.field_spellings import Fields
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.validation import validate_session
 from loopctl.loops.model import Standing
-from loopctl.loops.value_parsing import COMPLETE, fold, timestamp, word
+from loopctl.loops.untrusted_values import COMPLETE, fold, timestamp, word
 
 _STANDINGS = {
     **dict.fromkeys(COMPLETE, Standing.DONE),

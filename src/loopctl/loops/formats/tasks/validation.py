@@ -5,7 +5,7 @@ import json
 from loopctl.loops.formats.tasks.field_spellings import Fields
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.model import bad_state
-from loopctl.loops.value_parsing import whole_number
+from loopctl.loops.untrusted_values import whole_number
 
 _KIND_NAMES = {str: "a string", list: "a list", int: "a whole number"}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from loopctl.loops.plans.model import Plan, Task, task_name_from
 from loopctl.loops.plans.syntax import DataFile, bad_plan
-from loopctl.loops.value_parsing import COMPLETE, whole_number, word
+from loopctl.loops.untrusted_values import COMPLETE, whole_number, word
 from loopctl.system.text_files import MAX_BYTES
 
 # These map each spelling of a key, in lower case and without separators, to its usual one.

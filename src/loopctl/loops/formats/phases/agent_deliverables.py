@@ -6,7 +6,7 @@ import re
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.phases.session_documents import CHALLENGE, CONTEXT, NOTES, verdict_of
 from loopctl.loops.model import Step, TurnResult
-from loopctl.loops.value_parsing import fold, utf8
+from loopctl.loops.untrusted_values import fold, utf8
 
 _REPORTABLE = ("pr_url", "audit_verdict", "deployment_address")
 _MAX_VALUE_LENGTH = 500

@@ -1,6 +1,6 @@
 import pytest
 
-from loopctl.loops.value_parsing import is_branch_name, is_plain_name, slug, whole_number, word
+from loopctl.loops.untrusted_values import is_branch_name, is_plain_name, slug, whole_number, word
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.formats.phases.build_order import BuildOrder
+from loopctl.loops.formats.phases.build_agents import BuildOrder
 from loopctl.loops.model import ResumeChoice
 from tests.support.loops import add_phases, only_entry, session_folder
 from tests.support.sandbox import write_files

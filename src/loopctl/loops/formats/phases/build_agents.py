@@ -4,7 +4,7 @@ import re
 
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.key_lines import KeyLines, unquote
-from loopctl.loops.value_parsing import COMPLETE, whole_number, word
+from loopctl.loops.untrusted_values import COMPLETE, whole_number, word
 
 REVIEWER = "loop-reviewer"
 DEPLOYER = "opnet-deployer"
