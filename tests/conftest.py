@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    # Under nohup, every program that a test starts would inherit the ignoring of a closed terminal.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     enter_loopback_only_namespace()
     config.may_mount = enter_private_mount_namespace()
 

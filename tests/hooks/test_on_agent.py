@@ -281,4 +281,4 @@ def test_a_hook_saves_although_the_noted_library_folders_are_gone(hooked):
     installation.write_text(installation.read_text() + "libraries=/gone\n")
     write_files(hooked.repo, {"new.txt": "still saved\n"})
     fire(hooked, "stop")
-    assert "still saved" in checkpointed(hooked, "new.txt")
+    assert checkpointed(hooked, "new.txt") == {"still saved\n"}
