@@ -3,7 +3,7 @@
 import os
 import time
 
-from loopctl.git.plumbing import Git, quote_path
+from loopctl.git.plumbing import WITHOUT_FLUSH, Git, quote_path
 from loopctl.git.program import GitError
 
 # Commits are built on this name, which is reset before the end and so never becomes a ref.
@@ -18,7 +18,7 @@ class FastImport:
 
     def __init__(self, git: Git) -> None:
         self._git_dir = git.git_dir
-        self._process = git.start(*_SETTINGS, "fast-import", "--quiet", "--force", sheltered=True)
+        self._process = git.start(*_SETTINGS, *WITHOUT_FLUSH, "fast-import", "--quiet", "--force", sheltered=True)
         self._stream = [b"feature done\n"]
         self._commits = 0
 

@@ -5,9 +5,10 @@ import os
 from loopctl.git.program import GitError, GitProcess, clean_environment
 
 _SETTINGS = (
-    # What git writes must survive a power cut.
+    # What git writes must survive a power cut. The method `batch` is quicker, but with it git can fail to move objects
+    # into place and still exit 0, as when a gc beside it removes their empty folder.
     "core.fsync=loose-object,reference",
-    "core.fsyncMethod=batch",
+    "core.fsyncMethod=fsync",
     # The user's settings must not hide a change, refuse a file or reach into submodules.
     "core.safecrlf=false",
     "core.splitIndex=false",
@@ -21,6 +22,8 @@ _SETTINGS = (
     "hook.post-checkout.enabled=false",
 )
 _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+WITHOUT_FLUSH = ("-c", "core.fsyncMethod=writeout-only")
+"""For a command that writes many objects: each is handed to the disk, and one later `sync_folder` flushes them all."""
 _ENVIRONMENT = {
     "GIT_AUTHOR_NAME": "loopctl",
     "GIT_AUTHOR_EMAIL": "loopctl",

@@ -1,7 +1,9 @@
 """Write a file so that a reader, or a crash, sees either the old bytes or the new."""
 
+import fcntl
 import os
 import stat
+import sys
 
 from loopctl.system.process_identity import identify
 
@@ -35,10 +37,13 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
 
 
 def sync_folder(folder: str) -> None:
-    """Wait until the renames in this folder have reached the disk."""
+    """Wait until the renames in this folder have reached the disk, and the disk has flushed its own cache."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        if sys.platform == "darwin":
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # There, fsync stops at the disk's cache.
+        else:
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
 

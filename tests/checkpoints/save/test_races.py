@@ -8,6 +8,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import pytest
+
 from loopctl.checkpoints import history
 from loopctl.checkpoints.save import snapshot
 from loopctl.checkpoints.worktree_store import WorktreeStore
@@ -78,6 +80,26 @@ def test_installed_hooks_in_sixteen_worktrees_beside_add_commit_and_gc(box):
     for worktree in worktrees:
         newest = history.newest(WorktreeStore(repo_of(box), str(worktree)))
         assert box.git("show", f"{newest.files}:mine") == f"{worktree.name} 2"
+
+
+@pytest.mark.parametrize("content", ["plain\n", "converted by git\r\n"])
+def test_a_save_whose_objects_git_cannot_put_in_place_is_whole_or_fails(box_with_each_git, content):
+    """gc removes an empty folder of `objects` just as git moves an object there. A dead link does so every time."""
+    box = box_with_each_git
+    box.commit({".gitattributes": "new text\n"})
+    write_files(box.repo, {"new": content})
+    blob = box.git("hash-object", "new")
+    box.git("gc", "-q")
+    vanished_folder = box.repo / ".git/objects" / blob[:2]
+    vanished_folder.symlink_to("nowhere")
+
+    result = box.loopctl("checkpoint", expect=None)
+
+    vanished_folder.unlink()
+    box.git("fsck", "--full", "--no-dangling")
+    newest = history.newest(WorktreeStore(repo_of(box), str(box.repo)))
+    assert (result.returncode == 0) == (newest is not None)
+    assert box.git("show", f"{checkpoint(box, box.repo).id}^4:new") == content.rstrip()
 
 
 def test_simultaneous_saves_of_one_worktree_make_one_checkpoint(box):

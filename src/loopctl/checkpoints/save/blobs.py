@@ -8,7 +8,7 @@ from loopctl.checkpoints.save.exclusions import MIB, why_unreadable
 from loopctl.checkpoints.save.private_index import PrivateIndex, copy_index, is_settled, stat_signature
 from loopctl.checkpoints.stored_format import is_list_of_text
 from loopctl.git.admin_files import read_small
-from loopctl.git.plumbing import Git, join_fields, quote_path
+from loopctl.git.plumbing import WITHOUT_FLUSH, Git, join_fields, quote_path
 from loopctl.git.program import GitError
 from loopctl.git.status import SYMLINK
 from loopctl.repository import Repository
@@ -221,7 +221,7 @@ def _store_with_git(index: PrivateIndex, paths: list[str], filtered: set[str]) -
     scratch = f"{index.file}.scratch"
     copy_index(index.file, scratch)
     git = index.git.using(GIT_INDEX_FILE=scratch, GIT_LITERAL_PATHSPECS="1")
-    git.run("update-index", "--add", "--replace", "-z", "--stdin", input=join_fields(paths))
+    git.run(*WITHOUT_FLUSH, "update-index", "--add", "--replace", "-z", "--stdin", input=join_fields(paths))
     # With too many paths for a command line, the whole index is listed.
     pathspecs = paths if len(paths) <= _MAX_ARGUMENTS else []
     listing = git.fields("ls-files", "--stage", "-z", "--", *pathspecs)

@@ -159,7 +159,7 @@ def _next_ref(store: WorktreeStore, previous: NewestSummary | None) -> str:
 
 
 def _sync_ref_folders(store: WorktreeStore, *, loops_changed: bool) -> None:
-    """Make the new refs durable. git syncs a ref's file, but not the rename that puts it in place."""
+    """Make the new refs and their objects durable, which git has written but not flushed."""
     folders = [store.refs, "reftable"]
     if loops_changed:
         folders.append(LOOP_REFS)
