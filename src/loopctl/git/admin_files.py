@@ -108,7 +108,9 @@ def local_branches(repo: Repository) -> dict[str, str]:
     if uses_reftable(repo):
         tips = list_refs(Git(repo.common_dir), _HEADS)
     else:
-        tips = _packed_branches(repo) | _loose_branches(repo)
+        # A gc packs a branch and then removes its file, so this order misses none.
+        loose = _loose_branches(repo)
+        tips = _packed_branches(repo) | loose
     return {ref.removeprefix(_HEADS): tip for ref, tip in tips.items()}
 
 
@@ -125,9 +127,13 @@ def _loose_branches(repo: Repository) -> dict[str, str]:
     tips = {}
     for parent, _, names in os.walk(os.path.join(repo.common_dir, _HEADS)):
         for name in names:
-            if not name.endswith(".lock"):
-                file = os.path.join(parent, name)
-                tips[os.path.relpath(file, repo.common_dir)] = read_small(file)
+            if name.endswith(".lock"):
+                continue
+            file = os.path.join(parent, name)
+            tip = read_small(file)
+            was_just_packed = not tip and not os.path.lexists(file)
+            if not was_just_packed:
+                tips[os.path.relpath(file, repo.common_dir)] = tip
     return tips
 
 

@@ -38,6 +38,17 @@ def meanwhile(*actions):
         future.result()
 
 
+def commit_beside_gc(box, worktree, number):
+    """Commit as a user would, who tries again when gc removes the folder that git was about to write an object to."""
+    name = f"committed/{number}"
+    write_files(worktree, {name: "x"})
+    for arguments in (("add", name), ("commit", "-qm", "change")):
+        result = box.run("git", *arguments, cwd=worktree, expect=None)
+        if "unable to create temporary file: No such file or directory" in result.stderr:
+            result = box.run("git", *arguments, cwd=worktree, expect=None)
+        assert result.returncode == 0, result.stderr
+
+
 def test_sixteen_worktrees_save_beside_add_commit_and_gc(box_with_each_git):
     box = box_with_each_git
     worktrees = [box.add_worktree(str(number)) for number in range(16)]
@@ -50,7 +61,7 @@ def test_sixteen_worktrees_save_beside_add_commit_and_gc(box_with_each_git):
             assert box.git("show", f"{saved.id}^4:mine") == f"{worktree.name} {number}"
 
     def commit(number):
-        box.commit({f"committed/{number}": "x"}, cwd=worktrees[0])
+        commit_beside_gc(box, worktrees[0], number)
 
     with meanwhile(commit, lambda _: box.git("gc", "-q")), ThreadPoolExecutor(16) as pool:
         list(pool.map(save_often, worktrees))
@@ -71,7 +82,7 @@ def test_installed_hooks_in_sixteen_worktrees_beside_add_commit_and_gc(box):
             box.run("sh", "-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"], cwd=worktree, input=payload)
 
     def commit(number):
-        box.commit({f"committed/{number}": "x"}, cwd=worktrees[number % 16])
+        commit_beside_gc(box, worktrees[number % 16], number)
 
     with meanwhile(commit, lambda _: box.git("gc", "-q")), ThreadPoolExecutor(16) as pool:
         list(pool.map(stop_often, worktrees))
@@ -100,6 +111,22 @@ def test_a_save_whose_objects_git_cannot_put_in_place_is_whole_or_fails(box_with
     newest = history.newest(WorktreeStore(repo_of(box), str(box.repo)))
     assert (result.returncode == 0) == (newest is not None)
     assert box.git("show", f"{checkpoint(box, box.repo).id}^4:new") == content.rstrip()
+
+
+def test_a_gc_that_packs_an_object_as_the_save_looks_at_it(box, monkeypatch):
+    box.commit({"original": "the same content"})
+    write_files(box.repo, {"copy": "the same content"})
+    blob = box.git("hash-object", "copy")
+    getsize = os.path.getsize
+
+    def pack_first(path):
+        if path.endswith(blob[2:]):
+            box.git("gc", "-q")
+        return getsize(path)
+
+    monkeypatch.setattr(os.path, "getsize", pack_first)
+    assert "copy" in saved_files(box, checkpoint(box, box.repo))
+    assert not (box.repo / ".git/objects" / blob[:2] / blob[2:]).exists()
 
 
 def test_simultaneous_saves_of_one_worktree_make_one_checkpoint(box):

@@ -166,10 +166,13 @@ class Blobs:
         Return whether there was one.
         """
         loose = os.path.join(self._objects, object_id[:2], object_id[2:])
-        if not os.path.exists(loose) or os.path.getsize(loose):
-            return False
-        os.unlink(loose)
-        return True
+        try:
+            is_empty = os.path.getsize(loose) == 0
+            if is_empty:
+                os.unlink(loose)
+        except (FileNotFoundError, NotADirectoryError):
+            return False  # Asking first whether it exists would not do, since a gc may pack it at any moment.
+        return is_empty
 
 
 def hex_digest(algorithm: str, data: bytes) -> str:

@@ -19,8 +19,9 @@ def has_tip(repo: Repository, branch: str) -> bool:
     ref = f"refs/heads/{branch}"
     if admin_files.uses_reftable(repo):
         return bool(Git(repo.common_dir).commit_of(ref))
-    if has_ref_file(repo, branch):
-        text = admin_files.read_small(repo.common_dir, ref)
+    # The file is read before it is looked for, because a gc may move it into `packed-refs` in between.
+    text = admin_files.read_small(repo.common_dir, ref)
+    if text or has_ref_file(repo, branch):
         return admin_files.is_object_id(text) or text.startswith("ref: ")
     packed_refs = admin_files.read_small(repo.common_dir, "packed-refs")
     return f" {ref}\n" in f"{packed_refs}\n"

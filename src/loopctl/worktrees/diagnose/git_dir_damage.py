@@ -1,6 +1,7 @@
 """Name the damage inside a git dir: to its HEAD, its branch, its index or the objects."""
 
 import os
+from contextlib import suppress
 from functools import lru_cache
 
 from loopctl.checkpoints import history
@@ -200,4 +201,9 @@ def _empty_files(folder: str, _modified: int) -> list[str]:
     """
     with os.scandir(folder) as entries:
         objects = [entry for entry in entries if len(entry.name) in _OBJECT_FILE_NAME_LENGTHS]
-    return [entry.path for entry in objects if entry.stat().st_size == 0]
+    empty = []
+    for entry in objects:
+        with suppress(FileNotFoundError):  # A gc has packed it meanwhile.
+            if entry.stat().st_size == 0:
+                empty.append(entry.path)
+    return empty
