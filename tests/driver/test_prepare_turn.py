@@ -25,7 +25,7 @@ def test_a_lost_worktree_is_set_up_and_then_saved_before_the_turn(box, resume):
     assert result.stderr.index("Setting up:") < result.stderr.index("Build, step")
     saved = box.json("checkpoints", cwd=phases_worktree(box))["checkpoints"]
     [before_turn] = [each for each in saved if each["reason"] == "before turn"]
-    assert "prepared.txt" in box.git("stash", "show", "--include-untracked", before_turn["id"])
+    assert "prepared.txt" in box.git("stash", "show", "--include-untracked", before_turn["id"] + "~0")
 
 
 def test_a_limit_that_is_used_up_stops_the_loop_before_its_setup_runs(box, resume):

@@ -104,7 +104,7 @@ def test_nothing_but_that_resume_writes_over_a_lost_record_and_work_is_still_sav
     record_file.write_text("{")
     write_files(worktree_of(box, "v"), {"work.txt": "kept"})
     saved = box.json("checkpoint", cwd=worktree_of(box, "v"))
-    assert "work.txt" in box.git("stash", "show", "--include-untracked", saved["id"])
+    assert "work.txt" in box.git("stash", "show", "--include-untracked", saved["id"] + "~0")
     for command in (["cancel"], ["set", "a=b"]):
         assert "record.json: is damaged" in box.loopctl(*command, expect=1).stderr
     box.loopctl("resume", "--verify", "true", "--force", "--dry-run")
