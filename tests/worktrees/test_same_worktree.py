@@ -12,6 +12,7 @@ from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, cli, cli_json, delete, destroy, every_file, recover, repo_of
 
 TOUCH_EVERYTHING = 'find "$(git rev-parse --git-common-dir)/.." -type f -exec touch {} +'
+EDIT_EVERYTHING = "find . -type f -exec sed -i.old s/old_name/new_name/ {} + && find . -name '*.old' -delete"
 
 
 def shell(box, command, cwd):
@@ -26,6 +27,8 @@ def pinned(box, worktree):
     "command",
     [
         TOUCH_EVERYTHING,
+        EDIT_EVERYTHING,
+        "find . -type f -exec chmod 644 {} +",
         'chmod -R g+w . "$(git rev-parse --git-dir)"',
         "git worktree repair",
         "cp .git copy && cat copy >.git",
@@ -81,9 +84,10 @@ def test_identities_that_earlier_versions_stored(box):
         assert [identity for identity in candidates if is_same_worktree(repo, str(path), identity)] == matching
 
 
-def test_an_agent_that_touches_every_file_keeps_its_turn_and_its_set_up(box):
+@pytest.mark.parametrize("command", [TOUCH_EVERYTHING, EDIT_EVERYTHING])
+def test_an_agent_that_touches_every_file_keeps_its_turn_and_its_set_up(box, command):
     (box.root / "plan.yaml").write_text(f"setup: echo >> {box.root}/set-up\ntasks: [One, Two]")
-    agent = ScriptedAgent(box, {"*": f"echo more >> work; {TOUCH_EVERYTHING}; sleep 0.5; promise"})
+    agent = ScriptedAgent(box, {"*": f"echo more >> work; {command}; sleep 0.5; promise"})
     box.loopctl("start", box.root / "plan.yaml", agent.flag)
     assert agent.steps == ["task:1", "task:2"]
     assert (box.root / "set-up").read_text() == "\n"

@@ -2,12 +2,13 @@
 
 File times can't, since an agent may touch every file, and nor can inodes, which file systems reuse. So an identity
 is a random token in git's admin folder. git discards it with that folder, and loopctl whenever it links a folder.
-A folder that someone else links with the old admin folder shows by its `.git` file, to which a hard link is kept.
+A folder that someone else links with the old admin folder shows by its `.git` file, which lacks our marks.
 
 A birth, in git/admin_files.py, is of the registration instead, and outlasts a repair that recreates the folder.
 """
 
 import os
+import stat
 from contextlib import suppress
 
 from loopctl.git.admin_files import admins_folder, mark_birth, read_small
@@ -68,19 +69,29 @@ def _still_has_token(repo: Repository, link: str, admin_name: str, token: str) -
 
 def _token_for(link: str, admin: str) -> str:
     """Return the admin folder's token, or "" if it has none or that was made for another `.git` file."""
+    return read_small(admin, _TOKEN_FILE) if _is_marked(link, admin) else ""
+
+
+def _is_marked(link: str, admin: str) -> bool:
+    """Either mark will do. `sed -i` replaces the file but keeps its mode, and `chmod` does the opposite."""
     try:
-        if not os.path.samefile(link, os.path.join(admin, _KEPT_LINK)):
-            return ""
+        is_executable = bool(os.stat(link).st_mode & stat.S_IXUSR)
+        return is_executable or os.path.samefile(link, os.path.join(admin, _KEPT_LINK))
     except FileNotFoundError:
-        pass  # No hard link could be kept, so the token alone decides.
-    return read_small(admin, _TOKEN_FILE)
+        return True  # No hard link could be kept, so the token alone decides.
+
+
+def _mark(link: str, admin: str) -> None:
+    with suppress(OSError):  # The file may be another user's.
+        os.chmod(link, os.stat(link).st_mode | stat.S_IXUSR)
+    with suppress(OSError):  # The worktree may lie on another file system.
+        os.link(link, os.path.join(admin, _KEPT_LINK))
 
 
 def _write_token(link: str, admin: str) -> str:
     mark_birth(admin)  # A save leaves git's folder as it is, so a worktree that the user made gets this mark here.
     forget_identity(admin)
-    with suppress(OSError):  # The worktree may lie on another file system.
-        os.link(link, os.path.join(admin, _KEPT_LINK))
+    _mark(link, admin)
     token = os.urandom(8).hex()
     write_atomic(os.path.join(admin, _TOKEN_FILE), f"{token}\n".encode())
     return token
