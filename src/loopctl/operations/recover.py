@@ -124,15 +124,20 @@ def _find_worktree(repo: Repository, target: str, path: str, *, any_path: bool) 
     if any(entry.id.startswith(target) for entry in loops):
         entry = select(repo, loops, target, lambda candidates: None)
         return _Worktree(entry.worktree, entry.branch)
-    for folder in (path, path_as_shown):
-        if os.path.lexists(os.path.join(folder, ".git")):
-            return _Worktree(folder)
-    if repo.checkout and os.path.normpath(target) == os.curdir:
-        return _Worktree(repo.checkout)
-    if branches.branch_named_like(repo, path):
-        return _Worktree(path)
+    if folder := _unrecorded_worktree(repo, target, path, path_as_shown):
+        return _Worktree(folder)
     hint = "`loopctl status` lists them. To make a worktree at a path: `loopctl recover --branch NAME PATH`."
     raise LoopctlError(f"No loop, worktree or branch is called {target}", hint)
+
+
+def _unrecorded_worktree(repo: Repository, target: str, path: str, path_as_shown: str) -> str:
+    """Return the folder that `target` seems to mean though neither git nor loopctl lists it, or "" if none."""
+    for folder in (path, path_as_shown):
+        if os.path.lexists(os.path.join(folder, ".git")):
+            return folder
+    if repo.checkout and os.path.normpath(target) == os.curdir:
+        return repo.checkout
+    return path if branches.branch_named_like(repo, path) else ""
 
 
 def _starts_with_dots(target: str) -> bool:

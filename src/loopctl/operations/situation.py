@@ -104,6 +104,7 @@ _STATE_AFTER = {
 
 
 def situation_of(facts: LoopFacts) -> Situation:
+    """Several facts can hold at once, so they are tried in the order in which they matter to the user."""
     if facts.is_of_later_format:
         return Situation(State.CORRUPT, Cause.LATER_FORMAT, NextMove.UPGRADE)
     if facts.record_is_lost:

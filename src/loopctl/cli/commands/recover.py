@@ -32,10 +32,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> int:
     """Repair a deleted or damaged worktree and bring back its uncommitted work."""
-    needs_target = bool(branch) or claim
-    if (everything and target) or (needs_target and not target):
-        problem = "--branch and --claim need one worktree, and --all takes none"
-        raise UsageError(problem, "See `loopctl recover --help`.")
+    _check_flags(target, everything=everything, needs_target=bool(branch) or claim)
     repo, config = open_repository()
     if target:
         diagnoses = [diagnose_target(repo, target, directory=working_directory(), branch=branch, claim=claim)]
@@ -62,6 +59,12 @@ def command(
         output.note("For lost files in a sound one, see `loopctl checkpoints` and `loopctl restore`.")
     _warn_if_shell_is_in_deleted_folder()
     return 0 if ok else 1
+
+
+def _check_flags(target: str, *, everything: bool, needs_target: bool) -> None:
+    if (everything and target) or (needs_target and not target):
+        problem = "--branch and --claim need one worktree, and --all takes none"
+        raise UsageError(problem, "See `loopctl recover --help`.")
 
 
 def _ask_which(repo: Repository, damaged: list[Diagnosis]) -> Diagnosis:
