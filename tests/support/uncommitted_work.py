@@ -7,6 +7,7 @@ import os
 import shutil
 from types import SimpleNamespace
 
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save
 from loopctl.cli.main import run
 from loopctl.config import Config
@@ -63,7 +64,7 @@ def config_with(**settings):
 
 
 def checkpoint(box, worktree, loops=None, **settings):
-    return save(repo_of(box), config_with(**settings), str(worktree), reason="test", find_loops=lambda: loops or {})
+    return save(repo_of(box), config_with(**settings), str(worktree), Occasion("test"), find_loops=lambda: loops or {})
 
 
 def saved_files(box, saved):

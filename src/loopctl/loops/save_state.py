@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save
 from loopctl.config import Config
 from loopctl.errors import BadFileError, BusyError, LoopctlError
@@ -41,17 +42,22 @@ def save_worktree(
 ) -> Saved:
     """Save a worktree with its loops. Their state is looked for in the main checkout and in `state_home`, or itself."""
     nearby = _NearbyLoops(repo, state_home or worktree)
-    return nearby.save(config, worktree, reason=reason, message=message, wait=wait)
+    return nearby.save(config, worktree, Occasion(reason, message=message), wait=wait)
 
 
-def save_for_agent(repo: Repository, config: Config, worktree: str, *, reason: str, wait: float) -> list[LoopctlError]:
-    """Save the agent's worktree, and those of the loops that a plugin may be driving from it. Returns the failures."""
+def save_for_agent(
+    repo: Repository, config: Config, worktree: str, *, reason: str, wait: float, command: str = ""
+) -> list[LoopctlError]:
+    """Save the agent's worktree, and those of the loops that a plugin may be driving from it. Returns the failures.
+
+    `command` is the shell command that the agent is about to run, if it is about to run one.
+    """
     nearby = _NearbyLoops(repo, worktree)
     failures: list[LoopctlError] = []
 
     def save_or_note_failure(path: str) -> None:
         try:
-            nearby.save(config, path, reason=reason, message="", wait=wait)
+            nearby.save(config, path, Occasion(reason, command=command), wait=wait)
         except LoopctlError as failure:
             failures.append(failure)
 
@@ -71,11 +77,11 @@ class _NearbyLoops:
         self._may_exist = any(formats_in(path) for path in set(self._checkouts))
         self._scan: Scan | None = None
 
-    def save(self, config: Config, worktree: str, *, reason: str, message: str, wait: float) -> Saved:
+    def save(self, config: Config, worktree: str, occasion: Occasion, *, wait: float) -> Saved:
         def find_loops() -> Loops:
             return _files(self.loops(), worktree)
 
-        return save(self._repo, config, worktree, reason=reason, message=message, find_loops=find_loops, wait=wait)
+        return save(self._repo, config, worktree, occasion, find_loops=find_loops, wait=wait)
 
     def loops(self) -> list[Loop]:
         """Return only those that can be read, so that a corrupt state never buries the last good one."""

@@ -2,6 +2,7 @@
 
 import os
 
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import (
     INDEX_FACTS_FILE,
@@ -60,7 +61,7 @@ def _save_leftovers(store: WorktreeStore, config: Config) -> None:
         raise LoopctlError(f"{store.path}: {diagnosis.summary}", f"Run `loopctl recover {argument(store.path)}`.")
     repair(store.repo, config, diagnosis, progress=lambda line: None)
     with store.lock(_WAIT_SECONDS):
-        save_locked(store, config, reason="before removal")
+        save_locked(store, config, Occasion("before removal"))
 
 
 def _remove(store: WorktreeStore) -> None:

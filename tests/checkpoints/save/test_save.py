@@ -7,6 +7,7 @@ import pytest
 from loopctl.checkpoints import history
 from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
 from loopctl.checkpoints.restore.restore import restore_into
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save
 from loopctl.checkpoints.save.unsaved_files import unsaved_files
 from loopctl.checkpoints.worktree_store import WorktreeStore
@@ -242,7 +243,7 @@ def test_an_empty_object_file_does_not_pass_for_the_content(box, content):
 
 def test_a_held_lock_times_out(box):
     with WorktreeStore(repo_of(box), str(box.repo)).lock(0), pytest.raises(BusyError):
-        save(repo_of(box), Config(), str(box.repo), reason="test", wait=0)
+        save(repo_of(box), Config(), str(box.repo), Occasion("test"), wait=0)
 
 
 def test_a_newer_format_is_refused(box):

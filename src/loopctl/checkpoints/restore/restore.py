@@ -12,6 +12,7 @@ from loopctl.checkpoints.restore.protect_unsaved import leave_unsaved_alone
 from loopctl.checkpoints.restore.rebase_work import Carried
 from loopctl.checkpoints.restore.write_files import set_marks, write_files
 from loopctl.checkpoints.restore_journal import Journal, discard_journal, read_journal, write_journal
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.preview import as_checkpoint, preview
 from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.save.save import save_locked
@@ -108,10 +109,10 @@ def _begin(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequ
     earlier = read_journal(store)
     began_ns = time.time_ns()
     if isinstance(earlier, Journal) and earlier.target == target.commit:
-        saved = save_locked(store, config, reason=PARTLY_RESTORED)
+        saved = save_locked(store, config, Occasion(PARTLY_RESTORED))
         journal = replace(earlier, paths=list(paths))
     else:
-        saved = save_locked(store, config, reason=BEFORE_RESTORE)
+        saved = save_locked(store, config, Occasion(BEFORE_RESTORE))
         journal = Journal(target.commit, list(paths), undo=saved.commit)
     write_journal(store, journal)
     return _Safeguard(history.find_checkpoint(store.repo, saved.commit), began_ns, journal.undo)
@@ -137,7 +138,7 @@ def _change_index(git: Git, changes: Carried, marks: Extras | None) -> None:
 
 def _end(store: WorktreeStore, config: Config, target: Checkpoint, *, whole: bool, complete: bool) -> None:
     """Save the result, unpin the checkpoint if all its work is back, and only then drop the journal."""
-    save_locked(store, config, reason=RESTORED if whole else PARTLY_RESTORED)
+    save_locked(store, config, Occasion(RESTORED if whole else PARTLY_RESTORED))
     if whole and complete:
         pins.unpin(store, target.commit)
     discard_journal(store)

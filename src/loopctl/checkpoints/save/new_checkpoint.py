@@ -6,6 +6,7 @@ import time
 from loopctl.checkpoints.newest_cache import NewestSummary, discard_newest_cache, read_newest_cache, write_newest_cache
 from loopctl.checkpoints.save.attachments import LoopCopy, attach
 from loopctl.checkpoints.save.mass_deletion import Tally, is_mass_deletion, tally_of_newest, tally_of_snapshot
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.save.save_cache import SaveCache
 from loopctl.checkpoints.save.snapshot import Snapshot
@@ -35,7 +36,7 @@ class Saved:
 
 
 def add_if_changed(
-    store: WorktreeStore, config: Config, index: PrivateIndex, status: Status, loops: Loops, reason: str, message: str
+    store: WorktreeStore, config: Config, index: PrivateIndex, status: Status, loops: Loops, occasion: Occasion
 ) -> Saved:
     cache = SaveCache(store)
     snapshot = Snapshot(store, config, index, status, cache.blobs())
@@ -46,12 +47,12 @@ def add_if_changed(
     newest = _newest(store)
     copies = {key: _copy_loop(store, cache, key, on_disk) for key, on_disk in loops_on_disk.items()}
     tally = tally_of_snapshot(snapshot)
-    if newest and _is_up_to_date(newest, snapshot, copies) and not _needs_its_own(store, reason, message):
+    if newest and _is_up_to_date(newest, snapshot, copies) and not _needs_its_own(store, occasion):
         created = False
     else:
         if newest:
             _pin_before_mass_deletion(store, newest, cache, tally)
-        newest = _add_checkpoint(store, snapshot, copies, reason, message, previous=newest)
+        newest = _add_checkpoint(store, snapshot, copies, occasion, previous=newest)
         created = True
     cache.update(snapshot.blobs.remembered, copies, tally)
     return Saved(newest, created=created, left_out=left_out)
@@ -101,19 +102,19 @@ def _is_up_to_date(newest: NewestSummary, snapshot: Snapshot, copies: dict[str, 
     return newest.digest == snapshot.digest and not any(copy.changed for copy in copies.values())
 
 
-def _needs_its_own(store: WorktreeStore, reason: str, message: str) -> bool:
+def _needs_its_own(store: WorktreeStore, occasion: Occasion) -> bool:
     """Tell whether to save although nothing changed.
 
     A person's checkpoint must keep its note, and be the one that a plain `restore` takes.
     """
-    if reason != MANUAL:
+    if occasion.reason != MANUAL:
         return False
     from loopctl.checkpoints.history import newest
 
     last = newest(store)
     if last is None or last.is_by_product_of_restore:
         return True
-    return message not in ("", last.message)
+    return occasion.message not in ("", last.message)
 
 
 def _pin_before_mass_deletion(store: WorktreeStore, newest: NewestSummary, cache: SaveCache, now: Tally) -> None:
@@ -131,15 +132,14 @@ def _add_checkpoint(
     store: WorktreeStore,
     snapshot: Snapshot,
     copies: dict[str, LoopCopy],
-    reason: str,
-    message: str,
+    occasion: Occasion,
     previous: NewestSummary | None,
 ) -> NewestSummary:
     from loopctl.checkpoints.save.write_commit import write_commit
 
     ref = _next_ref(store, previous)
     discard_newest_cache(store)
-    commit = write_commit(snapshot, ref=ref, reason=reason, message=message, loops=copies)
+    commit = write_commit(snapshot, occasion, ref=ref, loops=copies)
     _sync_ref_folders(store, loops_changed=any(copy.changed for copy in copies.values()))
     count = 0
     if previous and previous.count is not None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from loopctl.checkpoints.model import Checkpoint, parse_checkpoint
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.save.write_commit import write_commit
@@ -25,7 +26,7 @@ def preview(store: WorktreeStore, config: Config) -> Iterator[Snapshot]:
 
 def as_checkpoint(snapshot: Snapshot) -> Checkpoint:
     """Write a preview's snapshot as a checkpoint that has no ref, and lasts as long as the preview."""
-    commit = write_commit(snapshot)
+    commit = write_commit(snapshot, Occasion("preview"))
     headers, _subject, body = snapshot.git.text("cat-file", "commit", commit).split("\n\n", 2)
     parents = [line.removeprefix("parent ") for line in headers.split("\n") if line.startswith("parent ")]
     stand_in_ref = checkpoint_ref(snapshot.store.refs, 0)

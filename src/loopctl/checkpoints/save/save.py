@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.worktree_store import INDEX_FILE, WorktreeStore
 from loopctl.config import Config
@@ -23,16 +24,15 @@ def save(
     repo: Repository,
     config: Config,
     worktree: str,
+    occasion: Occasion,
     *,
-    reason: str,
-    message: str = "",
     find_loops: Callable[[], Loops] = dict,
     wait: float = 30.0,
 ) -> Saved:
     """Save a worktree and its loops' files, unless nothing changed. A missing loop file keeps its last copy."""
     store = WorktreeStore(repo, worktree)
     with store.lock(wait):
-        saved = save_locked(store, config, reason=reason, message=message, find_loops=find_loops)
+        saved = save_locked(store, config, occasion, find_loops=find_loops)
     if saved.makes_thinning_due:
         from loopctl.checkpoints.retention import thin_after_save
 
@@ -41,13 +41,13 @@ def save(
 
 
 def save_locked(
-    store: WorktreeStore, config: Config, *, reason: str, message: str = "", find_loops: Callable[[], Loops] = dict
+    store: WorktreeStore, config: Config, occasion: Occasion, *, find_loops: Callable[[], Loops] = dict
 ) -> Saved:
     """Save for a caller that holds the store's lock. This drops no old checkpoints."""
     attempt = 1
     while True:
         try:
-            return _save_once(store, config, reason, message, find_loops)
+            return _save_once(store, config, occasion, find_loops)
         except GitError as error:
             if error.disk_full:
                 raise
@@ -57,9 +57,7 @@ def save_locked(
         attempt += 1
 
 
-def _save_once(
-    store: WorktreeStore, config: Config, reason: str, message: str, find_loops: Callable[[], Loops]
-) -> Saved:
+def _save_once(store: WorktreeStore, config: Config, occasion: Occasion, find_loops: Callable[[], Loops]) -> Saved:
     git = store.worktree_git()
     os.makedirs(store.folder, exist_ok=True)
     index = PrivateIndex(git, store.folder)
@@ -69,7 +67,7 @@ def _save_once(
 
         loops = find_loops()
         status = pending.result()
-    return add_if_changed(store, config, index, status, loops, reason, message)
+    return add_if_changed(store, config, index, status, loops, occasion)
 
 
 def _clear_for_another_attempt(store: WorktreeStore, loops: Loops) -> None:

@@ -1,6 +1,7 @@
 """Write a snapshot in the stored format, which docs/checkpoints.md describes: a stash with two more parents."""
 
 from loopctl.checkpoints.save.attachments import LoopCopy, commits_needed
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.stored_format import ADMIN_FOLDER, EXACT_FOLDER, LOOP_REFS, MANIFEST
 from loopctl.git.fast_import import FastImport
@@ -8,7 +9,7 @@ from loopctl.system.versioned_json import FORMAT_VERSION, to_json
 
 
 def write_commit(
-    snapshot: Snapshot, *, ref: str = "", reason: str = "", message: str = "", loops: dict[str, LoopCopy] | None = None
+    snapshot: Snapshot, occasion: Occasion, *, ref: str = "", loops: dict[str, LoopCopy] | None = None
 ) -> str:
     """Write the checkpoint, point `ref` at it if one is given, and return its commit's id.
 
@@ -32,7 +33,7 @@ def write_commit(
             stream.commit("loopctl: all files", [base], staged, snapshot.tracked, snapshot.untracked),
             stream.commit("loopctl: extras", kept_alive, _extras_entries(snapshot, manifest, loops), inherit=False),
         ]
-        checkpoint = stream.commit(_commit_message(snapshot, reason, message), parents, staged, snapshot.tracked)
+        checkpoint = stream.commit(_commit_message(snapshot, occasion), parents, staged, snapshot.tracked)
 
         refs = {}
         for key, copy in loops.items():
@@ -71,15 +72,16 @@ def _moved_into(folder: str, entries: dict[str, str]) -> dict[str, str]:
     return {f"{folder}/{path}": entry for path, entry in entries.items()}
 
 
-def _commit_message(snapshot: Snapshot, reason: str, message: str) -> str:
+def _commit_message(snapshot: Snapshot, occasion: Occasion) -> str:
     summary = {
         "version": FORMAT_VERSION,
         "head": snapshot.head,
         "branch": snapshot.branch,
         "detached": snapshot.detached,
         "changes": len(snapshot.changed_paths),
-        "reason": reason,
-        "message": message,
+        "reason": occasion.reason,
+        "message": occasion.message,
+        "command": occasion.command,
         "worktree": snapshot.store.repo.relative(snapshot.store.path),
         "digest": snapshot.digest,
     }

@@ -2,6 +2,7 @@
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
@@ -84,7 +85,7 @@ def _repair_at(
         _take_checkpoints_along(WorktreeStore(repo, first.path), store, diagnosis.git_dir)
     # What came back must be in the newest checkpoint, so that a second loss can be repaired in the same way.
     if repaired & _NEEDS_RECREATING and not _matches_newest_checkpoint(store, receipt.checkpoint):
-        save_locked(store, config, reason="recovered")
+        save_locked(store, config, Occasion("recovered"))
     return diagnosis
 
 

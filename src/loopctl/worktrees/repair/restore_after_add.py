@@ -4,6 +4,7 @@ from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.rebase_work import carry
 from loopctl.checkpoints.restore.restore import apply_carried
+from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
@@ -30,7 +31,7 @@ def restore_lost_work(repo: Repository, config: Config, path: str, *, wait: floa
         extras = read_extras(git, saved)
         carried = carry(git, saved, extras, git.commit_of("HEAD"), leftover=False)
         if carried.refusal:
-            save_locked(store, config, reason="new worktree")
+            save_locked(store, config, Occasion("new worktree"))
             receipt.add_pinned_work(saved, carried.refusal)
             return receipt
         skipped = apply_carried(store, config, saved, extras, carried)
