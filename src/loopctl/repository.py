@@ -9,7 +9,7 @@ STAGING_PREFIX = "loopctl-tmp-"
 
 
 class Repository:
-    """Where a repository's parts are. All paths are absolute, with symlinks resolved."""
+    """Where a repository's parts are. All paths are as `real_path` gives them."""
 
     def __init__(self, common_dir: str, root: str, *, bare: bool, checkout: str | None) -> None:
         self.common_dir = common_dir
@@ -31,7 +31,17 @@ class Repository:
         return os.path.relpath(path, self.root)
 
     def absolute(self, stored: str) -> str:
-        return real_path(os.path.join(self.root, stored))
+        return self.resolve(os.path.join(self.root, stored))
+
+    def resolve(self, path: str) -> str:
+        """Return `real_path`. No folder lists a deleted worktree, so it is spelled as git or its store has it."""
+        found = real_path(path)
+        if os.path.lexists(found) or not ignores_case(found):
+            return found
+        from loopctl.spelling import spelled_as_in
+
+        known = spelled_as_in(_checkpointed_worktrees(self), found)
+        return spelled_as_in(self.linked_worktrees(), known)
 
     def shown(self, path: str) -> str:
         """Spell a path as it is printed: relative inside the main checkout, absolute elsewhere."""
@@ -65,7 +75,7 @@ def find_repository(start: str) -> Repository:
 
     In a broken worktree, `checkout` is that worktree, never the one around it.
     """
-    folders = _with_parents(os.path.realpath(start))
+    folders = _with_parents(real_path(start))
     for depth, folder in enumerate(folders):
         repository = _repository_of_checkout(folder)
         if repository:
@@ -81,6 +91,35 @@ def find_repository(start: str) -> Repository:
 
 
 def real_path(path: str) -> str:
+    """Return the one absolute path of a file: with symlinks resolved, and spelled as on disk."""
+    found = _without_symlinks(path)
+    if not ignores_case(found):
+        return found
+    from loopctl.spelling import spelled_as_on_disk  # Where case matters, hooks are spared this import.
+
+    return spelled_as_on_disk(found)
+
+
+def ignores_case(path: str) -> bool:
+    """Tell whether the file system ignores case at this absolute path, by trying the nearest name that can show it."""
+    folder, name = os.path.split(path)
+    while name:
+        if name != name.swapcase() and os.access(path, os.F_OK):
+            respelled = os.path.join(folder, name.swapcase())
+            return os.access(respelled, os.F_OK) and _is_same_entry(path, respelled)
+        path = folder
+        folder, name = os.path.split(path)
+    return False
+
+
+def _is_same_entry(path: str, other: str) -> bool:
+    try:
+        return os.path.samestat(os.lstat(path), os.lstat(other))
+    except OSError:
+        return False
+
+
+def _without_symlinks(path: str) -> str:
     """Do what os.path.realpath does. Where the kernel can say, that takes three calls, not one for each folder."""
     try:
         descriptor = os.open(path, os.O_PATH)
@@ -125,7 +164,7 @@ def _linked_git_dir(folder: str) -> str | None:
 def _repository_of_checkout(folder: str) -> Repository | None:
     """Open the repository that the folder's `.git` leads to, if there is one."""
     dot_git = os.path.join(folder, ".git")
-    git_dir = os.path.realpath(dot_git) if os.path.isdir(dot_git) else _linked_git_dir(folder)
+    git_dir = real_path(dot_git) if os.path.isdir(dot_git) else _linked_git_dir(folder)
     if git_dir is None:
         return None
     if _is_git_dir(git_dir):
@@ -188,7 +227,7 @@ def _open(common_dir: str, *, checkout: str | None, is_main: bool) -> Repository
     if is_main and checkout:
         root = checkout
     elif "worktree" in core:
-        root = os.path.realpath(os.path.join(common_dir, core["worktree"]))
+        root = real_path(os.path.join(common_dir, core["worktree"]))
     elif os.path.basename(common_dir) == ".git" or _linked_git_dir(parent) == common_dir:
         root = parent
     else:

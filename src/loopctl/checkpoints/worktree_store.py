@@ -7,7 +7,7 @@ from loopctl.checkpoints.stored_format import CHECKPOINT_REFS
 from loopctl.errors import LoopctlError
 from loopctl.git.admin_files import git_dir_of, read_small
 from loopctl.git.plumbing import Git
-from loopctl.repository import Repository, real_path
+from loopctl.repository import Repository, ignores_case
 from loopctl.system import printable
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.locks import Lock
@@ -58,8 +58,8 @@ class WorktreeRecord:
 class WorktreeStore:
     def __init__(self, repo: Repository, path: str) -> None:
         self.repo = repo
-        self.path = real_path(path)
-        self.key = key_for(repo.relative(self.path))
+        self.path = repo.resolve(path)
+        self.key = _key_of_store(repo, self.path)
         self.folder = repo.data("worktrees", self.key)
         self.refs = f"{CHECKPOINT_REFS}{self.key}/"
         self.held: int | None = None
@@ -128,12 +128,27 @@ def key_for(stored_path: str) -> str:
     return f"{name}-{checksum:08x}"
 
 
+def _key_of_store(repo: Repository, path: str) -> str:
+    """Return the path's key, or where case is ignored, that of the store which another spelling of it began."""
+    key = key_for(repo.relative(path))
+    if not ignores_case(path) or os.path.isdir(repo.data("worktrees", key)):
+        return key
+    from loopctl.spelling import folded
+
+    for other_key in _known_keys(repo):
+        if folded(path_for_key(repo, other_key)) == folded(path):
+            return other_key
+    return key
+
+
+def _known_keys(repo: Repository) -> list[str]:
+    folder = repo.data("worktrees")
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
 def known_stores(repo: Repository) -> list[WorktreeStore]:
     """Return the store of each worktree that loopctl has seen, whether or not it is still there."""
-    folder = repo.data("worktrees")
-    if not os.path.isdir(folder):
-        return []
-    paths = [path_for_key(repo, key) for key in sorted(os.listdir(folder))]
+    paths = [path_for_key(repo, key) for key in _known_keys(repo)]
     return [WorktreeStore(repo, path) for path in paths if path]
 
 

@@ -164,7 +164,7 @@ class _Planner:
         fields = (listing or "").split("\0")
         free = []
         for branch, checked_out_in in zip(fields[::2], fields[1::2], strict=False):
-            if not checked_out_in or os.path.realpath(checked_out_in) in leaving:
+            if not checked_out_in or self._repo.resolve(checked_out_in) in leaving:
                 free.append(branch.lstrip("\n"))
         return free
 

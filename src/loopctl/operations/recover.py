@@ -95,7 +95,9 @@ def diagnose_default(repo: Repository, pick: Callable[[list[Diagnosis]], Diagnos
 
 def diagnose_target(repo: Repository, target: str, *, directory: str, branch: str, claim: bool) -> Diagnosis:
     """Diagnose the worktree that a loop's ID, a path from `directory` or a branch names."""
-    path = os.path.realpath(os.path.join(directory, target))
+    path = repo.resolve(os.path.join(directory, target))
+    if branch:
+        branch = branches.known_spelling(repo, branch)
     if is_known(repo, path):
         return diagnose(repo, path, branch, claim=claim)
     worktree = _find_worktree(repo, target, path, any_path=bool(branch))
@@ -117,7 +119,7 @@ def _find_worktree(repo: Repository, target: str, path: str, *, any_path: bool) 
         return _Worktree(path_as_shown)
     if any_path:
         return _Worktree(path)
-    branch = target.removeprefix("refs/heads/")
+    branch = branches.known_spelling(repo, target.removeprefix("refs/heads/"))
     loop_worktrees = {entry.branch: entry.worktree for entry in loops}
     if branch_path := _path_for_branch(repo, branch, loop_worktrees):
         return _Worktree(branch_path, branch)

@@ -18,9 +18,11 @@ from loopctl.loops.plans.model import Plan, Task, plan_of_prompt
 from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.syntax import SUFFIXES, read_named_file
 from loopctl.loops.untrusted_values import is_branch_name, is_plain_name, slug
-from loopctl.repository import Repository
+from loopctl.repository import Repository, ignores_case
+from loopctl.spelling import spelled_as_in
 from loopctl.system.locks import Lock
 from loopctl.worktrees.create import create_worktree
+from loopctl.worktrees.diagnose.branches import known_spelling
 
 _MAX_NAME_LENGTH = 64
 
@@ -165,15 +167,17 @@ def _choose_name(repo: Repository, request: Request) -> str:
 
 def _obstacle_to(name: str, repo: Repository, loop_ids: set[str]) -> str:
     """Say what keeps a new loop from having this name, if anything does."""
-    if name in loop_ids:
-        return f"A loop called {name} exists"
+    # Where case is ignored, the state file of `Auth` would overwrite that of `auth`.
+    loop_id = spelled_as_in(loop_ids, name) if ignores_case(os.path.join(repo.common_dir, "refs")) else name
+    if loop_id in loop_ids:
+        return f"A loop called {loop_id} exists"
     documents = earlier_documents(repo.root, name)
     if documents:
         return f"{repo.shown(documents)} holds an earlier loop's documents"
-    worktree = default_worktree(repo.root, name)
+    worktree = repo.resolve(default_worktree(repo.root, name))
     if os.path.lexists(worktree) or worktree in repo.linked_worktrees():
         return f"{repo.shown(worktree)} exists"
-    branch = default_branch(name)
+    branch = known_spelling(repo, default_branch(name))
     if try_git(repo.root, "for-each-ref", f"refs/heads/{branch}"):
         return f"The branch {branch} exists"
     return ""

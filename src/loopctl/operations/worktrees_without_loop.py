@@ -2,7 +2,7 @@
 
 from loopctl.loops.default_places import default_worktree
 from loopctl.loops.discovery import LoopEntry
-from loopctl.repository import Repository
+from loopctl.repository import Repository, real_path
 
 
 def orphaned_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[str]:
@@ -19,4 +19,4 @@ def checkouts_used_by(repo: Repository, entries: list[LoopEntry]) -> set[str]:
 
 
 def has_loop_name(repo: Repository, path: str) -> bool:
-    return path.startswith(default_worktree(repo.root, ""))
+    return path.startswith(real_path(default_worktree(repo.root, "")))

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from loopctl.git import admin_files
 from loopctl.git.plumbing import Git
-from loopctl.repository import Repository
+from loopctl.repository import Repository, ignores_case
+from loopctl.spelling import spelled_as_in
 
 
 def is_branch_name(repo: Repository, name: str) -> bool:
@@ -38,13 +39,34 @@ def branches_at(repo: Repository, commit: str) -> list[str]:
 
 def holder_of(repo: Repository, branch: str) -> str:
     """Return the worktree, present or not, that has the branch checked out or is rebasing or bisecting it."""
+    holders = _holders(repo)
+    if _names_ignore_case(repo):
+        branch = spelled_as_in(holders, branch)
+    return holders.get(branch, "")
+
+
+def known_spelling(repo: Repository, branch: str) -> str:
+    """Spell a branch as its worktree or git has it, where another spelling would reach the same ref."""
+    if not _names_ignore_case(repo):
+        return branch
+    listed = spelled_as_in(admin_files.local_branches(repo), branch)
+    return spelled_as_in(_holders(repo), listed)
+
+
+def _names_ignore_case(repo: Repository) -> bool:
+    """A branch is a file, except in a reftable."""
+    return ignores_case(os.path.join(repo.common_dir, "refs")) and not admin_files.uses_reftable(repo)
+
+
+def _holders(repo: Repository) -> dict[str, str]:
+    """Map each branch that is in use to the first worktree that has it."""
     git_dirs = dict(repo.linked_worktrees())
     if not repo.bare:
         git_dirs[repo.root] = repo.common_dir
+    holders: dict[str, str] = {}
     for path, git_dir in git_dirs.items():
-        if admin_files.branch_of(git_dir) == branch:
-            return path
-    return ""
+        holders.setdefault(admin_files.branch_of(git_dir), path)
+    return holders
 
 
 def branch_named_like(repo: Repository, path: str) -> str:
