@@ -40,3 +40,16 @@ class NotResumableError(LoopctlError):
 class BusyError(LoopctlError):
     exit_code = 4
     kind = "busy"
+
+
+def explained(error: LoopctlError | OSError) -> LoopctlError:
+    """Give an error of the operating system a message and a hint, as our own have."""
+    if isinstance(error, LoopctlError):
+        return error
+    import errno  # Hooks import this module, and seldom fail.
+
+    cause = error.strerror or str(error)
+    if error.filename:
+        cause = f"{error.filename}: {cause}"
+    remedy = "Free some disk space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+    return LoopctlError(cause, f"{remedy}, then run the command again.")

@@ -167,7 +167,39 @@ def clean(box, log):
     return Scenario(("clean", "--yes"), after_rerun=recoverable, leaving_branches=("loop/merged",))
 
 
+def start(*what, cleans_first):
+    def scenario(box, log):
+        # `clean` takes a merged branch anyway, so this one's base is not merged.
+        base = box.git("commit-tree", "-p", "HEAD", "-m", "unmerged", "HEAD^{tree}")
+        box.git("branch", "other", base)
+        branches_before = box.git("branch")
+
+        def resume_or_clean():
+            if any(loop["state"] != "ended" for loop in cli_json(box, "status")["loops"]):
+                cli(box, "resume", "new", "--no-launch")  # It had got as far as the state, so the loop exists.
+            elif cleans_first:
+                cli(box, "clean", "--yes")
+                assert box.git("branch") == branches_before
+                assert read_tree(box.repo / ".claude") == {}
+                assert not list(box.repo.glob(".claude/worktrees/*")) + list(box.repo.glob(".git/worktrees/loop*"))
+                assert cli(box, "clean", "--dry-run").stdout == "Nothing to clean\n"
+
+        def can_be_resumed(seen):
+            assert [loop["id"] for loop in cli_json(box, "status")["loops"]] == ["new"]
+            assert not list(box.repo.glob(".git/worktrees/loopctl-tmp-*"))
+            assert not list(box.repo.glob(".git/loopctl/starts/[!.]*"))
+            assert "Add dark mode" in cli(box, "resume", "new", "--no-launch").stdout
+
+        # The second run refuses the name if the first had made the loop.
+        arguments = ("start", *what, "--name=new", "--base=other", "--no-launch")
+        return Scenario(arguments, resume_or_clean, can_be_resumed, rerun_codes=(0, 1))
+
+    return scenario
+
+
 SCENARIOS = {
+    "start tasks": start("Add dark mode", cleans_first=False),
+    "start phases, then clean": start("--phases", "Add dark mode", cleans_first=True),
     "checkpoint": checkpoint,
     "recover deleted": recovery(lambda box, worktree: shutil.rmtree(worktree)),
     "recover destroyed": recovery(destroy),

@@ -1,6 +1,5 @@
 """The entry point: run one command, and turn every expected failure into a message and an exit code."""
 
-import errno
 import io
 import os
 import signal
@@ -10,7 +9,7 @@ import typer
 
 from loopctl.cli import output
 from loopctl.cli.app import COMMANDS, build_app
-from loopctl.errors import BadFileError, LoopctlError, UsageError
+from loopctl.errors import BadFileError, LoopctlError, UsageError, explained
 
 
 def main() -> None:
@@ -40,7 +39,7 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        return _report(_system_error(error), as_json=as_json)
+        return _report(explained(error), as_json=as_json)
     except (KeyboardInterrupt, typer.Abort):
         return 128 + signal.SIGINT
     return exit_code if isinstance(exit_code, int) else 0
@@ -73,14 +72,6 @@ def _usage_error(error: typer.TyperException) -> UsageError:
     context = getattr(error, "ctx", None)
     command = context.command_path if context else "loopctl"
     return UsageError(error.format_message(), f"See `{command} --help`.")
-
-
-def _system_error(error: OSError) -> LoopctlError:
-    cause = error.strerror or str(error)
-    if error.filename:
-        cause = f"{error.filename}: {cause}"
-    remedy = "Free some disk space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
-    return LoopctlError(cause, f"{remedy}, then run the command again.")
 
 
 def _report(error: LoopctlError, *, as_json: bool) -> int:

@@ -1,13 +1,17 @@
 """Create a worktree and check its files out: with pygit2, or with git where libgit2 would be wrong or slow."""
 
 import os
-import shutil
+from contextlib import suppress
 
 from loopctl.git.admin_files import admins_folder, read_small
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
+from loopctl.system.folder_removal import remove_tree as remove_tree
+
+SET_ASIDE_MARK = ".left-"
+"""Follows the name of a staging folder that could not be removed."""
 
 _LOCAL_SETTINGS_BEYOND_LIBGIT2 = (
     r"^(extensions\.(refstorage|objectformat|partialclone)|remote\..*\.promisor"
@@ -100,26 +104,12 @@ def check_out_index(git: Git, *, sparse: bool) -> None:
 def remove_staging(repo: Repository, path: str) -> None:
     """Remove a staging folder and its admin folder, which hold nothing that can't be made again."""
     admin = os.path.join(admins_folder(repo), os.path.basename(path))
-    link = os.path.join(admin, "gitdir")
-    if os.path.lexists(link):
-        os.unlink(link)  # Without it git passes the admin folder over, rather than failing on half of one.
+    # Without this link git passes the admin folder over, rather than failing on half of one.
+    with suppress(OSError):
+        os.unlink(os.path.join(admin, "gitdir"))
     for folder in (path, admin):
-        if os.path.lexists(folder):
+        try:
             remove_tree(folder)
-
-
-def remove_tree(folder: str) -> None:
-    """Remove a folder, even if it holds read-only ones, as package caches do."""
-    try:
-        shutil.rmtree(folder)
-    except PermissionError:
-        _make_folders_writable(folder)
-        shutil.rmtree(folder)
-
-
-def _make_folders_writable(top: str) -> None:
-    for parent, names, _ in os.walk(top):
-        for name in names:
-            folder = os.path.join(parent, name)
-            if not os.path.islink(folder):
-                os.chmod(folder, 0o700)
+        except OSError:
+            # What stays must not be in the way of the next repair. `clean` tries again, and names it.
+            os.rename(folder, f"{folder}{SET_ASIDE_MARK}{os.urandom(3).hex()}")

@@ -1,8 +1,8 @@
 """Carry out a plan to remove what loops left behind, without losing any of their work."""
 
 import os
-import shutil
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
 from loopctl.checkpoints.retention import drop_old
@@ -11,7 +11,7 @@ from loopctl.driver.lease import loop_lock, worktree_lock
 from loopctl.driver.liveness import Drivers
 from loopctl.driver.outbox import move_all_handed_in
 from loopctl.driver.release import end_started_processes
-from loopctl.errors import BusyError, LoopctlError
+from loopctl.errors import BusyError, LoopctlError, explained
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.document_folder import Documents
@@ -20,9 +20,11 @@ from loopctl.loops.record.store import logs_folder, loop_folder
 from loopctl.loops.record.stored_keys import encode
 from loopctl.loops.save_state import save_worktree
 from loopctl.operations.clean_plan import CleanPlan, Kept, Removal, files_at_stake
+from loopctl.operations.cut_off_start import Start, has_made_its_loop, start_lock, undo_start
 from loopctl.repository import Repository
+from loopctl.system.folder_removal import remove_tree
 from loopctl.worktrees.diagnose.diagnose import diagnose
-from loopctl.worktrees.remove import retire_worktree
+from loopctl.worktrees.remove import remove_leftovers, retire_worktree, stores_with_leftovers
 from loopctl.worktrees.repair.repair import repair
 
 _CHANGED_MEANWHILE = "it changed after the plan was made"
@@ -30,16 +32,18 @@ _CHANGED_MEANWHILE = "it changed after the plan was made"
 
 def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]:
     """Returns what had to be left after all."""
-    left = []
+    left: list[Kept] = []
+    # These come first, because removing a loop takes away the signs that its start had made it.
+    _undo_starts(repo, config, [start for start in plan.cut_off_starts if has_made_its_loop(repo, start)], left)
     for removal in plan.removals:
-        try:
+        with _noting_failure(left, removal.entry.id if removal.entry else repo.shown(removal.worktree)):
             _remove(repo, config, removal)
-        except LoopctlError as error:
-            subject = removal.entry.id if removal.entry else repo.shown(removal.worktree)
-            left.append(Kept(subject, error.message))
+    _undo_starts(repo, config, plan.cut_off_starts, left)
     for path in plan.forgotten_worktrees:
-        if not os.path.lexists(path):
-            retire_worktree(repo, config, path)
+        with _noting_failure(left, repo.shown(path)):
+            if not os.path.lexists(path):
+                retire_worktree(repo, config, path)
+    _remove_leftovers(repo, plan, left)
     for branch in plan.branches:
         # git checks again that the branch is merged, and checked out nowhere.
         if try_git(repo.root, "branch", "--delete", "--", branch) is None:
@@ -51,6 +55,30 @@ def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]
 
 def archive_folder(repo: Repository, entry: LoopEntry) -> str:
     return repo.data("archive", entry.record.key)
+
+
+@contextmanager
+def _noting_failure(left: list[Kept], subject: str) -> Iterator[None]:
+    """Let one thing that can't be removed stop nothing else."""
+    try:
+        yield
+    except (LoopctlError, OSError) as error:
+        left.append(Kept(subject, explained(error).message))
+
+
+def _undo_starts(repo: Repository, config: Config, starts: list[Start], left: list[Kept]) -> None:
+    for start in starts:
+        with _noting_failure(left, f"what the start of {start.name} left"), start_lock(repo):
+            undo_start(repo, config, start)
+
+
+def _remove_leftovers(repo: Repository, plan: CleanPlan, left: list[Kept]) -> None:
+    """Remove the planned staging folders, and report those that this `clean` has had to leave."""
+    removed = [removal.worktree for removal in plan.removals]
+    for store in stores_with_leftovers(repo):
+        if store.path in (*removed, *plan.forgotten_worktrees, *plan.leftovers):
+            with _noting_failure(left, repo.shown(store.path)):
+                remove_leftovers(store)
 
 
 def _remove(repo: Repository, config: Config, removal: Removal) -> None:
@@ -108,5 +136,4 @@ def _archive(repo: Repository, entry: LoopEntry) -> None:
     forget_loop_files(repo, key)
     # The record goes last, so that a `clean` that is killed finds the loop again.
     for folder in (logs_folder(repo, key), loop_folder(repo, key)):
-        if os.path.isdir(folder):
-            shutil.rmtree(folder)
+        remove_tree(folder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from loopctl.checkpoints.retention import drop_old
 from loopctl.checkpoints.save.unsaved_files import unsaved_files
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver.lease import already_driven
 from loopctl.driver.liveness import Drivers
@@ -12,10 +13,12 @@ from loopctl.git.program import try_git
 from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.locked_editing import later_format_error
+from loopctl.operations.cut_off_start import Start, has_made_its_loop, unfinished_starts
 from loopctl.operations.worktrees_without_loop import checkouts_used_by, has_loop_name, orphaned_worktrees
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
-from loopctl.worktrees.remove import half_retired_worktrees
+from loopctl.worktrees.remove import half_retired_worktrees, stores_with_leftovers
+from loopctl.worktrees.repair.staging_folder import StagingFolder
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,17 @@ class CleanPlan:
     removals: list[Removal] = field(default_factory=list)
     forgotten_worktrees: list[str] = field(default_factory=list)
     """Those that are gone and that git no longer lists, which `status` and `doctor` would report for good."""
+    cut_off_starts: list[Start] = field(default_factory=list)
+    leftovers: list[str] = field(default_factory=list)
+    """The worktrees that have staging folders from a repair or removal that failed."""
     branches: list[str] = field(default_factory=list)
     old_checkpoints: int = 0
     kept: list[Kept] = field(default_factory=list)
 
     @property
     def has_work(self) -> bool:
-        return bool(self.removals or self.forgotten_worktrees or self.branches or self.old_checkpoints)
+        has_remains = bool(self.forgotten_worktrees or self.cut_off_starts or self.leftovers)
+        return bool(self.removals or has_remains or self.branches or self.old_checkpoints)
 
 
 def plan_clean(repo: Repository, config: Config, entries: list[LoopEntry], named: LoopEntry | None) -> CleanPlan:
@@ -75,22 +82,30 @@ class _Planner:
         self._named = named
         self._drivers = Drivers(repo)
         self._worktrees = repo.linked_worktrees()
+        self._starts = unfinished_starts(repo)
+        self._starts_under_way = [start for start in self._starts if start.is_under_way]
         self._plan = CleanPlan()
 
     def plan(self) -> CleanPlan:
         going = self._choose_loops()
         going_ids = {entry.id for entry in going}
         staying = [entry for entry in self._entries if entry.id not in going_ids]
-        in_use = checkouts_used_by(self._repo, staying)
+        being_made = {start.worktree for start in self._starts_under_way}
+        in_use = checkouts_used_by(self._repo, staying) | being_made
 
         for entry in going:
             self._plan_loop(entry, in_use)
         if not self._named:
             for path in orphaned_worktrees(self._repo, self._entries):
-                self._plan_worktree(None, path)
+                if path not in being_made:
+                    self._plan_worktree(None, path)
             self._plan.old_checkpoints = drop_old(self._repo, self._config, dry_run=True)
-        self._plan_branches({entry.branch for entry in staying})
+        self._plan_cut_off_starts()
         self._plan_forgotten_worktrees(in_use)
+        self._plan_leftovers()
+        # Undoing a start decides about its branch.
+        of_starts = {start.branch for start in self._starts if not has_made_its_loop(self._repo, start)}
+        self._plan_branches({entry.branch for entry in staying} | of_starts)
         return self._plan
 
     def _choose_loops(self) -> list[LoopEntry]:
@@ -98,8 +113,11 @@ class _Planner:
             self._check_removable(self._named)
             return [self._named]
         going = []
+        being_started = {start.key for start in self._starts_under_way}
         for entry in filter(is_over, self._entries):
-            if driver := self._drivers.of_loop(entry):
+            if entry.record.key in being_started:
+                self._plan.kept.append(Kept(entry.id, "it is being started"))
+            elif driver := self._drivers.of_loop(entry):
                 self._plan.kept.append(Kept(entry.id, f"{driver} is still there"))
             else:
                 going.append(entry)
@@ -146,6 +164,19 @@ class _Planner:
             return ""
         return f"{diagnosis.summary}; see `loopctl recover`"
 
+    def _plan_cut_off_starts(self) -> None:
+        for start in self._starts:
+            is_meant = self._named is None or self._named.record.key == start.key
+            if is_meant and not start.is_under_way:
+                self._plan.cut_off_starts.append(start)
+
+    def _plan_leftovers(self) -> None:
+        seen_to = {start.worktree for start in self._starts} | set(self._plan.forgotten_worktrees)
+        for store in stores_with_leftovers(self._repo):
+            is_meant = self._named is None or self._named.worktree == store.path
+            if is_meant and store.path not in seen_to:
+                self._plan.leftovers.append(store.path)
+
     def _plan_branches(self, in_use: set[str]) -> None:
         of_removed_loops = {removal.entry.branch for removal in self._plan.removals if removal.entry}
 
@@ -159,6 +190,7 @@ class _Planner:
     def _free_loop_branches(self, git_filter: str) -> list[str]:
         """Return the `loop/` branches that no remaining worktree has checked out."""
         leaving = {removal.worktree for removal in self._plan.removals}
+        leaving |= {StagingFolder(WorktreeStore(self._repo, path)).path for path in self._plan.leftovers}
         layout = "--format=%(refname:lstrip=2)%00%(worktreepath)%00"
         listing = try_git(self._repo.root, "for-each-ref", git_filter, layout, f"refs/heads/{default_branch('')}")
         fields = (listing or "").split("\0")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopctl.checkpoints import history
 from loopctl.config import Config
-from loopctl.errors import LoopctlError
+from loopctl.errors import LoopctlError, explained
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose import branches
 from loopctl.worktrees.diagnose.damage import Diagnosis
@@ -50,10 +50,10 @@ def recover(
     for diagnosis in diagnoses:
         try:
             outcome = _recover_one(repo, config, diagnosis, dry_run=dry_run, progress=progress)
-        except LoopctlError as error:
+        except (LoopctlError, OSError) as error:
             if not keep_going:
                 raise
-            outcome = Failed(diagnosis, error)
+            outcome = Failed(diagnosis, explained(error))
         yield outcome
 
 

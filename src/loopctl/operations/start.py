@@ -1,6 +1,7 @@
 """Beginning a loop: reading what the user asked for, then making its worktree, branch, state and record."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from loopctl.config import Config
@@ -18,9 +19,9 @@ from loopctl.loops.plans.model import Plan, Task, plan_of_prompt
 from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.syntax import SUFFIXES, read_named_file
 from loopctl.loops.untrusted_values import is_branch_name, is_plain_name, slug
+from loopctl.operations.cut_off_start import forget_start, note_start, start_lock, undo_start, unfinished_starts
 from loopctl.repository import Repository, ignores_case
 from loopctl.spelling import spelled_as_in
-from loopctl.system.locks import Lock
 from loopctl.worktrees.create import create_worktree
 from loopctl.worktrees.diagnose.branches import known_spelling
 
@@ -124,11 +125,17 @@ def draft_loop(repo: Repository, request: Request, options: Options) -> NewLoop:
 
 
 def create_loop(repo: Repository, config: Config, request: Request, options: Options) -> NewLoop:
-    with Lock(repo.data("locks", "start"), "the choice of a name", wait=600):
+    with start_lock(repo):
+        for cut_off in unfinished_starts(repo):
+            # One that can't be undone keeps only its own name taken, and `clean` says why.
+            with suppress(LoopctlError, OSError):
+                undo_start(repo, config, cut_off)
         new = draft_loop(repo, request, options)
         exclude(repo, [f"/{folder}/" for folder in (WORKTREES, *excluded_folders())])
+        note_start(repo, new.loop, new.base)
         create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base)
         store_new_loop(repo, new.loop, verify=new.verify, setup=new.setup, step_verify=_verify_by_step(new.tasks))
+        forget_start(repo, new.loop.key)
     return new
 
 

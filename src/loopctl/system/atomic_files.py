@@ -32,7 +32,7 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
             error.filename = path  # The draft's name would mean nothing to the user.
         raise
     if durable:
-        _remove_abandoned_drafts(folder)
+        remove_abandoned_drafts(folder)
         sync_folder(folder)
 
 
@@ -58,7 +58,7 @@ def _write_new_file(path: str, data: bytes, mode: int | None, durable: bool) -> 
             os.fsync(file.fileno())
 
 
-def _remove_abandoned_drafts(folder: str) -> None:
+def remove_abandoned_drafts(folder: str) -> None:
     """Remove the drafts that killed writers left among the user's files."""
     for name in os.listdir(folder):
         if not name.endswith(DRAFT_SUFFIX):

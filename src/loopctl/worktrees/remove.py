@@ -16,6 +16,7 @@ from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
 from loopctl.repository import Repository, is_inside
+from loopctl.system.folder_removal import remove_tree
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose, is_retired
 from loopctl.worktrees.diagnose.folder_contents import is_occupied
@@ -41,6 +42,24 @@ def retire_worktree(repo: Repository, config: Config, path: str) -> None:
 def half_retired_worktrees(repo: Repository) -> list[str]:
     """Return the worktrees whose removal was cut off. `retire_worktree` finishes it."""
     return [store.path for store in known_stores(repo) if is_retired(store) and StagingFolder(store).exists()]
+
+
+def stores_with_leftovers(repo: Repository) -> list[WorktreeStore]:
+    """Return the stores whose worktree has staging folders, as a repair or removal that failed leaves them."""
+    stagings = [StagingFolder(store) for store in known_stores(repo)]
+    return [staging.store for staging in stagings if staging.exists() or staging.set_aside()]
+
+
+def remove_leftovers(store: WorktreeStore) -> None:
+    """Remove the worktree's staging folders, or raise an error that names one which stays."""
+    staging = StagingFolder(store)
+    with store.lock(_WAIT_SECONDS):
+        staging.clear()
+        for folder in staging.set_aside():
+            try:
+                remove_tree(folder)
+            except OSError as error:
+                raise LoopctlError(f"the rest of it is in {store.repo.shown(folder)}: {error.strerror}") from None
 
 
 def _check_removable(repo: Repository, path: str) -> None:
@@ -72,7 +91,13 @@ def _remove(store: WorktreeStore) -> None:
     store.discard(PATH_FILE, INDEX_FILE, INDEX_FACTS_FILE, SAVE_CACHE_FILE)
     # Both folders are renamed first, so that a kill never leaves half a worktree to be saved or run in.
     if admin_files.git_dir_of(store.repo, store.path):
-        os.rename(store.path, staging.path)
+        try:
+            os.rename(store.path, staging.path)
+        except OSError:
+            # The worktree stays after all, so its loss must be noticed as before.
+            store.note(retired="")
+            store.announce()
+            raise
     if admin:
         os.rename(admin, staging.new_admin)
     staging.clear()

@@ -19,6 +19,10 @@ def plan_lines(repo: Repository, plan: CleanPlan) -> list[str]:
             lines += [f"  No checkpoint will hold {path} ({why})" for path, why in removal.unsaved]
     for path in plan.forgotten_worktrees:
         lines.append(f"Stop reporting the removed {repo.shown(path)}; `recover` can still restore it")
+    for start in plan.cut_off_starts:
+        lines.append(f"Remove what the cut-off start of {start.name} left unused")
+    for path in plan.leftovers:
+        lines.append(f"Remove the temporary folders of {repo.shown(path)}")
     lines += [f"Delete the merged branch {branch}" for branch in plan.branches]
     if plan.old_checkpoints:
         lines.append(f"Drop {plan.old_checkpoints} old checkpoints")
@@ -38,6 +42,8 @@ def plan_json(plan: CleanPlan) -> dict[str, Any]:
         "loops": [removal.entry.id for removal in plan.removals if removal.entry],
         "worktrees": worktrees,
         "removed": plan.forgotten_worktrees,
+        "cut_off_starts": [start.name for start in plan.cut_off_starts],
+        "leftovers": plan.leftovers,
         "branches": plan.branches,
         "checkpoints": plan.old_checkpoints,
         "kept": [str(kept) for kept in plan.kept],

@@ -1,6 +1,7 @@
 """Build a worktree in a sibling folder that takes its place last, so that a kill leaves only scaffolding behind."""
 
 import filecmp
+import glob
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files
-from loopctl.git.worktree_add import remove_staging
+from loopctl.git.worktree_add import SET_ASIDE_MARK, remove_staging
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.atomic_files import sync_folder
 from loopctl.worktrees.repair.link_files import point_admin_at, point_folder_at
@@ -40,6 +41,11 @@ class StagingFolder:
 
     def clear(self) -> None:
         remove_staging(self.store.repo, self.path)
+
+    def set_aside(self) -> list[str]:
+        """Return the folders that `clear` could not remove, and so renamed."""
+        patterns = [glob.escape(folder + SET_ASIDE_MARK) + "*" for folder in (self.path, self.new_admin)]
+        return sorted(found for pattern in patterns for found in glob.glob(pattern))
 
     def register(self, admin: str, name: str = "") -> str:
         """Point the admin folder at the worktree's path, rename it, and return its new path.
