@@ -27,7 +27,8 @@ bench: tools
 reference: .venv/.dev
 	$(BIN)/python -m tests.support.reference > docs/commands.md
 
-tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done
+tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done \
+	.tools/git-2.34/.done .tools/git-2.30/.done
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -56,3 +57,10 @@ tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done
 		rm -rf .tools/conda && micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/conda" \
 		--override-channels --channel conda-forge $(CONDA_TOOLS) && touch $@; \
 	else echo "micromamba is not installed: tests with a current git and git-lfs will be skipped"; fi
+
+# The lowest git that loopctl supports, and one that it refuses.
+.tools/git-%/.done:
+	@if command -v micromamba >/dev/null; then \
+		rm -rf $(@D) && micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" \
+		--override-channels --channel conda-forge git=$* && touch $@; \
+	else echo "micromamba is not installed: tests with git $* will be skipped"; fi

@@ -10,12 +10,18 @@ from tests.support.case_insensitive_box import case_insensitive_box, case_insens
 from tests.support.namespaces import enter_loopback_only_namespace, enter_private_mount_namespace  # noqa: E402
 from tests.support.real_agents import real_agent  # noqa: E402, F401
 from tests.support.sandbox import Sandbox  # noqa: E402
-from tests.support.tools import link_system_programs  # noqa: E402
+from tests.support.tools import link_system_programs, old_git  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--git", metavar="VERSION", help="use this git from .tools, such as 2.34, in place of the system's"
+    )
 
 
 def pytest_configure(config):
@@ -41,8 +47,12 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def system_programs(tmp_path_factory):
-    return link_system_programs(tmp_path_factory.mktemp("programs"))
+def system_programs(tmp_path_factory, pytestconfig):
+    programs = link_system_programs(tmp_path_factory.mktemp("programs"))
+    if version := pytestconfig.getoption("--git"):
+        (programs / "git").unlink()
+        (programs / "git").symlink_to(old_git(version))
+    return programs
 
 
 @pytest.fixture

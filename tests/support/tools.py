@@ -22,6 +22,10 @@ def conda_tool(name):
     return _installed(TOOLS / "conda/bin" / name, "micromamba")
 
 
+def old_git(version):
+    return _installed(TOOLS / f"git-{version}/bin/git", "micromamba")
+
+
 def _installed(path, installer):
     if not path.exists():
         pytest.skip(f"{path.name} is not in .tools; `make tools` needs {installer} for it")

@@ -11,11 +11,41 @@ from loopctl.cli import output
 from loopctl.cli.app import COMMANDS, build_app
 from loopctl.errors import BadFileError, LoopctlError, UsageError, explained
 
+_PRINT_WHILE_HOLDING_LOCKS = (("start",), ("resume",), ("recover",))
+_WORK_WITH_ANY_GIT = ("status", "logs", "set", "cancel", "config", "doctor", "uninstall-hooks")
+_EXITS_AFTER_SIGNAL = (128 + signal.SIGHUP, 128 + signal.SIGINT, 128 + signal.SIGTERM)
+_LAST_WORDS_SECONDS = 2.0
+
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A locale that is not UTF-8 can't spell every name.
-    sys.exit(run(sys.argv[1:]))
+    arguments = sys.argv[1:]
+    if _commands_to_load(arguments) in _PRINT_WHILE_HOLDING_LOCKS:
+        sys.exit(_run_without_waiting_for_reader(arguments))
+    sys.exit(run(arguments))
+
+
+def _run_without_waiting_for_reader(arguments: list[str]) -> int:
+    """Run a command that a pager, Ctrl-S or a frozen connection must not stop. Only its exit waits for the reader."""
+    output.write_in_background()
+    try:
+        exit_code = run(arguments)
+    except Exception:
+        output.wait_until_written(_LAST_WORDS_SECONDS)
+        raise
+    try:
+        output.wait_until_written(_LAST_WORDS_SECONDS if exit_code in _EXITS_AFTER_SIGNAL else None)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    failure = output.failure_to_write_result()
+    if exit_code != 0 or failure is None:
+        return exit_code
+    if isinstance(failure, BrokenPipeError):
+        return 128 + signal.SIGPIPE
+    exit_code = _report(explained(failure), as_json=False)
+    output.wait_until_written(_LAST_WORDS_SECONDS)
+    return exit_code
 
 
 def run(arguments: list[str]) -> int:
@@ -26,6 +56,7 @@ def run(arguments: list[str]) -> int:
     passes_arguments_to_agent = commands in (("resume",), ("start",))
     parsed = own if passes_arguments_to_agent else arguments
     try:
+        _check_git(commands, own)
         exit_code = build_app(commands)(parsed, prog_name="loopctl", standalone_mode=False, obj=after_dashes)
     except LoopctlError as error:
         return _report(error, as_json=as_json)
@@ -66,6 +97,17 @@ def _commands_to_load(arguments: list[str]) -> tuple[str, ...]:
         elif not word.startswith("-C"):
             break
     return COMMANDS
+
+
+def _check_git(commands: tuple[str, ...], arguments: list[str]) -> None:
+    """Refuse a git that can't save or restore. `resume` does that itself, once it has the loop's own PATH."""
+    if len(commands) != 1 or commands[0] in (*_WORK_WITH_ANY_GIT, "resume"):
+        return
+    if "--help" in arguments or "-h" in arguments:
+        return
+    from loopctl.git.version import require_supported_git
+
+    require_supported_git()
 
 
 def _usage_error(error: typer.TyperException) -> UsageError:

@@ -1,34 +1,79 @@
 """Results go to stdout and commentary to stderr, always as plain text."""
 
+from __future__ import annotations
+
 import json
+import os
 import select
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from loopctl.system import printable
 
+if TYPE_CHECKING:
+    from loopctl.cli.background_writer import BackgroundWriter
+
 JSON_VERSION = 1
+
+_writers: dict[TextIO, BackgroundWriter] = {}
+"""Each stream's writer, once `write_in_background` was called."""
+
+
+def write_in_background() -> None:
+    """From now on, printing never waits for the reader. Call `wait_until_written` before the process ends."""
+    from loopctl.cli.background_writer import BackgroundWriter  # Most commands are spared the import of threading.
+
+    if sys.stdout is None or sys.stderr is None:
+        return  # The process was started with one of them closed.
+    _writers[sys.stdout] = BackgroundWriter(sys.stdout.fileno())
+    if os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno()):
+        _writers[sys.stderr] = _writers[sys.stdout]  # One reader must get both in order.
+    else:
+        _writers[sys.stderr] = BackgroundWriter(sys.stderr.fileno())
+
+
+def wait_until_written(seconds: float | None = None) -> bool:
+    """Wait up to that long for each reader, and return whether all was written."""
+    written = [writer.wait_until_written(seconds) for writer in set(_writers.values())]
+    return all(written)
+
+
+def failure_to_write_result() -> OSError | None:
+    writer = _writers.get(sys.stdout)
+    return writer.failure if writer else None
 
 
 def say(*lines: str) -> None:
     """Print a result. Each argument is one line, whatever it holds."""
     for line in lines:
-        print(printable.line(line), flush=True)
+        _write(sys.stdout, f"{printable.line(line)}\n")
 
 
 def say_block(text: str) -> None:
-    print(printable.block(text), flush=True)
+    _write(sys.stdout, f"{printable.block(text)}\n")
 
 
 def note(*lines: str) -> None:
     """Print commentary."""
+    for line in lines:
+        note_unescaped(f"{printable.line(line)}\n")
+
+
+def note_unescaped(text: str) -> None:
+    """Print commentary as it is, with no line end added."""
     try:
-        for line in lines:
-            print(printable.line(line), file=sys.stderr, flush=True)
+        _write(sys.stderr, text)
     except OSError:
         pass  # A closed terminal must not stop a loop from being saved.
+
+
+def _write(stream: TextIO, text: str) -> None:
+    if writer := _writers.get(stream):
+        writer.write(text.encode(stream.encoding, "backslashreplace"), is_result=stream is sys.stdout)
+    else:
+        print(text, end="", file=stream, flush=True)
 
 
 def warn(*warnings: str) -> None:
@@ -44,11 +89,11 @@ def say_unless_json(*lines: str, as_json: bool) -> None:
 
 
 def emit_json(result: dict[str, Any], *, ok: bool = True) -> None:
-    print(json.dumps({"version": JSON_VERSION, "ok": ok, **result}), flush=True)
+    _write(sys.stdout, json.dumps({"version": JSON_VERSION, "ok": ok, **result}) + "\n")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(*aligned([headings, *rows]), sep="\n", flush=True)
+    _write(sys.stdout, "\n".join(aligned([headings, *rows])) + "\n")
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -82,7 +127,7 @@ def confirm(question: str, seconds: float | None = None) -> bool:
 def ask(question: str, seconds: float | None = None) -> str:
     if not sys.stdin.isatty():
         return ""
-    print(printable.line(question), end=" ", file=sys.stderr, flush=True)
+    note_unescaped(f"{printable.line(question)} ")
     readable, _, _ = select.select([sys.stdin], [], [], seconds)
     if not readable:
         note("")

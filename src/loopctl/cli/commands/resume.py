@@ -17,6 +17,7 @@ from loopctl.cli.run_loop import run_loop
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.errors import UsageError
+from loopctl.git.version import require_supported_git
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import ResumeChoice
 from loopctl.operations.resume_all import exit_code_of, resume_all, use_remembered_path
@@ -106,6 +107,7 @@ def command(
     entry = choose_loop(repo, unattended or loop_id)
     if unattended:
         use_remembered_path(entry)
+    require_supported_git()
     if dry_run:
         _show_plan(repo, config, entry, options, as_json=as_json)
         return 0

@@ -4,7 +4,6 @@ import os
 import sys
 import termios
 import time
-from contextlib import suppress
 
 from loopctl.cli import output
 from loopctl.driver import events
@@ -12,6 +11,7 @@ from loopctl.driver.event_listener import Listener
 from loopctl.driver.event_text import lines_for
 
 _COUNTDOWN_WIDTH = 30
+_CATCH_UP_SECONDS = 0.5
 
 
 class Terminal(Listener):
@@ -25,6 +25,9 @@ class Terminal(Listener):
             case events.TurnBegan():
                 self._announce()
                 output.note(*lines_for(event))
+                if sys.stderr.isatty():
+                    # The agent's own interface may be about to take over the terminal.
+                    output.wait_until_written(_CATCH_UP_SECONDS)
             case events.StillWaiting(until):
                 _overwrite_line(_countdown(until))
             case events.WaitEnded():
@@ -44,8 +47,7 @@ class Terminal(Listener):
     def _announce(self) -> None:
         if not self._announcement:
             return
-        with suppress(OSError):  # As with progress, a reader that went away stops nothing.
-            output.say_unless_json("", self._announcement, as_json=self._as_json)
+        output.say_unless_json("", self._announcement, as_json=self._as_json)
         self._announcement = ""
 
 
@@ -57,7 +59,7 @@ def _countdown(until: float) -> str:
 
 def _overwrite_line(text: str) -> None:
     if sys.stderr.isatty():
-        print(f"\r{text:{_COUNTDOWN_WIDTH}}\r", end="", file=sys.stderr, flush=True)
+        output.note_unescaped(f"\r{text:{_COUNTDOWN_WIDTH}}\r")
 
 
 def _is_in_foreground() -> bool:

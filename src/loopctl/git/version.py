@@ -1,0 +1,36 @@
+"""Check that git is new enough. That costs a process, so hooks and `status` never ask."""
+
+import os
+import re
+
+from loopctl.errors import LoopctlError
+from loopctl.git.program import run_git
+
+LOWEST_GIT = (2, 34)
+"""Saving needs `git add --sparse`, which came with this version."""
+
+
+class OldGitError(LoopctlError):
+    kind = "old_git"
+
+    def __init__(self, found: str) -> None:
+        major, minor = LOWEST_GIT
+        super().__init__(
+            f"git {found} is too old: loopctl needs {major}.{minor} or later to save checkpoints",
+            "Upgrade git, or put a newer one first on PATH.",
+        )
+
+
+def require_supported_git() -> str:
+    """Return the version of the git on PATH, or raise OldGitError."""
+    return supported_version(os.fsdecode(run_git(os.sep, "version")))
+
+
+def supported_version(answer: str) -> str:
+    """Read `git version`'s answer, to which vendors add their own words. One with no number is taken on trust."""
+    found = re.search(r"(?P<major>\d+)\.(?P<minor>\d+)\S*", answer)
+    if not found:
+        return answer.strip()
+    if (int(found["major"]), int(found["minor"])) < LOWEST_GIT:
+        raise OldGitError(found[0])
+    return found[0]
