@@ -82,11 +82,11 @@ def _read_from_proc(pid: int) -> tuple[int, list[str]]:
 def _read_with_psutil(pid: int) -> tuple[int, list[str]]:
     import psutil
 
-    try:
-        process = psutil.Process(pid)
-        return process.ppid(), process.cmdline()
-    except psutil.Error:
-        return 0, []
+    from loopctl.system.process_details import read_detail
+
+    # They are read apart, so that a process whose command line is hidden doesn't hide its parent too.
+    no_words: list[str] = []
+    return read_detail(pid, psutil.Process.ppid, 0), read_detail(pid, psutil.Process.cmdline, no_words)
 
 
 def _without_runtime(argv: list[str]) -> list[str]:

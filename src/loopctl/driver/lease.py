@@ -9,10 +9,14 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.printable import argument
+from loopctl.system.stay_awake import staying_awake
 
 
 class Lease:
-    """Both locks of a loop, for a `with` block. Entering raises BusyError at once if either is taken."""
+    """Both locks of a loop, for a `with` block. Entering raises BusyError at once if either is taken.
+
+    The machine stays awake for as long as they are held.
+    """
 
     def __init__(self, repo: Repository, entry: LoopEntry) -> None:
         self._repo = repo
@@ -28,6 +32,7 @@ class Lease:
             except BusyError:
                 raise already_driven(self._entry.id, "another loopctl", forceable=False) from None
             locks.enter_context(worktree_lock(self._repo, self._entry.worktree))
+            locks.enter_context(staying_awake())
             self._locks = locks.pop_all()
         return self
 

@@ -1,7 +1,6 @@
 """Find out whether anything drives a loop. A plugin takes no lock, so conversations and processes are evidence too."""
 
 import os
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -154,15 +153,19 @@ class Drivers:
             return []
         import psutil
 
+        from loopctl.system.process_details import read_detail
+
         innermost_first = sorted([self._repo.root, *self._repo.linked_worktrees()], key=len, reverse=True)
         found = []
         for pid, agent in agents:
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                cwd = process.cwd().removesuffix(" (deleted)")
-                checkout = next((path for path in innermost_first if is_inside(cwd, path)), "")
-                if checkout and self._is_foreign(pid):
-                    found.append(_AgentProcess(pid, agent, checkout, process.create_time()))
+            folder = read_detail(pid, psutil.Process.cwd, "").removesuffix(" (deleted)")
+            began = read_detail(pid, psutil.Process.create_time, 0.0)
+            if not folder or not began:
+                continue
+            cwd = self._repo.resolve(folder)
+            checkout = next((path for path in innermost_first if is_inside(cwd, path)), "")
+            if checkout and self._is_foreign(pid):
+                found.append(_AgentProcess(pid, agent, checkout, began))
         return found
 
 

@@ -40,12 +40,20 @@ def sync_folder(folder: str) -> None:
     """Wait until the renames in this folder have reached the disk, and the disk has flushed its own cache."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        if sys.platform == "darwin":
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # There, fsync stops at the disk's cache.
-        else:
-            os.fsync(descriptor)
+        sync_file(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_file(descriptor: int) -> None:
+    """Wait until what was written has reached the disk, and the disk has flushed its own cache."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # There, fsync stops at the disk's cache.
+            return
+        except OSError:
+            pass  # Not every file system has it, network shares above all.
+    os.fsync(descriptor)
 
 
 def _write_new_file(path: str, data: bytes, mode: int | None, durable: bool) -> None:
@@ -55,7 +63,7 @@ def _write_new_file(path: str, data: bytes, mode: int | None, durable: bool) -> 
         file.write(data)
         file.flush()
         if durable:
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
 
 
 def remove_abandoned_drafts(folder: str) -> None:

@@ -46,12 +46,6 @@ def _start_from_proc(pid: int) -> str:
 
 
 def _start_from_psutil(pid: int) -> str:
-    import psutil
+    from loopctl.system.process_details import read_detail, start_of_running
 
-    try:
-        process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return ""
-        return f"{process.create_time():.2f}"
-    except psutil.Error:
-        return ""
+    return read_detail(pid, start_of_running, "")

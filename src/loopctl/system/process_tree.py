@@ -7,6 +7,7 @@ from contextlib import suppress
 import psutil
 
 from loopctl.errors import BusyError
+from loopctl.system.process_details import UNREADABLE, read_detail
 from loopctl.system.process_identity import RUN_MARK, identify, is_alive, pid_of
 
 _GRACE_SECONDS = 5.0
@@ -19,10 +20,7 @@ def callers() -> set[int]:
 
 
 def run_mark_of(pid: int) -> str:
-    try:
-        return psutil.Process(pid).environ().get(RUN_MARK, "")
-    except (psutil.Error, OSError):
-        return ""
+    return read_detail(pid, lambda process: process.environ().get(RUN_MARK, ""), "")
 
 
 def end_processes(mark: str, child: str) -> int:
@@ -51,7 +49,7 @@ def _find_processes(mark: str, child: str) -> set[psutil.Process]:
     leader = pid_of(child) if is_alive(child) else None
     found = set()
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             if _belongs_to_run(process.pid, mark, leader):
                 found |= {process, *process.children(recursive=True)}
     spared = callers()
