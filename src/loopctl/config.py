@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _ARGUMENTS_SUFFIX = "_args"
 _MAX_NUMBER = 1e12
 
+_MAX_KEY_PARTS = 32
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DOTTED_PART = rf"\.[ \t]*+{_KEY_PART}[ \t]*+"
+
 # fmt: off
 _SECRET_PATTERNS: tuple[str, ...] = (
     ".env*", "!.env.example", "!.env.sample", "!.env.template",
@@ -127,12 +131,15 @@ def load_config(repo: Repository | None, agent_names: tuple[str, ...], *, cache:
         except BadFileError as problem:
             problems.append(problem)
             continue
+        refused = {}
         for key, value in table.items():
             try:
                 chosen[key] = convert(key, value, defaults)
                 sources[key] = path
             except ValueError as error:
-                problems.append(_bad_setting(TextFile(path, data), key, str(error)))
+                refused[key] = str(error)
+        if refused:
+            problems += _bad_settings(TextFile(path, data), refused)
     config = Config(chosen)
     config.sources = sources
     config.problems = problems
@@ -142,6 +149,7 @@ def load_config(repo: Repository | None, agent_names: tuple[str, ...], *, cache:
 def parse_toml(file: TextFile) -> dict[str, object]:
     import tomllib
 
+    _refuse_long_keys(file)
     try:
         return tomllib.loads(file.text)
     except ValueError as error:
@@ -149,6 +157,16 @@ def parse_toml(file: TextFile) -> dict[str, object]:
     except RecursionError:
         cause = "it is nested too deeply"
     raise BadFileError(file.path, f"is not valid TOML: {cause}", hint="Correct it in an editor.")
+
+
+def _refuse_long_keys(file: TextFile) -> None:
+    """tomllib's time and memory grow with the square of a dotted key's parts, so 40 kB could take gigabytes."""
+    import re
+
+    if long_key := re.search(f"(?:{_DOTTED_PART}){{{_MAX_KEY_PARTS}}}", file.text):
+        line = file.text.count("\n", 0, long_key.start()) + 1
+        problem = f"has more than {_MAX_KEY_PARTS} names joined by dots"
+        raise BadFileError(file.path, problem, line=line, hint="Correct it in an editor.")
 
 
 def convert(key: str, value: object, defaults: dict[str, Value]) -> Value:
@@ -215,14 +233,17 @@ def _parse_cached(path: str, data: bytes, cache: str) -> dict[str, object]:
     return table
 
 
-def _bad_setting(file: TextFile, key: str, problem: str) -> BadFileError:
+def _bad_settings(file: TextFile, problems_by_key: dict[str, str]) -> list[BadFileError]:
     hint = "Correct or remove that line; `loopctl config` lists the settings."
-    return BadFileError(file.path, problem, line=_line_of(key, file), hint=hint)
+    lines = _lines_by_key(file)
+    return [
+        BadFileError(file.path, problem, line=lines.get(key), hint=hint) for key, problem in problems_by_key.items()
+    ]
 
 
-def _line_of(key: str, file: TextFile) -> int | None:
+def _lines_by_key(file: TextFile) -> dict[str, int]:
+    lines: dict[str, int] = {}
     for number, line in enumerate(file.text.split("\n"), start=1):
         before_equals, _, _ = line.partition("=")
-        if before_equals.strip() == key:
-            return number
-    return None
+        lines.setdefault(before_equals.strip(), number)
+    return lines

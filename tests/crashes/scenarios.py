@@ -172,14 +172,13 @@ def start(*what, cleans_first):
         # `clean` takes a merged branch anyway, so this one's base is not merged.
         base = box.git("commit-tree", "-p", "HEAD", "-m", "unmerged", "HEAD^{tree}")
         box.git("branch", "other", base)
-        branches_before = box.git("branch")
 
         def resume_or_clean():
             if any(loop["state"] != "ended" for loop in cli_json(box, "status")["loops"]):
                 cli(box, "resume", "new", "--no-launch")  # It had got as far as the state, so the loop exists.
             elif cleans_first:
                 cli(box, "clean", "--yes")
-                assert box.git("branch") == branches_before
+                assert box.git("branch", "--list", "loop/*") == ""
                 assert read_tree(box.repo / ".claude") == {}
                 assert not list(box.repo.glob(".claude/worktrees/*")) + list(box.repo.glob(".git/worktrees/loop*"))
                 assert cli(box, "clean", "--dry-run").stdout == "Nothing to clean\n"

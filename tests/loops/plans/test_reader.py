@@ -56,7 +56,7 @@ def test_yaml_scalars_stay_text(tmp_path):
         ("p.yaml", "tasks:\n- Fix: the login", "task 1 has no name"),
         ("p.yaml", "verify: a\nverify: b\ntasks: [x]", "p.yaml:2: "),
         ("p.yaml", "[" * 5000, "too deeply"),
-        ("p.yaml", f"name: &a {'x' * 70_000}\ntasks: [{'*a, ' * 1000}]", "limit of 64 MiB"),
+        ("p.yaml", f"name: &a {'x' * 70_000}\ntasks: [{'*a, ' * 1000}]", "limit of 1 MiB"),
         ("p.toml", "verfy = 'x'\ntasks = ['a']", "did you mean `verify`"),
         ("p.toml", "verify = true\ntasks = ['a']", "must be text"),
         ("p.yaml", "- {name: a, status: finished}", "must be `pending` or `complete`"),

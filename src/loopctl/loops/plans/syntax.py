@@ -70,6 +70,8 @@ def _parse_yaml(path: str, text: str) -> object:
     # Most plans hold no YAML, and its import is slow.
     import yaml
 
+    from loopctl.loops.plans.yaml_limits import TooLargeError, check_size
+
     class Loader(yaml.BaseLoader):
         """Every scalar stays text, so a task called `no` or `1.10` keeps its name, and no key hides another."""
 
@@ -83,9 +85,10 @@ def _parse_yaml(path: str, text: str) -> object:
             return mapping
 
     try:
+        check_size(text)
         return yaml.load(text, Loader)
-    except RecursionError:
-        raise bad_plan(path, "is nested too deeply") from None
+    except TooLargeError as error:
+        raise bad_plan(path, str(error)) from None
     except yaml.MarkedYAMLError as error:
         problem = error.problem or first_line(str(error))
         line = error.problem_mark.line + 1 if error.problem_mark else None

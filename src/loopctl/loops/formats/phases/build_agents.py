@@ -112,6 +112,13 @@ class BuildOrder:
         return self.agents[: number - 1]
 
 
+def count_named_agents(keys: KeyLines, key: str) -> int:
+    """Count the agents that `agent_status` or `execution_plan` names."""
+    if key == "execution_plan":
+        return len(set(_named_in_execution_plan(keys, known=set())))
+    return len(keys.mapping(key))
+
+
 def _before(agent: str, agents: list[str]) -> list[str]:
     return agents[: agents.index(agent)]
 

@@ -11,6 +11,8 @@ from loopctl.system.text_files import TextFile
 
 _BEGIN = "<!-- loopctl -->\n"
 _END = "<!-- /loopctl -->"
+_OUR_SECTION = f"{_BEGIN}(?:(?!{_BEGIN}).)*?{_END}"
+"""The search stops at the next beginning, or one that was never ended would be read to the end of the file."""
 
 
 def update_notes(
@@ -20,7 +22,7 @@ def update_notes(
     file = _open_notes(documents)
     text = file.text if file.text.strip() else _first_notes(session)
     text = _tick_phases_before(phase, text)
-    others_text = re.sub(f"{_BEGIN}.*?{_END}", "", text, flags=re.DOTALL)
+    others_text = re.sub(_OUR_SECTION, "", text, flags=re.DOTALL)
     our_section = (
         f"{_BEGIN}"
         f"## Position at {timestamp()} (newer than the rest of this file)\n"

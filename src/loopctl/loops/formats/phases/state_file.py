@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.key_lines import KeyLines
-from loopctl.loops.formats.phases.build_agents import AGENT_AT_STATUS
+from loopctl.loops.formats.phases.build_agents import AGENT_AT_STATUS, count_named_agents
 from loopctl.loops.model import Standing, bad_state
 from loopctl.loops.untrusted_values import is_plain_name, whole_number, word
 from loopctl.system.text_files import TextFile
@@ -32,6 +32,7 @@ _STANDINGS = {
     "canceled": Standing.CANCELLED,
     "blocked": Standing.BLOCKED,
 }
+_MAX_AGENTS = 200
 _SCALES = {"": 1, "k": 1_000, "m": 1_000_000}
 
 
@@ -165,6 +166,10 @@ class State(KeyLines):
         for key in ("cycle", "max_cycles"):
             if key in self and whole_number(self.get(key)) is None:
                 raise bad_state(path, f"`{key}` must be a whole number, not `{self.get(key)}`", self.line_of(key))
+        # Writing one agent's status reads the whole file again, so thousands of them would take minutes.
+        for key in ("agent_status", "execution_plan"):
+            if key in self and count_named_agents(self, key) > _MAX_AGENTS:
+                raise bad_state(path, f"`{key}` names more than {_MAX_AGENTS} agents", self.line_of(key))
 
 
 def _phase_meant_by(name: str) -> str:

@@ -11,6 +11,8 @@ from loopctl.system.text_files import TextFile
 
 _MAX_DEPTH = 100
 _TOO_DEEP = f"is nested more than {_MAX_DEPTH} levels deep"
+_MAX_INDENT = 8
+"""Every line repeats the indent for each of its levels, so a long one would turn a small file into gigabytes."""
 
 
 class JsonFile:
@@ -35,7 +37,7 @@ class JsonFile:
         escapes_unicode = original.isascii() and "\\u" in original
         indented = re.match(r"\s*\{\s*\n(?P<indent>[ \t]*)\"", original)
         if indented:
-            text = json.dumps(self.data, ensure_ascii=escapes_unicode, indent=indented["indent"])
+            text = json.dumps(self.data, ensure_ascii=escapes_unicode, indent=indented["indent"][:_MAX_INDENT])
         elif '": ' in original:
             text = json.dumps(self.data, ensure_ascii=escapes_unicode)
         else:

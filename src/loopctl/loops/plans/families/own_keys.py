@@ -6,7 +6,6 @@ from typing import Any
 from loopctl.loops.plans.model import Plan, Task, task_name_from
 from loopctl.loops.plans.syntax import DataFile, bad_plan
 from loopctl.loops.untrusted_values import COMPLETE, whole_number, word
-from loopctl.system.text_files import MAX_BYTES
 
 # These map each spelling of a key, in lower case and without separators, to its usual one.
 _SHARED_KEYS = {
@@ -44,7 +43,6 @@ class _Reader:
     def __init__(self, path: str) -> None:
         self._path = path
         self._warnings: list[str] = []
-        self._characters = 0
 
     def plan(self, data: object) -> Plan:
         if isinstance(data, list):
@@ -131,8 +129,10 @@ class _Reader:
         return self._text(value, where)
 
     def _number(self, value: object, where: str) -> int:
-        # YAML's aliases can make a list too large to turn into text.
-        number = None if isinstance(value, list | dict) else whole_number(value)
+        try:
+            number = whole_number(value)
+        except ValueError:
+            number = None  # TOML can give a hexadecimal number that is too long to turn into text.
         if number is None:
             raise bad_plan(self._path, f"{where} must be a whole number")
         return number
@@ -140,8 +140,4 @@ class _Reader:
     def _text(self, value: object, where: str) -> str:
         if not isinstance(value, str):
             raise bad_plan(self._path, f"{where} must be text; put it in quotes")
-        # YAML's aliases let a small file repeat a text without end.
-        self._characters += len(value) + 1
-        if self._characters > MAX_BYTES:
-            raise bad_plan(self._path, f"expands to more than the limit of {MAX_BYTES >> 20} MiB")
         return value.strip()
