@@ -76,6 +76,21 @@ def test_lowest_git_saves_and_recovers(lowest, lose):
     assert state_of(lowest, worktree) == before
 
 
+@pytest.mark.parametrize("options", [["--cone"], ["--cone", "--sparse-index"], []])
+def test_lowest_git_recovers_a_sparse_checkout_as_sparse(lowest, options):
+    lowest.commit({"far/away": "x"})
+    worktree = lowest.add_worktree()
+    lowest.git("sparse-checkout", "init", *options, cwd=worktree)
+    lowest.git("sparse-checkout", "add", "src", cwd=worktree)
+    make_work(lowest, worktree)
+    before = state_of(lowest, worktree)
+    cli(lowest, "checkpoint", cwd=worktree)
+    delete(worktree)
+    cli(lowest, "recover", worktree)
+    assert state_of(lowest, worktree) == before
+    assert not (worktree / "far").exists()
+
+
 def test_lowest_git_restores(lowest):
     make_work(lowest, lowest.repo)
     before = state_of(lowest, lowest.repo)

@@ -93,3 +93,11 @@ def test_recover_all_goes_on_past_a_folder_that_it_cannot_write(box):
     assert not json.loads(as_a_user(box, "recover", "--all", "--json", expect=1).stdout)["ok"]
     assert (free / "README.md").exists()
     assert cli_json(box, "recover", "--all")["ok"]
+
+
+def test_recover_leaves_an_unreadable_worktree_as_it_is(box):
+    worktree = started(box, "x")
+    worktree.chmod(0)
+    assert "chmod u+rwx" in as_a_user(box, "recover", "x", expect=1).stderr
+    worktree.chmod(0o755)
+    assert box.git("status", "--short", cwd=worktree) == "?? new"

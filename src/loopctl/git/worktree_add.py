@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from loopctl.git.admin_files import admins_folder, read_small
-from loopctl.git.plumbing import Git
+from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.program import GitError
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
@@ -23,6 +23,8 @@ _MOST_FILES = 2000
 _CONVERTING_ATTRIBUTES = ("filter", "working-tree-encoding", "ident")
 _CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
 _ON_ALL_CORES = ("-c", "checkout.workers=0")
+_PRESENT_TAG = "H "
+"""What `ls-files -t` puts before a path that is neither skipped nor in conflict."""
 
 
 def libgit2_suits(git: Git, commit: str) -> bool:
@@ -89,16 +91,19 @@ def check_out_tree(git: Git, commit: str) -> None:
 
 def check_out_index(git: Git, *, sparse: bool) -> None:
     """Write the index's files. Only a sparse checkout leaves out those marked skip-worktree."""
-    command = (*_ON_ALL_CORES, "checkout-index", "--all", "--force", "--index")
+    command = (*_ON_ALL_CORES, "checkout-index", "--force", "--index")
     if sparse:
-        git.run(*command)
+        # The files are named, because before 2.36 `--all` wrote those outside the sparse patterns too.
+        listed = git.fields("ls-files", "-z", "-t")
+        present = [entry.removeprefix(_PRESENT_TAG) for entry in listed if entry.startswith(_PRESENT_TAG)]
+        git.run(*command, "-z", "--stdin", input=join_fields(present))
         return
     try:
-        git.run(*command, "--ignore-skip-worktree-bits")
+        git.run(*command, "--all", "--ignore-skip-worktree-bits")
     except GitError as error:
         if "unknown option" not in error.stderr:
             raise
-        git.run(*command)  # Before 2.36 git ignored those bits unasked.
+        git.run(*command, "--all")  # Before 2.36 git ignored those bits unasked.
 
 
 def remove_staging(repo: Repository, path: str) -> None:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
 from loopctl.git.worktree_add import SET_ASIDE_MARK, remove_staging
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.atomic_files import sync_folder
+from loopctl.system.printable import argument
 from loopctl.worktrees.repair.link_files import point_admin_at, point_folder_at
 
 Progress = Callable[[str], None]
@@ -29,6 +31,10 @@ class StagingFolder:
         self.new_admin = os.path.join(admin_files.admins_folder(store.repo), name)
 
     def __enter__(self) -> "StagingFolder":
+        # A folder that can't be read looks empty, and the repair would otherwise fail only after it had changed git's.
+        if os.path.isdir(self.store.path) and not os.access(self.store.path, os.R_OK | os.W_OK | os.X_OK):
+            hint = f"Run `chmod u+rwx {argument(self.store.path)}`, then the command again."
+            raise LoopctlError(f"{self.store.path} can't be read or written", hint)
         self.clear()
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
         return self
