@@ -102,7 +102,7 @@ def test_installing_its_hooks_writes_nothing_of_claude_codes(box, copy):
     assert command.startswith("exec /bin/sh -c 'set -- madeup stop;")
     assert "claude" not in command.lower()
     assert not list(box.repo.glob(".claude*")) + list(box.home.glob(".claude*"))
-    assert "all 5 hook commands save a checkpoint" in copy("-m", "loopctl", "doctor")
+    assert "all 2 hook commands save a checkpoint" in copy("-m", "loopctl", "doctor")
     copy("-m", "loopctl", "uninstall-hooks")
     assert not (box.home / ".madeup").exists()
 

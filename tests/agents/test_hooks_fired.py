@@ -24,7 +24,9 @@ def test_hooks_installed_once_fire_in_a_linked_worktree(bench):
     assert bench.hooks_seen("start")[0]["source"] == "startup"
     assert bench.hooks_seen("end")[0]["ended"] == "exited"
     assert bench.hooks_seen("compact") == []
-    for event in ("start", "tool", "stop", "end"):
+    assert bench.hooks_seen("command")[0]["command"] == "git status"
+    assert bench.hooks_seen("tool")[0]["is_shell_call"]
+    for event in ("start", "prompt", "command", "tool", "stop", "end"):
         seen = bench.hooks_seen(event)[0]
         assert (seen["conversation"], seen["cwd"], seen["busy"]) == (turn.conversation, str(bench.worktree), False)
         assert seen["pid"] == bench.hooks_seen("start")[0]["pid"] != 0

@@ -15,7 +15,8 @@ def test_work_in_a_linked_worktree_is_saved_and_the_conversation_recorded(bench)
 
     assert (turn.failure, len(bench.real.prompts), failures(box)) == (None, 3, "")
     assert checkpointed(box, "second.txt") == {"two\n"}
-    assert (box.repo / ".git/loopctl/throttle/at-loop-work").exists()
+    has_a_tool_for_writing = bench.agent.name != "codex"  # The scripted Codex writes with shell commands.
+    assert (box.repo / ".git/loopctl/throttle/at-loop-work").exists() == has_a_tool_for_writing
     (conversation,) = all_conversations(find_repository(str(box.repo)))
     assert (conversation.id, conversation.agent) == (turn.conversation, bench.agent.name)
     assert (conversation.worktree, conversation.ended) == (".claude/worktrees/loop-work", "exited")

@@ -46,12 +46,16 @@ def stop_hook(make, files, target):
     ratio(f"Stop hook, 10 of {size} files changed", hook, "jj", jj, target)
     ratio("The same", hook, "the shell recipe", shell)
     if files == 10_000:
-        hook, jj, python = medians(ROUNDS, ours.hook("Stop"), peer.jj(None), ours.job(*BARE_PYTHON))
+        idle = (ours.hook("Stop"), ours.before_command_hook(), peer.jj(None), ours.job(*BARE_PYTHON))
+        hook, before_command, jj, python = medians(ROUNDS, *idle)
         ratio(f"Stop hook, nothing changed, {size}", hook, "jj plus a Python start", jj + python, 1.0)
+        ratio(
+            f"Before-command hook, nothing changed, {size}", before_command, "jj plus a Python start", jj + python, 1.0
+        )
         iterations = itertools.count()
         jobs[0].before = lambda: (ours.edit(), add_ralph(ours.repo, iteration=next(iterations), max_iterations=0))
         hook, jj = medians(ROUNDS, *jobs[:2])
-        ratio(f"Stop hook, 10 of {size} files changed, with a loop's state", hook, "jj", jj, target)
+        ratio(f"Stop hook, 10 of {size} files changed, with a loop's state", hook, "jj", jj, 1.3)
     if files == 100_000:
         shutil.rmtree(ours.repo / ".git/loopctl/worktrees")
         memory(f"Stop hook's peak memory, first run at {size}", jobs[0].peak_megabytes())
@@ -138,8 +142,8 @@ def tasks(make):
 
 BENCHMARKS = {
     "1k": lambda make: stop_hook(make, 1000, None),
-    "10k": lambda make: stop_hook(make, 10_000, 1.5),
-    "100k": lambda make: stop_hook(make, 100_000, 0.9),
+    "10k": lambda make: stop_hook(make, 10_000, 1.0),
+    "100k": lambda make: stop_hook(make, 100_000, 0.45),
     **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, history, driver, tasks)},
 }
 

@@ -54,15 +54,18 @@ class Workload(Sandbox):
             self.settle()
         return self.job(jj, "util", "snapshot", before=before)
 
-    def hook(self, event, before=None, transcript=os.devnull):
+    def hook(self, event, before=None, transcript=os.devnull, **fields):
         """The command that install-hooks wrote, run as Claude Code runs it."""
         if not (settings := self.repo / ".claude/settings.local.json").exists():
             self.loopctl("install-hooks")
         command = json.loads(settings.read_text())["hooks"][event][0]["hooks"][0]["command"]
         payload = {"session_id": "bench", "cwd": str(self.repo), "transcript_path": str(transcript)}
-        stdin = json.dumps(payload | {"hook_event_name": event, "last_assistant_message": "Done."}).encode()
+        stdin = json.dumps(payload | {"hook_event_name": event, "last_assistant_message": "Done."} | fields).encode()
         env = {"CLAUDE_PROJECT_DIR": str(self.repo), "CLAUDE_CODE_SESSION_ID": "bench", "CLAUDE_PID": str(os.getpid())}
         return Job(("sh", "-c", command), self.repo, self.env | env, stdin, before)
+
+    def before_command_hook(self):
+        return self.hook("PreToolUse", tool_name="Bash", tool_input={"command": "make test"})
 
     def add_checkpoints(self, count, worktree):
         configure(self, keep_recent=10**6)

@@ -9,14 +9,16 @@ import subprocess
 import pytest
 
 from loopctl.agents.conversation_registry import load_conversation
-from loopctl.agents.hook_protocol import HOOK_EVENTS
+from loopctl.agents.hook_protocol import BEFORE_ACTING, HOOK_EVENTS
 from loopctl.agents.registry import AGENT_NAMES
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.hooks.failure_log import log_failure
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.repository import find_repository
 from loopctl.system.locks import Lock
-from tests.support.hooks import STATE, add_loop, checkpointed, count_python_starts, failures, fire, loopctl
+from tests.support.hooks import STATE, add_loop, checkpointed, count_python_starts, failures, fire, loopctl, saved_by
+from tests.support.loops import configure
 from tests.support.sandbox import read_tree, wait_for, write_files
 
 ODD_NAME = "a b é 'q' \"$(touch pwned)\" \\ *"
@@ -132,15 +134,95 @@ def test_the_throttle_opens_again(hooked, change):
         assert text in checkpointed(hooked, "new.txt")
 
 
+def call(box, event, tool, cwd=None, command="make"):
+    payload = {"session_id": "talk", "cwd": str(cwd or box.repo), "tool_name": tool, "tool_input": {"command": command}}
+    return fire(box, event, cwd, payload=json.dumps(payload))
+
+
+@pytest.mark.parametrize("place", ["main checkout", "worktree"])
+def test_each_end_of_a_command_is_saved_and_other_tools_stay_throttled(hooked, place):
+    top = hooked.add_worktree() if place == "worktree" else hooked.repo
+    calls = [
+        ("tool", "Write", "saved"),
+        ("tool", "Write", "throttled"),
+        ("command", "Bash", "saved"),
+        ("command", "Bash", "saved"),
+        ("tool", "Write", "saved"),  # A subagent's, while both commands run.
+        ("tool", "Bash", "saved"),
+        ("tool", "Bash", "saved"),
+        ("tool", "Write", "saved"),
+        ("tool", "Write", "throttled"),
+        ("failure", "Write", "saved"),
+    ]
+    for number, (event, tool, expected) in enumerate(calls):
+        write_files(top, {"new.txt": str(number)})
+        call(hooked, event, tool, top / "src")
+        assert (str(number) in checkpointed(hooked, "new.txt")) == (expected == "saved"), number
+    assert failures(hooked) == ""
+
+
+@pytest.mark.parametrize("command", ["rm -rf 'a b' $(touch pwned)\n", "\0 \ud800", 7, "x" * 100_000], ids=range(4))
+def test_any_command_is_saved_before_in_silence(hooked, command):
+    result = call(hooked, "command", "Bash", command=command)
+    assert (result.stdout, result.stderr, failures(hooked)) == ("", "", "")
+    assert checkpointed(hooked, "new.txt") == {"work\n"}
+
+
+@pytest.mark.parametrize("event", BEFORE_ACTING)
+def test_a_save_before_acting_outwaits_a_lock_that_other_hooks_give_up_on(hooked, event):
+    repo = find_repository(str(hooked.repo))
+    script = f'printf %s "$0" | {{ {agent_commands("claude")[event]}\n}}'
+    with WorktreeStore(repo, repo.root).lock(0):
+        hook = hooked.spawn("sh", "-c", script, json.dumps({"session_id": "talk"}))
+        wait_for(lambda: load_conversation(repo, "talk").agent)
+        fire(hooked, "stop")
+    assert hook.wait() == 0
+    assert "stop: Another loopctl process holds" in failures(hooked)
+    assert saved_by(hooked, "new.txt") == {"work\n": f"{event} hook"}
+
+
+@pytest.mark.parametrize("why_not", ["auto_recover is off", "git no longer lists it"])
+def test_an_emptied_worktree_is_left_alone_if_that_may_be_wanted(hooked, why_not):
+    worktree = hooked.add_worktree()
+    fire(hooked, "stop", worktree)
+    shutil.rmtree(worktree)
+    if why_not == "auto_recover is off":
+        configure(hooked, auto_recover=False)
+    else:
+        hooked.git("worktree", "prune")
+    worktree.mkdir()
+
+    assert call(hooked, "command", "Bash", worktree).stdout == ""
+
+    assert list(worktree.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("place", "script", "is_set"),
+    [(".claude/worktrees/a b", "talk/env.sh", True), ("beside-src", "talk/env.sh", False), ("w/a", "own.sh", False)],
+)
+def test_the_ceiling_hides_no_folder_of_the_project_and_goes_into_no_script_of_the_users(hooked, place, script, is_set):
+    hooked.git("worktree", "add", "-q", place, "-b", "side")
+    write_files(hooked.root, {script: ""})
+    worktree = hooked.repo / place
+
+    fire(hooked, "start", worktree, env={"CLAUDE_ENV_FILE": str(hooked.root / script)})
+
+    show = '. "$0"; printenv GIT_CEILING_DIRECTORIES'
+    ceiling = hooked.run("sh", "-c", show, hooked.root / script, env={"GIT_CEILING_DIRECTORIES": "/own"}).stdout
+    assert ceiling == (f"{worktree.parent}:/own\n" if is_set else "/own\n")
+
+
+@pytest.mark.parametrize("event", ["stop", "command"])
 @pytest.mark.parametrize("agent", AGENT_NAMES)
-def test_a_stop_imports_nothing_heavy_and_no_other_agent(hooked, agent):
+def test_a_save_imports_nothing_heavy_and_no_other_agent(hooked, agent, event):
     fire(hooked, "stop")
     write_files(hooked.repo, {"new.txt": "more work\n"})
     count_python_starts(hooked)
     counter = hooked.root / "counting-python"
     counter.write_text(counter.read_text().replace('"$@"', '-X importtime "$@"'))
 
-    imported = {line.rpartition("|")[2].strip() for line in fire(hooked, "stop", agent=agent).stderr.splitlines()}
+    imported = {line.rpartition("|")[2].strip() for line in fire(hooked, event, agent=agent).stderr.splitlines()}
 
     assert "loopctl.hooks.on_agent" in imported
     assert not imported & {

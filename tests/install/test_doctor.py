@@ -28,7 +28,7 @@ def test_a_sound_set_up_is_proved_by_use(box_with_each_git):
 
     report = box.loopctl("doctor").stdout
 
-    for line in ("post-checkout: fires", "all 5 hook commands save a checkpoint", "(files: 4)", "checkpoints use"):
+    for line in ("post-checkout: fires", "all 8 hook commands save a checkpoint", "(files: 4)", "checkpoints use"):
         assert line in report
     assert "work\n" in checkpointed(box, "new.txt")
     assert all_conversations(find_repository(str(box.repo))) == []
@@ -46,7 +46,7 @@ def test_without_hooks_it_says_to_install_them(box, capsys):
         (lambda box: write_script(box.repo / ".git/hooks/post-checkout", "#!/bin/sh\n"), "displaced"),
         (lambda box: (box.repo / ".git/hooks/post-checkout").chmod(0o644), "doesn't fire"),
         (lambda box: box.git("clean", "-ffdx"), "hooks are not installed"),
-        (lambda box: (box.repo / ".git/loopctl/agent-hook").write_text(""), "hooks saved no checkpoint: start, tool"),
+        (lambda box: (box.repo / ".git/loopctl/agent-hook").write_text(""), "hooks saved no checkpoint: start, prompt"),
         (lambda box: fire(box, "stop", payload="{"), "claude stop: its input was not a JSON object"),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from loopctl.checkpoints.history import read_checkpoints
 from loopctl.cli.main import run
 from loopctl.hooks.failure_log import recent_failures
 from loopctl.install.hook_commands import agent_commands
@@ -38,6 +39,17 @@ def checkpointed(box, name):
     refs = box.git("for-each-ref", "--format=%(refname)", "refs/loopctl/").split()
     shown = (box.run("git", "show", f"{ref}{part}:{name}", expect=None) for ref in refs for part in ("", "^3"))
     return {result.stdout for result in shown if result.returncode == 0}
+
+
+def saved_by(box, name):
+    """Each content that this file has in a checkpoint, with the reason for the first checkpoint that has it."""
+    repo = find_repository(str(box.repo))
+    found = {}
+    for checkpoint in reversed(read_checkpoints(repo)):
+        shown = box.run("git", "show", f"{checkpoint.files}:{name}", expect=None)
+        if shown.returncode == 0:
+            found.setdefault(shown.stdout, checkpoint.reason)
+    return found
 
 
 def failures(box):

@@ -1,7 +1,8 @@
 """Define what the driver and the installer need from any agent: its commands, its events and its hook settings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -98,6 +99,14 @@ class Agent(ABC):
     @abstractmethod
     def reader(self) -> Reader: ...
 
+    @contextmanager
+    def hooks_for_turn(self, launch: Launch, hook_commands: Mapping[str, str]) -> Iterator[list[str] | None]:
+        """Have a headless turn that runs in this block fire these hooks, installed or not, and the user's own too.
+
+        It gives the arguments that must follow the user's, or None if the agent would not run the hooks.
+        """
+        yield None
+
     def interactive(self, launch: Launch, prompt: str, hook_commands: Mapping[str, str]) -> Command | None:
         """Return the command that opens the agent's own interface, or None if hooks couldn't drive it.
 
@@ -127,7 +136,10 @@ class Agent(ABC):
         for event, agents_name_for_it in self.hook_events.items():
             if command := hook_commands.get(event):
                 hook = {"type": "command", "command": command, "timeout": self.hook_timeout(event)}
-                entries[agents_name_for_it] = [{"hooks": [hook]}]
+                group: dict[str, object] = {"hooks": [hook]}
+                if event == "command":
+                    group["matcher"] = "|".join(self.hooks.shell_tools)
+                entries[agents_name_for_it] = [group]
         return entries
 
     def hook_timeout(self, event: str) -> int:

@@ -3,7 +3,7 @@
 import os
 import time
 
-from loopctl.agents.json_fields import number, text
+from loopctl.agents.json_fields import number, text, value
 from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.process_identity import is_alive
@@ -29,6 +29,8 @@ class Conversation:
         """Why it ended; empty while it may still be going."""
         self.loop = text(stored, "loop")
         """The key of the loop that loopctl bound to it."""
+        self.saves_before_acting = value(stored, "saves_before_acting") is True
+        """Whether it has fired a hook before a prompt or a command, which an older install lacks."""
 
     @property
     def is_live(self) -> bool:
@@ -44,8 +46,9 @@ class Conversation:
             "worktree": self.worktree,
             "ended": self.ended,
             "loop": self.loop,
+            "saves_before_acting": self.saves_before_acting,
         }
-        unknown = {key: value for key, value in self._stored.items() if key not in known}
+        unknown = {key: field for key, field in self._stored.items() if key not in known}
         return {**known, **unknown}
 
 
@@ -62,13 +65,21 @@ def update_conversation(
     worktree: str | None = None,
     ended: str | None = None,
     loop: str | None = None,
+    saves_before_acting: bool | None = None,
 ) -> Conversation:
     """Change the fields that are given. Most hook runs change none, and then nothing is locked or written."""
-    given = {"agent": agent, "process": process, "worktree": worktree, "ended": ended, "loop": loop}
-    changes = {key: value for key, value in given.items() if value is not None}
+    given = {
+        "agent": agent,
+        "process": process,
+        "worktree": worktree,
+        "ended": ended,
+        "loop": loop,
+        "saves_before_acting": saves_before_acting,
+    }
+    changes = {key: field for key, field in given.items() if field is not None}
     conversation = load_conversation(repo, conversation_id)
     stored = conversation.to_stored()
-    if all(stored[key] == value for key, value in changes.items()):
+    if all(stored[key] == field for key, field in changes.items()):
         return conversation
     with Lock(repo.data("locks", "conversations"), "the conversation records", wait=_LOCK_SECONDS):
         stored = load_conversation(repo, conversation_id).to_stored()

@@ -9,12 +9,21 @@ from loopctl.system.versioned_json import to_json
 
 HOOK_EVENTS = {
     "start": 30,
+    "prompt": 90,  # This and the next wait for any save that is under way.
+    "command": 90,
     "tool": 30,
+    "failure": 30,
     "compact": 30,
     "stop": 3600,  # It may run the user's verify command.
     "end": 30,
 }
 """These are loopctl's hook events, each with the seconds that its hook may take. Installed commands hold the names."""
+
+BEFORE_ACTING = ("prompt", "command")
+"""These fire when a prompt is submitted and before a shell command: the last moments at which work is sure to exist."""
+AFTER_TOOL = ("tool", "failure")
+AROUND_ACTIONS = (*BEFORE_ACTING, *AFTER_TOOL)
+"""The events that only save, and never move a loop."""
 
 _READ_THE_REST = "If this message is cut short, first read the full copy in the file named at its end.\n\n"
 
@@ -33,6 +42,10 @@ class Payload:
         self.transcript = ""
         self.reply = ""
         """At `stop`, the final reply of this turn alone."""
+        self.is_shell_call = False
+        """Before or after a tool call: the tool runs a shell command."""
+        self.command = ""
+        """At `command`, the shell command that is about to run."""
         self.source = ""
         """At `start`: startup, resume, compact or clear."""
         self.pid = 0
@@ -53,6 +66,8 @@ class HookProtocol:
     """The variable in which commands that the agent runs find the id of its conversation."""
     project_variable = ""
     """The variable in which hooks find the folder that the agent was started in."""
+    shell_tools: tuple[str, ...] = ()
+    """The tools that run a shell command, by their names in a payload."""
     hooks_follow_cd = False
     """Whether hooks run wherever the agent has wandered, and so must find the repository by `project_variable`."""
     runs_hooks_with_sh = False
@@ -69,7 +84,10 @@ class HookProtocol:
         payload.transcript = _possible_path(text(sent, "transcript_path"))
         payload.source = text(sent, "source")
         payload.pid = self.agent_pid(payload.conversation)
-        if event == "stop":
+        payload.is_shell_call = text(sent, "tool_name") in self.shell_tools
+        if event == "command":
+            payload.command = text(sent, "tool_input", "command")
+        elif event == "stop":
             payload.busy = bool(items(sent, "background_tasks"))
             payload.prolonged = bool(value(sent, "stop_hook_active"))
             payload.reply = self.final_reply(payload, sent)
@@ -88,6 +106,10 @@ class HookProtocol:
 
     def why_ended(self, payload: Payload, sent: object) -> str:
         return "cleared" if text(sent, "reason") == "clear" else "exited"
+
+    def shell_setup_file(self, conversation: str) -> str:
+        """At `start`, name a script that the agent runs before each of this conversation's commands, if it has one."""
+        return ""
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
         """Return the tokens that a transcript records after `offset`, and the offset to pass next time."""

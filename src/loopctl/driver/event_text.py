@@ -55,6 +55,8 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Stopped the agent that the last driver of {loop_id} left running"]
         case events.FellBackToHeadless(agent_title):
             return [f"{agent_title} can't be opened with loopctl's hooks here, so it runs headless"]
+        case events.CannotSaveBeforeCommands(cause):
+            return [f"Warning: loopctl can't save before the agent's commands: {cause}"]
         case events.Released(ending):
             return [f"Stopped, {ending}"]
         case _:

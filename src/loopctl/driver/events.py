@@ -102,6 +102,10 @@ class FellBackToHeadless(NamedTuple):
     agent_title: str
 
 
+class CannotSaveBeforeCommands(NamedTuple):
+    cause: str
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -129,5 +133,6 @@ Event = (
     | StateRestored
     | LeftoverAgentEnded
     | FellBackToHeadless
+    | CannotSaveBeforeCommands
     | Released
 )

@@ -8,6 +8,7 @@ from loopctl.config import Config
 from loopctl.driver.ending import Ending, stop_unless_active
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import CheckpointFailed, Event, LeftOutOfCheckpoints
+from loopctl.driver.git_ceiling import ceiling_variable
 from loopctl.driver.log import Log
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.loops.locked_editing import editing, editing_record, reread
@@ -80,6 +81,7 @@ class Run:
     def environment(self, step: Step | None = None) -> dict[str, str]:
         """Return the variables for the agent and for the user's commands."""
         variables = {"LOOPCTL_LOOP": self.record.id, "LOOPCTL_OUTBOX": self.record.local.outbox}
+        variables |= ceiling_variable(self.repo, self.worktree)
         if step:
             variables["LOOPCTL_STEP"] = step.name
             variables["LOOPCTL_PROMISE"] = step.promise

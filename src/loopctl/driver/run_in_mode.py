@@ -1,7 +1,6 @@
 """Drive a claimed loop in the mode that was asked for, and release it however that ends."""
 
 import signal
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -19,14 +18,12 @@ from loopctl.driver.options import Options
 from loopctl.driver.prepare_turn import prepare_turn
 from loopctl.driver.release import end_started_processes, release
 from loopctl.driver.run import Run
+from loopctl.driver.turn_hooks import HookCommands
 from loopctl.errors import LoopctlError
 from loopctl.loops.model import Stop
 from loopctl.loops.record.store import load_record
 from loopctl.system.signals import Interrupt, hold_signals
 from loopctl.system.versioned_json import DamagedRecordError
-
-HookCommands = Callable[[str], Mapping[str, str]]
-"""Given an agent's name, makes loopctl's hooks ready for one launch and returns their commands by event."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,8 @@ def _drive(
         drive_interactively(run, agent, hook_commands(agent.name), lease)
         # That returns only if the agent can't be opened with our hooks.
         _fall_back_to_headless(run, agent)
-    return drive_headless(run, agent, take_turn_through_plugin if run.record.plugin_drives else take_turn)
+    take = take_turn_through_plugin if run.record.plugin_drives else take_turn
+    return drive_headless(run, agent, hook_commands, take)
 
 
 def _only_prepare(run: Run, options: Options) -> Outcome:

@@ -2,44 +2,56 @@
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import os
-import time
 
 from loopctl.agents.conversation_registry import Conversation, forget_old_conversations, update_conversation
-from loopctl.agents.hook_protocol import HookProtocol, Payload
+from loopctl.agents.hook_protocol import AROUND_ACTIONS, BEFORE_ACTING, HOOK_EVENTS, HookProtocol, Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
 from loopctl.hooks.failure_guard import Guard
+from loopctl.hooks.fall_through import repair_if_emptied, set_ceiling_for_commands
 from loopctl.hooks.hook_input import read_hook_input
+from loopctl.hooks.throttle import update_throttle
 from loopctl.loops.save_state import save_for_agent
 from loopctl.repository import Repository, find_repository, is_inside
 from loopctl.system.process_identity import BIND, RUN_MARK, identify
 
 _SAVE_SECONDS = 25
+_SAVE_SECONDS_BEFORE_ACTING = HOOK_EVENTS["command"] - 5
 _LOCK_SECONDS = 2.0
+_LOCK_SECONDS_AFTER_COMMAND = 15.0
+_LOCK_SECONDS_BEFORE_ACTING = 60.0
 
 
 def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
     """Return the hook's standard output. `stamp` is the shim's throttle file, for a tool call."""
-    _signal.alarm(_SAVE_SECONDS)
+    _signal.alarm(_SAVE_SECONDS_BEFORE_ACTING if event in BEFORE_ACTING else _SAVE_SECONDS)
     repo = find_repository(guard.data_folder)
     config = guard.load_config(repo)
-    if stamp and not guard.probe:
-        with guard:
-            _start_throttle(stamp, config.hook_throttle_seconds)
     protocol = hooks_of(agent)
     payload = _read_payload(guard, protocol, event)
+    if not guard.probe:
+        with guard:
+            update_throttle(guard.data_folder, stamp, event, payload, config.hook_throttle_seconds)
 
     worktree = None
     with guard:
         worktree = _find_worktree(repo, payload)
     conversation = None
-    if payload.conversation and not guard.probe:
+    if payload.conversation and not guard.probe and not _is_only_for_a_turn(event):
         with guard:
             conversation = _record_conversation(repo, agent, event, payload, worktree)
     if worktree:
         with guard:
-            _save(guard, repo, config, worktree, event)
+            _repair_before_command(guard, repo, config, worktree, event)
+            _save(guard, repo, config, worktree, event, payload)
+    if conversation and conversation.loop and event in AROUND_ACTIONS:
+        with guard:
+            _protect_bound_loop(guard, repo, config, conversation, event, payload)
+    if event == "start" and worktree and conversation and not _has_driver():
+        with guard:
+            if script := protocol.shell_setup_file(conversation.id):
+                set_ceiling_for_commands(repo, worktree, script)
     _signal.alarm(0)  # What follows may run the user's verify command, which has its own time-out.
 
     if conversation is None or not _concerns_loops(event, conversation):
@@ -50,17 +62,14 @@ def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
     return protocol.render_reply(event, carry_on=answer.carry_on, context=answer.context, message=answer.message)
 
 
-def _start_throttle(stamp: str, seconds: int) -> None:
-    """Date two files for the shim, which compares their times with the present: one now, and one at the end."""
-    os.makedirs(os.path.dirname(stamp), exist_ok=True)
-    until = time.time() + seconds if seconds else 0
-    _touch(stamp)
-    _touch(f"{stamp}.until", (until, until))
+def _has_driver() -> bool:
+    """Tell whether a loopctl process started the agent, and so watches its worktree and has set git's ceiling."""
+    return bool(os.environ.get(RUN_MARK) or os.environ.get(BIND))
 
 
-def _touch(path: str, times: tuple[float, float] | None = None) -> None:
-    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666))
-    os.utime(path, times)
+def _is_only_for_a_turn(event: str) -> bool:
+    """A headless driver adds these hooks alone. With none for its start and end, a conversation's record would stay."""
+    return event in AROUND_ACTIONS and bool(os.environ.get(RUN_MARK))
 
 
 def _read_payload(guard: Guard, protocol: HookProtocol, event: str) -> Payload:
@@ -112,15 +121,53 @@ def _record_conversation(
     process = identify(payload.pid) if payload.pid else None
     relative_worktree = repo.relative(worktree) if worktree else None
     conversation = update_conversation(
-        repo, payload.conversation, agent=agent, process=process, worktree=relative_worktree, ended=payload.ended
+        repo,
+        payload.conversation,
+        agent=agent,
+        process=process,
+        worktree=relative_worktree,
+        ended=payload.ended,
+        saves_before_acting=True if event in BEFORE_ACTING else None,
     )
     if event == "start":
         forget_old_conversations(repo)
     return conversation
 
 
-def _save(guard: Guard, repo: Repository, config: Config, worktree: str, event: str) -> None:
-    failures = save_for_agent(repo, config, worktree, reason=f"{event} hook", wait=_LOCK_SECONDS)
+def _protect_bound_loop(
+    guard: Guard, repo: Repository, config: Config, conversation: Conversation, event: str, payload: Payload
+) -> None:
+    """After `resume --here`, an agent may work in its loop's worktree while its hooks name another checkout."""
+    from loopctl.loops.record.store import load_record
+
+    record = load_record(repo, conversation.loop)
+    worktree = repo.absolute(record.seen.worktree)
+    drives_it = record.is_held and record.local.conversation == conversation.id
+    if not drives_it or record.seen.worktree == conversation.worktree or not os.path.isdir(worktree):
+        return
+    _repair_before_command(guard, repo, config, worktree, event)
+    was_saved_with_its_state = record.seen.home == conversation.worktree
+    if not was_saved_with_its_state:
+        _save(guard, repo, config, worktree, event, payload)
+
+
+def _repair_before_command(guard: Guard, repo: Repository, config: Config, worktree: str, event: str) -> None:
+    if event == "command" and not _has_driver():
+        repair_if_emptied(guard, repo, config, worktree, wait=_LOCK_SECONDS_BEFORE_ACTING)
+
+
+def _lock_seconds(event: str, payload: Payload) -> float:
+    """Most saves can be left to the next hook. One beside an action can't, and another save may hold the lock."""
+    if event in BEFORE_ACTING:
+        return _LOCK_SECONDS_BEFORE_ACTING
+    if payload.is_shell_call:
+        return _LOCK_SECONDS_AFTER_COMMAND
+    return _LOCK_SECONDS
+
+
+def _save(guard: Guard, repo: Repository, config: Config, worktree: str, event: str, payload: Payload) -> None:
+    wait = _lock_seconds(event, payload)
+    failures = save_for_agent(repo, config, worktree, reason=f"{event} hook", wait=wait, command=payload.command)
     for failure in failures:
         guard.log(failure)
     # A loop's broken state file is logged, but it stops no checkpoint.

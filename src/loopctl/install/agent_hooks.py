@@ -3,15 +3,20 @@
 import os
 
 from loopctl.agents.base import Agent, Problem
-from loopctl.agents.registry import all_agents
+from loopctl.agents.registry import AGENT_NAMES, agent_named, all_agents
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.hooks_in_settings import Settings
-from loopctl.install.ledger import Entry, Ledger, user_ledger
+from loopctl.install.ledger import Entry, Ledger, clone_ledger_path, read_ledger, user_ledger
 from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.slash_commands import plan_removing_slash_commands, plan_slash_commands
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile, read_text
 from loopctl.system.versioned_json import DamagedRecordError
+
+
+def installed_agents(repo: Repository) -> list[Agent]:
+    names = read_ledger(clone_ledger_path(repo)).get("agents", [])
+    return [agent_named(name) for name in names if name in AGENT_NAMES]
 
 
 def is_shared(repo: Repository, agent: Agent) -> bool:

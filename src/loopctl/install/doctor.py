@@ -12,11 +12,12 @@ from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.program import try_git
 from loopctl.hooks.failure_log import recent_failures
-from loopctl.install.agent_hooks import encoding_problems, read_settings, settings_file
+from loopctl.install.agent_hooks import encoding_problems, installed_agents, read_settings, settings_file
 from loopctl.install.git_hook import plan_git_hook
 from loopctl.install.hook_commands import agent_commands
-from loopctl.install.install import choose_agents, installed_agents
+from loopctl.install.install import choose_agents
 from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path
+from loopctl.install.older_hooks import ADDED_EVENTS, is_older_install
 from loopctl.install.plan import InstallPlan
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.save_state import save_worktree
@@ -35,6 +36,8 @@ class Check:
     finding: str
     remedy: str = ""
     """What the user should do. It is empty when all is well."""
+    advice: str = ""
+    """What the user could gain, though nothing is wrong."""
 
     @property
     def ok(self) -> bool:
@@ -105,7 +108,6 @@ def _check_git_hook(repo: Repository, config: Config, checkout: str) -> Check:
 
 
 def _check_agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterator[Check]:
-    commands = agent_commands(agent.name)
     reinstall = f"Run `loopctl install-hooks --agent {agent.name}`."
     path = settings_file(repo, agent)
     try:
@@ -116,6 +118,12 @@ def _check_agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterato
     if not present:
         yield Check(agent.title, f"hooks are not installed in {repo.shown(path)}", reinstall)
         return
+    commands = {event: command for event, command in agent_commands(agent.name).items() if event in agent.hook_events}
+    if is_older_install(agent, present):
+        # It does all that it did when it was installed, so a script that checks it must not begin to fail.
+        advice = "`loopctl install-hooks` would add the saves before prompts and commands."
+        yield Check(agent.title, "hooks are those of an older loopctl", advice=advice)
+        commands = {event: command for event, command in commands.items() if event not in ADDED_EVENTS}
     altered = [event for event, groups in agent.hook_entries(commands).items() if present.get(event) != groups]
     if altered:
         finding = f"hooks are missing or altered ({', '.join(altered)}) in {repo.shown(path)}"

@@ -12,9 +12,9 @@ from loopctl.checkpoints.history import newest_times
 from loopctl.config import Config
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.hooks.failure_log import LOG_FILES
-from loopctl.install.agent_hooks import is_shared, plan_agent_hooks, plan_removing_agent_hooks
+from loopctl.install.agent_hooks import installed_agents, is_shared, plan_agent_hooks, plan_removing_agent_hooks
 from loopctl.install.git_hook import plan_git_hook, plan_removing_git_hook
-from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path, user_state
+from loopctl.install.ledger import clone_ledger, clone_ledger_path, user_ledger_path, user_state
 from loopctl.install.plan import InstallPlan
 from loopctl.install.shims import plan_removing_shims, plan_shims
 from loopctl.loops.save_state import save_worktree
@@ -26,11 +26,6 @@ _LOCK_SECONDS = 30
 # The hooks keep these in loopctl's folder as they run.
 _HOOKS_OWN_FILES = ("last-checkout", "last-seen")
 _HOOKS_OWN_FOLDERS = ("throttle", "hinted")
-
-
-def installed_agents(repo: Repository) -> list[Agent]:
-    names = read_ledger(clone_ledger_path(repo)).get("agents", [])
-    return [agent_named(name) for name in names if name in AGENT_NAMES]
 
 
 def choose_agents(repo: Repository, names: list[str]) -> list[Agent]:

@@ -15,7 +15,8 @@ from loopctl.driver.options import Options
 from loopctl.driver.plugin_silencing import remove_handed_over_step
 from loopctl.driver.release import end_started_processes
 from loopctl.driver.run import Run
-from loopctl.driver.run_in_mode import HookCommands, Outcome, run_in_mode
+from loopctl.driver.run_in_mode import Outcome, run_in_mode
+from loopctl.driver.turn_hooks import HookCommands
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.locked_editing import editing, replace_lost_record

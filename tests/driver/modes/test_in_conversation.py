@@ -7,8 +7,9 @@ import pytest
 
 from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.repository import find_repository
-from tests.support.loops import ScriptedAgent, add_phases, only_entry, phases_worktree, status_of
-from tests.support.sandbox import wait_for
+from tests.support.hooks import failures, fire, saved_by
+from tests.support.loops import ScriptedAgent, add_phases, add_ralph, only_entry, phases_worktree, status_of
+from tests.support.sandbox import wait_for, write_files
 
 DONE = "<promise>TASK 1 COMPLETE</promise>"
 APPROVED = "<promise>APPROVED</promise>"
@@ -44,6 +45,37 @@ def test_a_failing_verify_sends_the_conversation_back(box, two_tasks):
     assert "3 tests failed" in bound.stop(DONE)["reason"]
     (two_tasks / "fixed").touch()
     assert "TASK 2 COMPLETE" in bound.stop(DONE)["reason"]
+
+
+def before_command_in_main_checkout(box):
+    fire(box, "command", payload=json.dumps({"session_id": "mine", "cwd": str(box.repo)}))
+
+
+@pytest.mark.parametrize("state_lies_in", ["main checkout", "worktree"])
+def test_a_command_from_the_main_checkout_saves_and_repairs_the_loops_worktree(box, state_lies_in):
+    if state_lies_in == "worktree":
+        worktree = box.add_worktree()
+        add_ralph(worktree)
+    else:
+        add_phases(box)
+        worktree = phases_worktree(box)
+    Bound(box)
+    write_files(worktree, {"draft.txt": "draft"})
+    before_command_in_main_checkout(box)
+    assert (saved_by(box, "draft.txt"), failures(box)) == ({"draft": "command hook"}, "")
+
+    (worktree / ".git").unlink()
+    before_command_in_main_checkout(box)
+    assert box.git("rev-parse", "--show-toplevel", cwd=worktree) == str(worktree)
+
+
+@pytest.mark.parametrize("has_the_hook", [False, True])
+def test_here_says_when_nothing_saves_before_commands(box, two_tasks, has_the_hook):
+    prepare_conversation_hooks(find_repository(str(box.repo)), "claude")
+    if has_the_hook:
+        before_command_in_main_checkout(box)
+    said = box.loopctl("resume", "--here", env={"CLAUDE_CODE_SESSION_ID": "mine"}).stderr
+    assert ("can't save before the agent's commands" not in said) == has_the_hook
 
 
 def test_the_hook_finds_its_loop_from_a_subfolder(box, two_tasks):

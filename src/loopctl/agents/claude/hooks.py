@@ -18,6 +18,7 @@ class ClaudeHooks(HookProtocol):
     )
     conversation_variable = "CLAUDE_CODE_SESSION_ID"
     project_variable = "CLAUDE_PROJECT_DIR"
+    shell_tools = ("Bash", "PowerShell", "Monitor")
     hooks_follow_cd = True
     runs_hooks_with_sh = True
     cuts_prompts_past_bytes = 50_000
@@ -36,6 +37,11 @@ class ClaudeHooks(HookProtocol):
         if failure := last_api_failure(payload.transcript):
             return str(failure)
         return super().why_ended(payload, sent)
+
+    def shell_setup_file(self, conversation: str) -> str:
+        path = os.environ.get("CLAUDE_ENV_FILE", "")
+        # Users set this variable too, to a script of their own. Claude Code's is in a folder of the conversation's.
+        return path if conversation in path.split(os.sep) else ""
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
         from loopctl.agents.claude.tokens_and_errors import usage_in

@@ -4,7 +4,8 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from types import MappingProxyType
 
 from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
@@ -14,6 +15,7 @@ from loopctl.agents.claude.hooks import HOOKS
 from loopctl.agents.json_fields import items, table
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, values_of, without
 from loopctl.agents.shared.permissions import ToolCall, allowed_commands, commands_to_allow, nearest_folder, parse_call
+from loopctl.errors import LoopctlError
 from loopctl.system.atomic_files import write_atomic
 
 # Six retries take about half a minute: a blip doesn't end a long turn, and an outage is left to the driver, which
@@ -37,7 +39,10 @@ class Claude(Agent):
     hook_events = MappingProxyType(
         {
             "start": "SessionStart",
+            "prompt": "UserPromptSubmit",
+            "command": "PreToolUse",
             "tool": "PostToolUse",
+            "failure": "PostToolUseFailure",
             "compact": "PreCompact",
             "stop": "Stop",
             "end": "SessionEnd",
@@ -57,12 +62,24 @@ class Claude(Agent):
     def reader(self) -> Reader:
         return ClaudeReader()
 
+    @contextmanager
+    def hooks_for_turn(self, launch: Launch, hook_commands: Mapping[str, str]) -> Iterator[list[str] | None]:
+        users_settings: dict[str, object] = {}
+        with suppress(LoopctlError):  # Claude Code gets the user's flag as it is, and reports what is wrong with it.
+            users_settings = _users_settings(launch)
+        if _hooks_are_off(launch, users_settings):
+            yield None
+        elif has_flag(launch.arguments, "--settings"):
+            # A second --settings would replace the user's, and a merged copy would shift the paths in its permission
+            # rules, which start from the file's own folder.
+            yield self._hooks_as_plugin(launch, hook_commands)
+        else:
+            yield ["--settings", self._write_settings(launch, {}, hook_commands)]
+
     def interactive(self, launch: Launch, prompt: str, hook_commands: Mapping[str, str]) -> Command | None:
         users_settings = _users_settings(launch)
         arguments = without(launch.arguments, "--settings")
-        if users_settings.get("disableAllHooks") or settings.why_hooks_are_off(launch.worktree):
-            return None
-        if has_flag(arguments, *_HOOKS_OFF_FLAGS, *_HEADLESS_FLAGS):
+        if _hooks_are_off(launch, users_settings) or has_flag(arguments, *_HEADLESS_FLAGS):
             return None
         first_message = prompt_argument(prompt)
         if first_message is None:
@@ -110,6 +127,25 @@ class Claude(Agent):
         path = os.path.join(launch.scratch, "claude-settings.json")
         write_atomic(path, json.dumps({**users_settings, "hooks": hooks}).encode(), durable=False, mode=0o600)
         return path
+
+    def _hooks_as_plugin(self, launch: Launch, hook_commands: Mapping[str, str]) -> list[str]:
+        """Return the arguments that load our hooks as a plugin, less installed ones, which would run twice."""
+        may_ignore_installed = has_flag(launch.arguments, "--setting-sources")
+        if not may_ignore_installed:
+            hook_commands = settings.not_installed(launch.worktree, hook_commands)
+        if not hook_commands:
+            return []
+        folder = os.path.join(launch.scratch, "claude-plugin")
+        manifest = {"name": "loopctl", "hooks": self.hook_entries(hook_commands)}
+        path = os.path.join(folder, ".claude-plugin", "plugin.json")
+        write_atomic(path, json.dumps(manifest).encode(), durable=False)
+        return ["--plugin-dir", folder]
+
+
+def _hooks_are_off(launch: Launch, users_settings: dict[str, object]) -> bool:
+    if users_settings.get("disableAllHooks") or has_flag(launch.arguments, *_HOOKS_OFF_FLAGS):
+        return True
+    return bool(settings.why_hooks_are_off(launch.worktree))
 
 
 def _default_options(launch: Launch) -> list[str]:

@@ -2,10 +2,11 @@
 
 import os
 import sys
+from collections.abc import Mapping
 
 from loopctl.agents.base import Problem
 from loopctl.agents.json_fields import parse
-from loopctl.agents.shared.settings_files import read_settings
+from loopctl.agents.shared.settings_files import not_installed_in, read_settings
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.repository import find_repository
 from loopctl.system.text_files import read_text
@@ -35,6 +36,14 @@ def why_hooks_are_off(checkout: str) -> list[Problem]:
     if path := _file_that_disables_hooks(checkout):
         problems.append(Problem(f"{path} sets disableAllHooks", "Remove `disableAllHooks` from that file."))
     return problems
+
+
+def not_installed(checkout: str, hook_commands: Mapping[str, str]) -> dict[str, str]:
+    """Return those of the commands, by event, that no settings file has for this checkout."""
+    missing = dict(hook_commands)
+    for path in _files_strongest_first(checkout):
+        missing = not_installed_in(path, missing)
+    return missing
 
 
 def read_settings_flag(given: str, worktree: str) -> dict[str, object]:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import tomllib
 from collections.abc import Sequence
 
+from loopctl.agents.json_fields import table
 from loopctl.agents.shared.arguments import values_of
 
 
@@ -14,6 +16,17 @@ def codex_home() -> str:
 def settings_in(arguments: Sequence[str]) -> list[str]:
     """Return each `key=value` that these arguments set."""
     return values_of(arguments, "-c", "--config")
+
+
+def hooks_in(arguments: Sequence[str]) -> dict[str, object]:
+    """Return the `hooks` table that these arguments set."""
+    hooks: dict[str, object] = {}
+    for setting in settings_in(arguments):
+        try:
+            hooks |= table(tomllib.loads(setting), "hooks")
+        except tomllib.TOMLDecodeError:
+            continue  # Codex takes such a value as plain text, which is no hook.
+    return hooks
 
 
 def config_option(key: str, setting: object) -> list[str]:

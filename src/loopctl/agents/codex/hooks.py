@@ -14,6 +14,7 @@ class CodexHooks(HookProtocol):
         """,
     )
     conversation_variable = "CODEX_THREAD_ID"
+    shell_tools = ("Bash",)
     cuts_prompts_past_bytes = 10_000
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:

@@ -2,15 +2,17 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import MappingProxyType
 
 from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
 from loopctl.agents.codex import hook_trust
-from loopctl.agents.codex.config_options import codex_home, config_option, settings_in
+from loopctl.agents.codex.config_options import codex_home, config_option, hooks_in, settings_in
 from loopctl.agents.codex.events import CodexReader
 from loopctl.agents.codex.hooks import HOOKS
 from loopctl.agents.codex.sandbox import sandbox_options
+from loopctl.agents.json_fields import items, table
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, repeat_flag, values_of
 from loopctl.agents.shared.permissions import nearest_folder, parse_call
 
@@ -27,6 +29,8 @@ class Codex(Agent):
     hook_events = MappingProxyType(
         {
             "start": "SessionStart",
+            "prompt": "UserPromptSubmit",
+            "command": "PreToolUse",
             "tool": "PostToolUse",
             "compact": "PreCompact",
             "stop": "Stop",
@@ -51,6 +55,10 @@ class Codex(Agent):
 
     def reader(self) -> Reader:
         return CodexReader()
+
+    @contextmanager
+    def hooks_for_turn(self, launch: Launch, hook_commands: Mapping[str, str]) -> Iterator[list[str] | None]:
+        yield self._hooks_for_one_launch(launch, hook_commands)
 
     def interactive(self, launch: Launch, prompt: str, hook_commands: Mapping[str, str]) -> Command | None:
         first_message = prompt_argument(prompt)
@@ -98,15 +106,17 @@ class Codex(Agent):
 
         Nothing is saved, and other hooks stay as they are.
         """
+        # The last --config for a key wins, so ours repeat what the user's own gave.
+        users_hooks = hooks_in(launch.arguments)
         options = []
-        for event, entry in self.hook_entries(hook_commands).items():
-            options += config_option(f"hooks.{event}", entry)
+        for event, groups in self.hook_entries(hook_commands).items():
+            options += config_option(f"hooks.{event}", [*items(users_hooks, event), *groups])
         listed = hook_trust.list_hooks(self.program, launch.worktree, _users_settings(launch) + options)
         ours = hook_trust.hooks_that_run(hook_commands.values(), listed or [])
         state = hook_trust.state_for_one_launch(ours)
         if state is None:
             return None
-        return options + config_option("hooks.state", state)
+        return options + config_option("hooks.state", table(users_hooks, "state") | state)
 
 
 def _options(launch: Launch) -> list[str]:

@@ -15,6 +15,7 @@ class GeminiHooks(HookProtocol):
         """,
     )
     project_variable = "GEMINI_PROJECT_DIR"
+    shell_tools = ("run_shell_command",)
 
     def final_reply(self, payload: Payload, sent: object) -> str:
         """Prefer the transcript: the payload holds every reply since the person spoke, with earlier steps' promises."""

@@ -1,20 +1,23 @@
 """Build Gemini CLI's command line, and say where its hooks are installed.
 
-It takes no hooks for a single launch, so loopctl runs it headless only.
+loopctl runs it headless only.
 """
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import MappingProxyType
 
 from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
 from loopctl.agents.gemini import settings
 from loopctl.agents.gemini.events import GeminiReader
+from loopctl.agents.gemini.extension import linked_extension
 from loopctl.agents.gemini.hooks import HOOKS
 from loopctl.agents.gemini.policy import SHELL_TOOL, displaced_policies, write_policy
 from loopctl.agents.shared.arguments import conversation_id, has_flag, repeat_flag, without
 from loopctl.agents.shared.permissions import ToolCall, commands_to_allow, parse_call
+from loopctl.agents.shared.settings_files import not_installed_in
 
 _EDIT_TOOLS = ("write_file", "replace")
 
@@ -28,6 +31,8 @@ class Gemini(Agent):
     hook_events = MappingProxyType(
         {
             "start": "SessionStart",
+            "prompt": "BeforeAgent",
+            "command": "BeforeTool",
             "tool": "AfterTool",
             "compact": "PreCompress",
             "stop": "AfterAgent",
@@ -52,6 +57,20 @@ class Gemini(Agent):
 
     def reader(self) -> Reader:
         return GeminiReader()
+
+    @contextmanager
+    def hooks_for_turn(self, launch: Launch, hook_commands: Mapping[str, str]) -> Iterator[list[str] | None]:
+        missing = self.hook_entries(not_installed_in(settings.user_file(), hook_commands))
+        if settings.what_disables_hooks(launch.worktree, hook_commands.values()):
+            yield None
+        elif not missing:
+            yield []
+        elif settings.restricts_extensions(launch.worktree):
+            yield None
+        else:
+            with linked_extension(launch.scratch, missing) as name:
+                loads_only_those_named = has_flag(launch.arguments, "--extensions", "-e")
+                yield ["--extensions", name] if loads_only_those_named else []
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
         rules = []

@@ -29,6 +29,14 @@ def listed_in_any_file(checkout: str, *key: str) -> list[object]:
 
 
 def why_hooks_are_off(checkout: str, commands: Collection[str]) -> list[Problem]:
+    problems = what_disables_hooks(checkout, commands)
+    if not _is_trusted(checkout):
+        finding = f"Gemini CLI doesn't trust {checkout}, and runs no hooks there"
+        problems.append(Problem(finding, "Start `gemini` there, and trust the folder."))
+    return problems
+
+
+def what_disables_hooks(checkout: str, commands: Collection[str]) -> list[Problem]:
     problems = []
     if path := _file_that_turns_off(checkout, "hooksConfig", "enabled"):
         remedy = "Remove `hooksConfig.enabled` from that file."
@@ -38,10 +46,11 @@ def why_hooks_are_off(checkout: str, commands: Collection[str]) -> list[Problem]
         if any(text(command) in commands for command in disabled):
             remedy = "Remove them from `hooksConfig.disabled` there."
             problems.append(Problem(f"{path} disables loopctl's hooks", remedy))
-    if not _is_trusted(checkout):
-        finding = f"Gemini CLI doesn't trust {checkout}, and runs no hooks there"
-        problems.append(Problem(finding, "Start `gemini` there, and trust the folder."))
     return problems
+
+
+def restricts_extensions(checkout: str) -> bool:
+    return bool(listed_in_any_file(checkout, "security", "allowedExtensions"))
 
 
 def _is_trusted(checkout: str) -> bool:

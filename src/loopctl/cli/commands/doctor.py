@@ -25,10 +25,18 @@ def command(as_json: JsonFlag = False) -> int:
 
 
 def _lines(check: Check) -> list[str]:
+    if check.advice:
+        return [f"note  {check.subject}: {check.finding}", f"      {check.advice}"]
     if check.ok:
         return [f"ok    {check.subject}: {check.finding}"]
     return [f"FAIL  {check.subject}: {check.finding}", f"      {check.remedy}"]
 
 
 def _as_json(check: Check) -> dict[str, object]:
-    return {"ok": check.ok, "subject": check.subject, "finding": check.finding, "remedy": check.remedy}
+    return {
+        "ok": check.ok,
+        "subject": check.subject,
+        "finding": check.finding,
+        "remedy": check.remedy,
+        "advice": check.advice,
+    }

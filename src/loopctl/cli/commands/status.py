@@ -3,9 +3,17 @@
 from loopctl.cli import output
 from loopctl.cli.common import JsonFlag, open_repository, working_directory
 from loopctl.cli.loop_argument import LoopId, choose_loop
-from loopctl.cli.render.status import loop_json, show_details, show_hook_failures, show_worktree, worktree_json
+from loopctl.cli.render.status import (
+    loop_json,
+    show_details,
+    show_hook_failures,
+    show_older_hooks,
+    show_worktree,
+    worktree_json,
+)
 from loopctl.cli.render.status_table import show_table
 from loopctl.hooks.failure_log import recent_failures
+from loopctl.install.older_hooks import agents_with_older_hooks
 from loopctl.loops.discovery import find_loops
 from loopctl.operations.status import loop_statuses, troubled_worktrees
 
@@ -23,6 +31,7 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
         statuses = loop_statuses(repo, [choose_loop(repo, loop_id, entries)])
         worktrees = []
     failures = recent_failures(repo)
+    with_older_hooks = agents_with_older_hooks(repo)
 
     if as_json:
         output.emit_json(
@@ -30,6 +39,7 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
                 "loops": [loop_json(repo, status) for status in statuses],
                 "worktrees": [worktree_json(worktree, working_directory()) for worktree in worktrees],
                 "hook_failures": failures,
+                "older_hooks": [agent.name for agent in with_older_hooks],
             }
         )
         return
@@ -42,3 +52,4 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
     for worktree in worktrees:
         show_worktree(repo, worktree, working_directory())
     show_hook_failures(failures)
+    show_older_hooks([agent.title for agent in with_older_hooks])

@@ -86,6 +86,12 @@ def show_hook_failures(failures: list[str]) -> None:
         output.say("  loopctl doctor")
 
 
+def show_older_hooks(agent_titles: list[str]) -> None:
+    if agent_titles:
+        output.say("", f"The hooks of {', '.join(agent_titles)} don't save before prompts and commands. To add that:")
+        output.say("  loopctl install-hooks")
+
+
 def why_text(status: LoopStatus) -> str:
     until = status.situation.until
     if not until:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NoReturn
 
-from loopctl.agents.base import Agent, Turn
+from loopctl.agents.base import Agent, Command, Turn
 from loopctl.agents.failure import Failure
 from loopctl.driver import budget, events
 from loopctl.driver.child_process import run_child
@@ -16,34 +16,41 @@ from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finis
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
 from loopctl.driver.run import Run
+from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
 from loopctl.loops.model import Stop
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
 _POLL_SECONDS = 0.2
 
-TakeTurn = Callable[[Run, Agent, PreparedTurn], Decision]
+TakeTurn = Callable[[Run, Agent, PreparedTurn, HookCommands], Decision]
 
 
-def take_turn(run: Run, agent: Agent, prepared: PreparedTurn) -> Decision:
-    turn = run_agent(run, agent, prepared)
+def take_turn(run: Run, agent: Agent, prepared: PreparedTurn, hook_commands: HookCommands) -> Decision:
+    turn = run_agent(run, agent, prepared, hook_commands)
     ensure_worktree(run)
     stop_if_limit_cut_it_off(run, turn)
     return judge(run, agent, prepared, turn)
 
 
-def drive_headless(run: Run, agent: Agent, take: TakeTurn = take_turn) -> NoReturn:
+def drive_headless(run: Run, agent: Agent, hook_commands: HookCommands, take: TakeTurn = take_turn) -> NoReturn:
     """Take turn after turn. Ends by raising Stopped."""
     finish_abandoned_turn(run)
     while True:
-        decision = take(run, agent, prepare_turn(run))
+        decision = take(run, agent, prepare_turn(run), hook_commands)
         if decision.delay:
             _wait(run, decision)
         run.listener.discard_input()
 
 
-def run_agent(run: Run, agent: Agent, prepared: PreparedTurn, *extra_arguments: str) -> Turn:
+def run_agent(
+    run: Run, agent: Agent, prepared: PreparedTurn, hook_commands: HookCommands, *extra_arguments: str
+) -> Turn:
     """Run the agent's process to its end, saving checkpoints meanwhile."""
-    command = agent.headless(launch_for(run, agent, *extra_arguments))
+    with with_saving_hooks(run, agent, launch_for(run, agent, *extra_arguments), hook_commands) as launch:
+        return _run_to_its_end(run, agent, prepared, agent.headless(launch))
+
+
+def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, command: Command) -> Turn:
     reader = agent.reader()
 
     def on_start(identity: str) -> None:

@@ -9,6 +9,7 @@ from loopctl.agents.conversation_registry import (
 from loopctl.agents.registry import conversation_ids_in_environment
 from loopctl.agents.running_processes import conversations_at_work
 from loopctl.driver.ending import Ending
+from loopctl.driver.events import CannotSaveBeforeCommands
 from loopctl.driver.modes import ralph_plugin
 from loopctl.driver.prepare_turn import prepare_turn
 from loopctl.driver.release import release
@@ -50,6 +51,9 @@ def hand_to_conversation(run: Run, conversation: Conversation) -> str:
     if conversation.loop not in ("", record.key):
         _release_earlier_loop(run, conversation)
     update_conversation(run.repo, conversation.id, loop=record.key)
+    if not conversation.saves_before_acting:
+        # No hook can be added to an agent that is running already.
+        run.emit(CannotSaveBeforeCommands("run `loopctl install-hooks`, and go on in a new conversation"))
     return prepared.prompt
 
 

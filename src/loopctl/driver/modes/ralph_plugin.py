@@ -11,6 +11,7 @@ from loopctl.driver.modes import headless
 from loopctl.driver.plugin_silencing import PLUGINS_AGENT
 from loopctl.driver.prepare_turn import PreparedTurn, save_before_turn
 from loopctl.driver.run import Run
+from loopctl.driver.turn_hooks import HookCommands
 from loopctl.errors import UsageError
 from loopctl.loops.formats.ralph import plugin
 from loopctl.loops.model import Loop, Step, Stop
@@ -30,7 +31,7 @@ def hand_over_for_good(loop: Loop, prepared: PreparedTurn, conversation: str) ->
     plugin.hand_over(loop, prepared.step, prepared.prompt, conversation, _NO_LIMIT)
 
 
-def take_turn_through_plugin(run: Run, agent: Agent, prepared: PreparedTurn) -> Decision:
+def take_turn_through_plugin(run: Run, agent: Agent, prepared: PreparedTurn, hook_commands: HookCommands) -> Decision:
     conversation = str(uuid.uuid4())
     with run.edit() as (loop, record):
         plugin.hand_over(loop, prepared.step, prepared.prompt, conversation, _iterations_for(run, prepared.step))
@@ -38,7 +39,7 @@ def take_turn_through_plugin(run: Run, agent: Agent, prepared: PreparedTurn) -> 
     save_before_turn(run)  # Handing over wrote a file, which is none of the turn's work.
 
     iteration_before = plugin.plugin_iteration(run.worktree)
-    turn = headless.run_agent(run, agent, prepared, "--session-id", conversation)
+    turn = headless.run_agent(run, agent, prepared, hook_commands, "--session-id", conversation)
     iteration_after = plugin.plugin_iteration(run.worktree)
     ensure_worktree(run, plugin_drove=True)
     headless.stop_if_limit_cut_it_off(run, turn)
