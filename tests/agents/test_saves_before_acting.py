@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -153,6 +154,22 @@ def test_the_hooks_allow_nothing_and_forbid_nothing(bench, way):
     assert bench.box.git("log", "-1", "--format=%s", "loop/work") == "Allowed"
     assert saved_by(bench.box, "notes.txt") == {"notes\n": "command hook"}
     assert "hook" not in bench.real.prompts[-1].latest.lower()
+
+
+@only("claude")
+def test_the_users_rules_guard_the_same_paths_once_merged_with_our_hooks(bench):
+    settings, guarded = "a [b]/mine.json", bench.worktree / "a [b]/secret.txt"
+    bench.change_settings(bench.worktree / settings, permissions={"deny": ["Edit(/secret.txt)"]})
+    launch = replace(bench.launch, arguments=("--settings", settings))
+    argv = bench.agent.interactive(launch, "Do the task.", bench.hook_commands).argv
+    merged = argv[argv.index("--settings") + 1]
+
+    for value in (settings, merged):
+        replies = (write_file(guarded, "x"), write_file("other.txt", value), say("Done."))
+        bench.turn(*replies, arguments=("--settings", value))
+        assert not guarded.exists(), value
+        assert (bench.worktree / "other.txt").read_text() == value
+        (bench.worktree / "other.txt").unlink()
 
 
 def test_a_driven_turn_keeps_the_users_hooks_and_leaves_nothing_behind(bench):

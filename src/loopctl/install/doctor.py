@@ -17,7 +17,7 @@ from loopctl.install.git_hook import plan_git_hook
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.install import choose_agents
 from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path
-from loopctl.install.older_hooks import ADDED_EVENTS, is_older_install
+from loopctl.install.older_hooks import ADDED_EVENTS, has_older_hooks
 from loopctl.install.plan import InstallPlan
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.save_state import save_worktree
@@ -119,7 +119,7 @@ def _check_agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterato
         yield Check(agent.title, f"hooks are not installed in {repo.shown(path)}", reinstall)
         return
     commands = {event: command for event, command in agent_commands(agent.name).items() if event in agent.hook_events}
-    if is_older_install(agent, present):
+    if has_older_hooks(agent.name, path):
         # It does all that it did when it was installed, so a script that checks it must not begin to fail.
         advice = "`loopctl install-hooks` would add the saves before prompts and commands."
         yield Check(agent.title, "hooks are those of an older loopctl", advice=advice)

@@ -32,6 +32,11 @@ def agent_commands(agent_name: str) -> dict[str, str]:
     return {event: _agent_command(agent_name, event) for event in HOOK_EVENTS}
 
 
+def opening_of_command(agent_name: str, event: str) -> str:
+    """Return the text that tells this command from our others. It holds nothing that JSON or the shell would quote."""
+    return f"set -- {agent_name} {event}; "
+
+
 def manager_line(arguments: str = '"$@"') -> str:
     """Return the line for a post-checkout hook that someone else owns. It does nothing in a clone without loopctl."""
     shim = '"$(git rev-parse --git-common-dir)/loopctl/post-checkout"'
@@ -43,7 +48,7 @@ def _agent_command(agent_name: str, event: str) -> str:
     start = _HERE
     if protocol.hooks_follow_cd:
         start = "${" + protocol.project_variable + "-" + _HERE + "}"
-    script = f"set -- {agent_name} {event}; " + _FIND_AND_SOURCE.format(start=start, shim="agent-hook")
+    script = opening_of_command(agent_name, event) + _FIND_AND_SOURCE.format(start=start, shim="agent-hook")
     if protocol.runs_hooks_with_sh:
         return script
     return f"exec /bin/sh -c {shlex.quote(script)}"

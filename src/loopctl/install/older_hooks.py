@@ -1,31 +1,41 @@
-"""Recognise hooks that were installed before loopctl saved ahead of prompts and commands. They still work."""
+"""Recognise hooks that were installed before loopctl saved ahead of prompts and commands. They still work.
 
-from loopctl.agents.base import Agent
+`status` asks this, so it searches the settings as text, and loads neither the installer nor an agent's launcher.
+"""
+
+import os
+
+from loopctl.agents.registry import hooks_of
 from loopctl.errors import LoopctlError
-from loopctl.install.agent_hooks import installed_agents, read_settings, settings_file
-from loopctl.install.hooks_in_settings import Entries
+from loopctl.install.hook_commands import opening_of_command
+from loopctl.install.ledger import clone_ledger_path, read_ledger, user_ledger_path
 from loopctl.repository import Repository
+from loopctl.system.text_files import read_text
 
 ADDED_EVENTS = ("prompt", "command", "failure")
 
 
-def is_older_install(agent: Agent, present: Entries) -> bool:
-    """Tell whether the agent has hooks of ours, but none of those that were added."""
-    added = [name for event, name in agent.hook_events.items() if event in ADDED_EVENTS]
-    return bool(present and added) and not any(name in present for name in added)
-
-
-def agents_with_older_hooks(repo: Repository) -> list[Agent]:
-    """This only reads files, since `status` asks. One that can't be read is left for `doctor` to report."""
+def has_older_hooks(agent_name: str, settings_path: str) -> bool:
+    """Tell whether the file has this agent's hooks, but none of those that were added."""
     try:
-        agents = installed_agents(repo)
+        settings = read_text(settings_path).text
+    except (LoopctlError, OSError):
+        return False
+    if any(opening_of_command(agent_name, event) in settings for event in ADDED_EVENTS):
+        return False
+    return opening_of_command(agent_name, "stop") in settings and bool(hooks_of(agent_name).shell_tools)
+
+
+def agents_with_older_hooks(repo: Repository) -> list[str]:
+    """Return their names. A damaged ledger is left for `doctor` to report."""
+    try:
+        clone = read_ledger(clone_ledger_path(repo))
+        files = read_ledger(user_ledger_path()).get("files", {}) | clone.get("files", {})
     except (LoopctlError, OSError):
         return []
-    return [agent for agent in agents if is_older_install(agent, _installed_hooks(repo, agent))]
-
-
-def _installed_hooks(repo: Repository, agent: Agent) -> Entries:
-    try:
-        return read_settings(settings_file(repo, agent), agent).our_hooks()
-    except (LoopctlError, OSError):
-        return {}
+    older = []
+    for name in clone.get("agents", []):
+        paths = [os.path.join(repo.root, path) for path, entry in files.items() if entry.get("kind") == name]
+        if any(has_older_hooks(name, path) for path in paths):
+            older.append(name)
+    return older

@@ -14,7 +14,7 @@ def test_other_codex_hooks_keep_the_trust_that_they_had(bench):
     argv = bench.agent.interactive(bench.launch, PROMPT, bench.hook_commands).argv
     options = [f"--config={word}" for word in argv if word.startswith("hooks.")]
     trust = {hook["command"]: hook["trustStatus"] for hook in list_hooks("codex", str(bench.worktree), options)}
-    ours = dict.fromkeys(bench.hook_commands.values(), "trusted")
+    ours = {bench.hook_commands[event]: "trusted" for event in bench.agent.hook_events}
     assert trust == {**ours, "touch trusted": "trusted", "false": "untrusted"}
 
 

@@ -70,8 +70,8 @@ class Claude(Agent):
         if _hooks_are_off(launch, users_settings):
             yield None
         elif has_flag(launch.arguments, "--settings"):
-            # A second --settings would replace the user's, and a merged copy would shift the paths in its permission
-            # rules, which start from the file's own folder.
+            # A second --settings would replace the user's. Unlike a merged copy, a plugin leaves its meaning to
+            # Claude Code, and one mistyped key in it doesn't drop our hooks.
             yield self._hooks_as_plugin(launch, hook_commands)
         else:
             yield ["--settings", self._write_settings(launch, {}, hook_commands)]

@@ -1,11 +1,12 @@
 """Find Claude Code's settings files, and what in them or in the environment turns hooks off."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 
 from loopctl.agents.base import Problem
-from loopctl.agents.json_fields import parse
+from loopctl.agents.json_fields import items, parse, table
 from loopctl.agents.shared.settings_files import not_installed_in, read_settings
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.repository import find_repository
@@ -14,6 +15,8 @@ from loopctl.system.text_files import read_text
 _MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 _MANAGED_FILE = os.path.join(_MANAGED_FOLDER, "managed-settings.json")
 _HOOKS_OFF_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+_RULE_FROM_OWN_FOLDER = re.compile(r"(?P<tool>Read|Edit|Write|NotebookEdit)\((?P<path>/(?!/).*)\)")
+_SPECIAL_IN_A_PATTERN = re.compile(r"[][*?]")
 
 
 def user_file() -> str:
@@ -47,8 +50,12 @@ def not_installed(checkout: str, hook_commands: Mapping[str, str]) -> dict[str, 
 
 
 def read_settings_flag(given: str, worktree: str) -> dict[str, object]:
-    """Read the value of the user's --settings, which is a JSON object or the path of one."""
+    """Read the value of the user's --settings, which is a JSON object or the path of one.
+
+    What it returns can be written to a file in another folder, and still guard the same paths.
+    """
     hint = "Give Claude Code's --settings a JSON object, or a file that holds one."
+    path = ""
     if given.lstrip().startswith("{"):
         settings = parse(given)
     else:
@@ -59,7 +66,24 @@ def read_settings_flag(given: str, worktree: str) -> dict[str, object]:
             raise UsageError(f"The settings file {path} doesn't exist", hint) from None
     if not isinstance(settings, dict):
         raise UsageError(f"--settings {given} is not a JSON object", hint)
+    if path:
+        _anchor_rules(table(settings, "permissions"), os.path.dirname(os.path.realpath(path)))
     return settings
+
+
+def _anchor_rules(permissions: dict[str, object], folder: str) -> None:
+    for kind in ("allow", "ask", "deny"):
+        if rules := items(permissions, kind):
+            permissions[kind] = [_anchored(rule, folder) for rule in rules]
+
+
+def _anchored(rule: object, folder: str) -> object:
+    """Make a rule's path absolute. One slash starts it from the folder of its settings, and two from the root."""
+    match = _RULE_FROM_OWN_FOLDER.fullmatch(rule) if isinstance(rule, str) else None
+    if not match:
+        return rule
+    literal_folder = _SPECIAL_IN_A_PATTERN.sub(r"\\\g<0>", folder.rstrip("/"))
+    return f"{match['tool']}(/{literal_folder}{match['path']})"
 
 
 def _file_that_disables_hooks(checkout: str) -> str | None:

@@ -39,7 +39,7 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
                 "loops": [loop_json(repo, status) for status in statuses],
                 "worktrees": [worktree_json(worktree, working_directory()) for worktree in worktrees],
                 "hook_failures": failures,
-                "older_hooks": [agent.name for agent in with_older_hooks],
+                "older_hooks": with_older_hooks,
             }
         )
         return
@@ -52,4 +52,4 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
     for worktree in worktrees:
         show_worktree(repo, worktree, working_directory())
     show_hook_failures(failures)
-    show_older_hooks([agent.title for agent in with_older_hooks])
+    show_older_hooks(with_older_hooks)

@@ -86,9 +86,9 @@ def show_hook_failures(failures: list[str]) -> None:
         output.say("  loopctl doctor")
 
 
-def show_older_hooks(agent_titles: list[str]) -> None:
-    if agent_titles:
-        output.say("", f"The hooks of {', '.join(agent_titles)} don't save before prompts and commands. To add that:")
+def show_older_hooks(agent_names: list[str]) -> None:
+    if agent_names:
+        output.say("", f"The hooks for {', '.join(agent_names)} don't save before prompts and commands. To add that:")
         output.say("  loopctl install-hooks")
 
 
