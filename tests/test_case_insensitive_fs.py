@@ -10,7 +10,7 @@ from loopctl.repository import real_path
 from tests.support.hooks import checkpointed, failures, fire
 from tests.support.loops import COMMIT, ScriptedAgent, add_session, status_of, worktree_of
 from tests.support.sandbox import write_files
-from tests.support.uncommitted_work import cli, cli_json, repo_of
+from tests.support.uncommitted_work import agent_runs, cli, cli_json, repo_of
 
 COMPOSED = "caf\u00e9"
 DECOMPOSED = "cafe\u0301"
@@ -147,3 +147,16 @@ def test_where_case_matters_each_spelling_is_its_own_worktree(box):
     box.git("worktree", "add", "-q", "--detach", upper)
     assert real_path(str(upper)) == str(upper)
     cli(box, "start", "Do", "--name", "A", "--no-launch")
+
+
+@pytest.mark.parametrize("way_back", ["restore", "undo"])
+@pytest.mark.parametrize(("old", "new"), [("README.md", "readme.md"), ("src/app.py", "src/App.py")])
+def test_a_rename_that_changes_only_case_comes_back(case_insensitive_box, way_back, old, new):
+    box = case_insensitive_box
+    box.git("mv", old, new)
+    write_files(box.repo, {new: "edited\n"})
+    before = box.git("status", "--short")
+    saved = agent_runs(box, box.repo, "git reset -q --hard")
+    cli(box, *(["undo", "--yes"] if way_back == "undo" else ["restore", saved.id]))
+    assert os.path.basename(new) in os.listdir((box.repo / new).parent)
+    assert ((box.repo / new).read_text(), box.git("status", "--short")) == ("edited\n", before)

@@ -86,6 +86,18 @@ def test_an_edit_that_is_destroyed_at_once_is_in_a_checkpoint(bench, way):
 
 
 @each_way
+def test_undo_gives_the_edit_before_a_reset_and_the_one_after_it(bench, way):
+    lost = (write_file("first.txt", "first\n"), shell("echo one >>README.md"), write_file("second.txt", "second\n"))
+    work(bench, way, *lost, shell(DESTROY), write_file("later.txt", "later\n"), shell("echo two >>README.md"))
+
+    assert "git reset --hard" in bench.box.loopctl("undo", "--yes", cwd=bench.worktree).stdout
+
+    names = ("first.txt", "second.txt", "later.txt", "README.md")
+    texts = [(bench.worktree / name).read_text() for name in names]
+    assert texts == ["first\n", "second\n", "later\n", "hello\none\ntwo\n"]
+
+
+@each_way
 def test_each_command_is_followed_by_a_save_even_if_it_fails(bench, way):
     commands = (shell("echo good >result.txt"), shell("echo bad >result.txt; exit 3"))
     work(bench, way, write_file("first.txt", "starts the throttle"), *commands)
@@ -103,10 +115,13 @@ def test_a_hand_edit_between_two_prompts_is_saved_at_the_second(bench):
     first = bench.turn(say("Done."))
     write_files(bench.worktree, {"README.md": "by hand\n"})
 
-    bench.turn(shell(DESTROY), say("Done."), conversation=first.conversation, arguments=ANY_COMMAND[bench.agent.name])
+    replies = (shell(DESTROY), write_file("later.txt", "later\n"), say("Done."))
+    bench.turn(*replies, conversation=first.conversation, arguments=ANY_COMMAND[bench.agent.name])
 
     assert (bench.worktree / "README.md").read_text() == "hello\n"
     assert saved_by(bench.box, "README.md")["by hand\n"] == "prompt hook"
+    bench.box.loopctl("undo", "--yes", cwd=bench.worktree)
+    assert [(bench.worktree / name).read_text() for name in ("README.md", "later.txt")] == ["by hand\n", "later\n"]
 
 
 @only("claude", "codex")

@@ -7,11 +7,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
+from loopctl.config import Config
+from loopctl.loops.save_state import save_worktree
+from loopctl.repository import find_repository
 from tests.bench.timing import WARM_UP_ROUNDS, medians
 from tests.bench.workloads import RECIPE, Workload
 from tests.support.loops import add_ralph
 from tests.support.sandbox import read_tree
 from tests.support.tools import LOOPCTL, link_system_programs
+from tests.support.uncommitted_work import shift_clock
 
 ROUNDS = 31
 BARE_PYTHON = (sys.executable, "-I", "-S", "-c", "pass")
@@ -140,11 +146,36 @@ def tasks(make):
     ratio("`resume --no-launch` of 10,000 tasks", large, "1,000 tasks", small, 10)
 
 
+def night(make):
+    """Six hours pass for this process alone. The database is new random bytes each time, which nothing can compress."""
+    box = make(1000)
+    box.git("config", "gc.auto", "6700")  # git's default, which the sandbox turns off.
+    box.git("config", "gc.autoDetach", "false")
+    repo, before = find_repository(str(box.repo)), disk_mebibytes(box)
+    with pytest.MonkeyPatch.context() as patch:
+        for _ in range(720):
+            shift_clock(patch, 30)
+            box.edit()
+            (box.repo / "app.db").write_bytes(os.urandom(8 * 2**20))
+            save_worktree(repo, Config(), str(box.repo), reason="during turn")
+    added = disk_mebibytes(box) - before
+    warnings = box.run("git", "gc", "--auto").stderr
+    for command in ("commit -qam Night", "gc -q", "gc --auto", "commit -qm Morning --allow-empty"):
+        warnings += box.run("git", *command.split()).stderr
+    work = "A night: 720 saves in six hours, ten source files and an 8 MiB database changing each time"
+    measured = f"{added} MiB added, {'a' if warnings else 'no'} warning from git"
+    row(work, measured, "", "200 MiB and none", added <= 200 and not warnings)
+
+
+def disk_mebibytes(box):
+    return int(box.run("du", "-sm", ".git").stdout.split()[0])
+
+
 BENCHMARKS = {
     "1k": lambda make: stop_hook(make, 1000, None),
     "10k": lambda make: stop_hook(make, 10_000, 1.0),
     "100k": lambda make: stop_hook(make, 100_000, 0.45),
-    **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, history, driver, tasks)},
+    **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, history, driver, tasks, night)},
 }
 
 print("| Work | Measured | Medians | Target |\n|---|---|---|---|")

@@ -8,7 +8,7 @@ import pytest
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.loop_files import read_loop_files
-from loopctl.checkpoints.restore import restore
+from loopctl.checkpoints.restore import apply_changes
 from loopctl.checkpoints.retention import drop_old
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from tests.support.sandbox import write_files
@@ -146,7 +146,7 @@ def interrupt_restore(box, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(restore, "swap_index", die)
+        patch.setattr(apply_changes, "swap_index", die)
         cli(box, "restore", expect=130)
 
 

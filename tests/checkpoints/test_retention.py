@@ -7,7 +7,16 @@ from loopctl.checkpoints.loop_files import read_loop_files
 from loopctl.checkpoints.retention import drop_old, thinned_out
 from loopctl.config import Config
 from tests.support.sandbox import write_files
-from tests.support.uncommitted_work import checkpoint, cli, config_with, delete, destroy, repo_of
+from tests.support.uncommitted_work import (
+    agent_runs,
+    checkpoint,
+    cli,
+    config_with,
+    delete,
+    destroy,
+    repo_of,
+    shift_clock,
+)
 
 HOUR, DAY = 3600, 86400
 
@@ -122,3 +131,92 @@ def test_history_follows_git_worktree_move(box):
     box.git("worktree", "move", worktree, box.root / "moved")
     assert checkpoint(box, box.root / "moved").id == first.id
     assert list(history.newest_times(repo_of(box))) == [str(box.root / "moved")]
+
+
+def keep_saving(box, times=5):
+    for number in range(times):
+        write_files(box.repo, {"counter": f"{number}\n"})
+        checkpoint(box, box.repo)
+    return drop_old(repo_of(box), config_with(keep_recent=1))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git reset -q --hard",
+        "git clean -qfd",
+        "git stash -qu; git stash drop -q",
+        "echo other > new",
+        "git commit -qam mine; git reset -q --hard HEAD~",
+    ],
+)
+def test_the_checkpoint_before_a_loss_stays_for_keep_days(box, command):
+    write_files(box.repo, {"README.md": "edited\n", "new": "work\n"})
+    precious = agent_runs(box, box.repo, command).id
+    assert keep_saving(box) > 0
+    (box.repo / ".git/loopctl/worktrees/main/losses.json").unlink()
+    keep_saving(box)
+    assert precious in ids(box)
+    expire_everything(box)
+    assert precious not in ids(box)
+
+
+def test_a_checkpoint_with_commits_that_a_reset_dropped_stays(box):
+    box.commit({"mine": "work\n"})
+    precious = agent_runs(box, box.repo, "git reset -q --hard HEAD~").id
+    keep_saving(box)
+    assert precious in ids(box)
+
+
+def test_a_checkpoint_with_a_note_stays_for_keep_days(box):
+    cli(box, "checkpoint", "-m", "before the refactoring")
+    [noted] = ids(box)
+    assert keep_saving(box) >= 3
+    assert noted in ids(box)
+    expire_everything(box)
+    assert noted not in ids(box)
+
+
+def test_ordinary_edits_and_commits_keep_nothing(box):
+    for number in range(4):
+        write_files(box.repo, {"README.md": f"hello\nversion {number}\n"})
+        agent_runs(box, box.repo, "git commit -qam work" if number % 2 else "true")
+    drop_old(repo_of(box), config_with(keep_recent=1))
+    assert len(ids(box)) <= 2  # An hour may have struck.
+
+
+def test_a_build_folder_that_comes_and_goes_leaves_no_pile(box):
+    for build in range(15):
+        write_files(box.repo, {f"dist/{build}-{number}.js": str(build) for number in range(30)})
+        agent_runs(box, box.repo, "rm -rf dist")
+    drop_old(repo_of(box), config_with(keep_recent=1))
+    assert len(pinned(box, box.repo)) == 1
+    assert len(ids(box)) <= 13
+
+
+def test_a_pin_for_lost_work_outlasts_later_mass_deletions(box):
+    worktree = box.add_worktree()
+    write_files(worktree, {f"new/{number}": "x" for number in range(30)})
+    lost = checkpoint(box, worktree).id
+    box.git("worktree", "remove", "--force", worktree)
+    box.git("worktree", "add", "-q", worktree, "loop/work")
+    checkpoint(box, worktree)
+    write_files(worktree, {f"dist/{number}": "x" for number in range(30)})
+    agent_runs(box, worktree, "rm -rf dist")
+    assert lost in pinned(box, worktree)
+
+
+def test_saves_after_one_with_the_clock_ahead_show_their_true_age_and_expire(box, monkeypatch):
+    with monkeypatch.context() as patch:
+        shift_clock(patch, 365 * DAY)
+        ahead = checkpoint(box, box.repo).id
+    for number in range(3):
+        write_files(box.repo, {"counter": str(number)})
+        newest = checkpoint(box, box.repo).id
+    shift_clock(monkeypatch, 3 * DAY + HOUR)
+    rows = cli(box, "checkpoints").stdout.splitlines()
+    assert rows[1].split()[:3] == [newest, "3d", "ago"]
+    assert "clock ahead" in rows[-1]
+    assert time.time() - history.newest_times(repo_of(box))[str(box.repo)] > 3 * DAY
+    drop_old(repo_of(box), config_with(keep_days=1))
+    assert ids(box) == [newest, ahead]

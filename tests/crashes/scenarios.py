@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tests.support.loops import add_phases, add_session, phases_worktree
 from tests.support.sandbox import read_tree, write_files
-from tests.support.uncommitted_work import cli, cli_json, destroy, make_work, state_of
+from tests.support.uncommitted_work import agent_runs, cli, cli_json, destroy, make_work, state_of
 
 AGENT = """sh -c 'echo $LOOPCTL_STEP >> "$0"; echo x > "$LOOPCTL_STEP.out" &&
     printf "VERDICT: PASS\\n<promise>%s</promise>" "$LOOPCTL_PROMISE"' """
@@ -86,6 +86,52 @@ def restore(box, log):
         assert state_of(box, worktree) == before
 
     return Scenario(("-C", worktree, "restore", saved["id"]), newer_work_survives, restored)
+
+
+def undo(box, log):
+    worktree = worked_in(box)
+    before = read_tree(worktree)
+    agent_runs(box, worktree, "git reset -q --hard; git clean -qfd")
+    write_files(worktree, {"fresh/file": "a newer file"})
+
+    def all_is_there(seen):
+        assert read_tree(worktree) == before | {"fresh/file": (b"a newer file", False)}
+
+    return Scenario(("-C", worktree, "undo", "--yes"), after_rerun=all_is_there)
+
+
+def recover_half_deleted(box, log):
+    worktree = worked_in(box)
+    box.commit({f"many/{number}": str(number) for number in range(25)}, cwd=worktree)
+    write_files(worktree, {"many/0": "edited", "many/new": "new"})
+    cli(box, "checkpoint", cwd=worktree)
+    before = read_tree(worktree)
+    shutil.rmtree(worktree / "many")
+    cli(box, "checkpoint", cwd=worktree)
+
+    def all_is_back(seen):
+        assert read_tree(worktree) == before
+
+    return Scenario(("recover", worktree), after_rerun=all_is_back)
+
+
+def recover_submodule(box, log):
+    box.git("clone", "-q", box.repo, box.root / "library")
+    box.git("submodule", "-q", "add", box.root / "library", "lib")
+    box.git("commit", "-qm", "library")
+    worktree = box.add_worktree()
+    box.git("submodule", "-q", "update", "--init", cwd=worktree)
+    box.commit({"unpushed": "commit"}, cwd=worktree / "lib")
+    write_files(worktree / "lib", {"README.md": "edited", "staged": "staged"})
+    box.git("add", "staged", cwd=worktree / "lib")
+    cli(box, "checkpoint", cwd=worktree)
+    before = state_of(box, worktree / "lib")
+    destroy(box, worktree)
+
+    def all_is_back(seen):
+        assert state_of(box, worktree / "lib") == before
+
+    return Scenario(("recover", worktree), after_rerun=all_is_back)
 
 
 def resume_tasks(box, log):
@@ -203,7 +249,10 @@ SCENARIOS = {
     "recover deleted": recovery(lambda box, worktree: shutil.rmtree(worktree)),
     "recover destroyed": recovery(destroy),
     "recover unlisted": recovery(lambda box, worktree: shutil.rmtree(box.repo / ".git/worktrees/loop-work")),
+    "recover half-deleted": recover_half_deleted,
+    "recover submodule": recover_submodule,
     "restore": restore,
+    "undo": undo,
     "resume tasks": resume_tasks,
     "resume lost phases": resume_lost_phases,
     "install-hooks": install_hooks,

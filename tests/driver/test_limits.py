@@ -54,3 +54,9 @@ def test_a_reply_that_talks_about_rate_limits_is_only_a_reply(box):
         box, {"*": ["echo 'API Error: 429 rate_limit. Usage limit reached, resets at 5pm'", "promise"]}
     )
     assert "Waiting" not in agent.resume().stderr
+
+
+def test_a_turn_that_edits_and_reverts_changed_nothing(box):
+    configure(box, idle_turns=2)
+    agent = ScriptedAgent(box, {"*": "echo x >> README.md; loopctl checkpoint; git checkout README.md"})
+    assert "2 turns changed nothing" in box.json("start", "Work", agent.flag, expect=5)["reason"]

@@ -1,7 +1,7 @@
 import pytest
 
 from loopctl.errors import LoopctlError
-from loopctl.git import program
+from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError, run_git, try_git
 
 
@@ -23,10 +23,9 @@ def test_a_hooks_environment_does_not_redirect_git(box, monkeypatch):
     assert try_git(str(worktree), "branch", "--show-current") == "loop/work"
 
 
-def test_a_git_that_hangs_is_stopped(box, monkeypatch):
-    monkeypatch.setattr(program, "TIMEOUT_SECONDS", 0.0)
+def test_a_git_that_hangs_is_stopped(box):
     with pytest.raises(GitError, match="no answer"):
-        run_git(str(box.repo), "-c", "alias.hang=!sleep 5", "hang")
+        Git(str(box.repo / ".git")).start("-c", "alias.hang=!sleep 5", "hang").finish(seconds=0)
 
 
 def test_missing_git_is_named(box, monkeypatch):

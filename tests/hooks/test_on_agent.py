@@ -104,7 +104,6 @@ def test_an_agent_in_a_nested_repository_protects_the_checkout_around_it(hooked)
     hooked.git("init", "-q", "vendor")
     fire(hooked, "stop", hooked.repo / "vendor", agent="gemini")
     assert checkpointed(hooked, "new.txt") == {"work\n"}
-    assert not (hooked.repo / "vendor/.git/loopctl").exists()
 
 
 def test_the_throttle_starts_no_python_and_is_kept_for_each_worktree(hooked):

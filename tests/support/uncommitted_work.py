@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import time
 from types import SimpleNamespace
 
 from loopctl.checkpoints.save.occasion import Occasion
@@ -15,6 +16,7 @@ from loopctl.git.program import run_git
 from loopctl.repository import find_repository
 from tests.support.sandbox import read_tree, write_files
 
+_TRUE_TIME = time.time
 TRACKED = {name: f"{name}\n" for name in ("staged", "unstaged", "both", "deleted", "removed", "old-name", "mode")}
 
 
@@ -67,8 +69,25 @@ def checkpoint(box, worktree, loops=None, **settings):
     return save(repo_of(box), config_with(**settings), str(worktree), Occasion("test"), find_loops=lambda: loops or {})
 
 
+def agent_runs(box, worktree, command, *, saves_after=True, **settings):
+    """Run a shell command between the saves that an agent's hooks make. Return the checkpoint from before it."""
+    config = config_with(**settings)
+    before = save(repo_of(box), config, str(worktree), Occasion("command hook", command=command))
+    box.run("sh", "-c", command, cwd=worktree)
+    if saves_after:
+        save(repo_of(box), config, str(worktree), Occasion("tool hook"))
+    return before
+
+
 def saved_files(box, saved):
     return set(box.git("ls-tree", "-r", "-z", "--name-only", f"{saved.id}^4").split("\0")[:-1])
+
+
+def shift_clock(monkeypatch, seconds):
+    """Only this process sees it, so files keep their true times."""
+    now, shifted_now = _TRUE_TIME(), time.time() + seconds
+    monkeypatch.setattr(time, "time", lambda: _TRUE_TIME() + shifted_now - now)
+    monkeypatch.setattr(time, "time_ns", lambda: int(time.time() * 10**9))
 
 
 def delete(worktree):

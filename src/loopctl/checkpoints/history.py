@@ -1,6 +1,6 @@
 """Find checkpoints, and tell which of them hold work that exists nowhere else. Nothing here writes."""
 
-import os
+import time
 
 from loopctl.checkpoints.model import Checkpoint, parse_checkpoint
 from loopctl.checkpoints.newest_cache import NewestSummary, read_newest_cache
@@ -15,7 +15,7 @@ from loopctl.repository import Repository
 
 _SHORTEST_ID = 4
 _THE_USERS_REFS = ("--branches", "--tags", "--remotes")
-_HEADER_AND_BODY = "%(refname) %(objectname) %(parent)%00%(contents:body)%00"
+_HEADER_AND_BODY = "%(refname) %(objectname) %(committerdate:unix) %(parent)%00%(contents:body)%00"
 
 
 class NoSuchCheckpointError(LoopctlError):
@@ -30,11 +30,14 @@ def read_checkpoints(repo: Repository, *refs: str, limit: int = 0) -> list[Check
     fields = Git(repo.common_dir).fields("for-each-ref", *options, *patterns)
     checkpoints = []
     for header, body in zip(fields[::2], fields[1::2], strict=False):
-        ref, commit, *parents = header.split()
-        checkpoint = parse_checkpoint(ref, commit, parents, body)
+        ref, commit, *date_and_parents = header.split()
+        if not date_and_parents:
+            continue  # It is no commit.
+        date, *parents = date_and_parents
+        checkpoint = parse_checkpoint(ref, commit, parents, body, committed_at=int(date))
         if checkpoint:
             checkpoints.append(checkpoint)
-    return sorted(checkpoints, key=lambda checkpoint: checkpoint.time, reverse=True)
+    return sorted(checkpoints, key=lambda checkpoint: time_of(checkpoint.ref), reverse=True)
 
 
 def find_checkpoint(repo: Repository, prefix: str) -> Checkpoint:
@@ -55,6 +58,28 @@ def find_checkpoint(repo: Repository, prefix: str) -> Checkpoint:
     if not found:
         raise NoSuchCheckpointError(prefix)
     return found[0]
+
+
+def hold_the_same(repo: Repository, first_id: str, second_id: str) -> bool:
+    """Tell whether two checkpoints have the same work and the same loop files. If one is missing, they don't."""
+    if first_id == second_id:
+        return bool(first_id)
+    try:
+        first = find_checkpoint(repo, first_id)
+        second = find_checkpoint(repo, second_id)
+    except LoopctlError:
+        return False
+    return first.digest == second.digest and not diff_trees(Git(repo.common_dir), first.extras, second.extras)
+
+
+def checkpoint_at(git: Git, ref: str, commit: str) -> Checkpoint:
+    """Read a checkpoint from its commit, whether or not `ref` points at it."""
+    header, _, body = git.text("log", "-1", "--no-show-signature", "--format=%ct %P%n%b", commit, "--").partition("\n")
+    date, *parents = header.split()
+    checkpoint = parse_checkpoint(ref, commit, parents, body, committed_at=int(date))
+    if checkpoint is None:
+        raise NoSuchCheckpointError(commit)
+    return checkpoint
 
 
 def newest(store: WorktreeStore) -> Checkpoint | None:
@@ -91,8 +116,11 @@ def newest_times(repo: Repository) -> dict[str, float]:
     times = {}
     for store in known_stores(repo):
         summary = _newest_summary(store)
-        if summary:
-            times[store.path] = time_of(summary.ref)
+        if summary is None:
+            continue
+        times[store.path] = time_of(summary.ref)
+        if times[store.path] > time.time() and (last := newest(store)):
+            times[store.path] = last.time  # Its name follows that of one made while the clock was ahead.
     return times
 
 
@@ -101,7 +129,7 @@ def summarise_newest(store: WorktreeStore) -> NewestSummary | None:
     found = newest(store)
     if found is None:
         return None
-    at_risk = bool(found.changes) or found.detached
+    at_risk = bool(found.changes) or found.detached or found.has_nested_work
     return NewestSummary(ref=found.ref, commit=found.commit, digest=found.digest, at_risk=at_risk)
 
 
@@ -147,6 +175,8 @@ def holds_lost_work(store: WorktreeStore) -> bool:
 
 def is_only_copy(git: Git, checkpoint: Checkpoint) -> bool:
     """Tell whether a checkpoint holds a commit that no branch or tag has, or work that was not committed afterwards."""
+    if checkpoint.has_nested_work:
+        return True
     if checkpoint.head and git.text("rev-list", "-1", checkpoint.head, "--not", *_THE_USERS_REFS):
         return True
     if not checkpoint.changes:
@@ -157,16 +187,3 @@ def is_only_copy(git: Git, checkpoint: Checkpoint) -> bool:
             saved_versions.add((path, entry))
     committed = committed_versions(git, *_THE_USERS_REFS, f"^{checkpoint.base}")
     return not saved_versions.issubset(committed)
-
-
-def storage_bytes(repo: Repository) -> int:
-    """Add up the objects that only checkpoints keep, and the worktrees' stores with their private indexes."""
-    only_ours = ("--glob=refs/loopctl/*", "--not", *_THE_USERS_REFS)
-    total = int(Git(repo.common_dir).text("rev-list", "--objects", "--disk-usage", "--missing=allow-any", *only_ours))
-    for parent, _, names in os.walk(repo.data("worktrees")):
-        for name in names:
-            try:
-                total += os.path.getsize(os.path.join(parent, name))
-            except FileNotFoundError:
-                continue
-    return total

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints.stored_format import (
     ADMIN_FOLDER,
     BEFORE_RESTORE,
+    BEFORE_UNDO,
     CHECKPOINT_REFS,
     EXACT_FOLDER,
     ID_LENGTH,
@@ -16,13 +17,18 @@ from loopctl.checkpoints.stored_format import (
 )
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
+from loopctl.git.relative_paths import is_in_listed_folder
 from loopctl.system.versioned_json import FORMAT_VERSION, NewerFormatError
+
+_CLOCK_TOLERANCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     ref: str
     commit: str
+    time: float
+    """When it was made. It is the refs' names that give the order, since a clock can be set back."""
     base: str
     """The commit that its changes are against: `head`, or an empty one before the first commit."""
     index: str
@@ -42,14 +48,23 @@ class Checkpoint:
     message: str = ""
     digest: str = ""
     """Equal for two checkpoints of the same state."""
+    previous: str = ""
+    """The commit of the checkpoint that was the newest when this one was made. The first release stored none."""
+    step: str = ""
+    command: str = ""
+    """The shell command that an agent was about to run."""
+    after_command: str = ""
+    """The one that it had run since the last save."""
+    follows_reset: bool = False
+    """Whether git had reset the worktree or checked a branch out since the last save."""
+    undid: str = ""
+    """The commit of the checkpoint whose lost work `undo` had just brought back."""
+    has_nested_work: bool = False
+    """Whether a repository inside the worktree had uncommitted work, or commits that no remote has."""
 
     @property
     def id(self) -> str:
         return self.commit[:ID_LENGTH]
-
-    @property
-    def time(self) -> float:
-        return time_of(self.ref)
 
     @property
     def key(self) -> str:
@@ -59,7 +74,7 @@ class Checkpoint:
     @property
     def is_by_product_of_restore(self) -> bool:
         """Whether a restore saved it on the side, so that it is no state that the user worked in or asked for."""
-        return self.reason in (BEFORE_RESTORE, PARTLY_RESTORED)
+        return self.reason in (BEFORE_RESTORE, BEFORE_UNDO, PARTLY_RESTORED)
 
 
 @dataclass(frozen=True)
@@ -80,13 +95,15 @@ class Extras:
     """The very bytes of the files that git converted as it stored them."""
     admin: dict[str, str]
     """Files from the git dir: an unfinished operation, and the sparse-checkout patterns."""
+    nested: dict[str, str]
+    """Each repository inside the worktree, with the id of the blob that `read_copy` reads."""
 
     @property
     def has_marks(self) -> bool:
         return bool(self.intent_to_add or self.assume_unchanged or self.skip_worktree)
 
 
-def parse_checkpoint(ref: str, commit: str, parents: list[str], body: str) -> Checkpoint | None:
+def parse_checkpoint(ref: str, commit: str, parents: list[str], body: str, committed_at: float) -> Checkpoint | None:
     """Read a checkpoint from its commit's parents and message body. Return None if loopctl did not write it."""
     try:
         summary = json.loads(body)
@@ -98,6 +115,7 @@ def parse_checkpoint(ref: str, commit: str, parents: list[str], body: str) -> Ch
         return Checkpoint(
             ref=ref,
             commit=commit,
+            time=_true_time(ref, committed_at),
             base=base,
             index=index,
             files=files,
@@ -110,9 +128,24 @@ def parse_checkpoint(ref: str, commit: str, parents: list[str], body: str) -> Ch
             reason=summary.get("reason", ""),
             message=summary.get("message", ""),
             digest=summary.get("digest", ""),
+            previous=summary.get("previous", ""),
+            step=summary.get("step", ""),
+            command=summary.get("command", ""),
+            after_command=summary.get("after_command", ""),
+            follows_reset=summary.get("follows_reset", False),
+            undid=summary.get("undid", ""),
+            has_nested_work=summary.get("nested_work", False),
         )
     except (ValueError, KeyError, TypeError):
         return None
+
+
+def _true_time(ref: str, committed_at: float) -> float:
+    """Return the time in the ref's name, unless that had to follow the name of one made while the clock was ahead."""
+    named = time_of(ref)
+    if named - committed_at < _CLOCK_TOLERANCE_SECONDS:
+        return named
+    return committed_at + named % 1
 
 
 def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
@@ -129,7 +162,16 @@ def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
         left_out=manifest["left_out"],
         exact=_entries_below(EXACT_FOLDER, entries),
         admin=_entries_below(ADMIN_FOLDER, entries),
+        nested=manifest.get("nested", {}),
     )
+
+
+def was_left_out(left_out: dict[str, str], path: str, entry: str) -> bool:
+    """Tell whether a checkpoint has no word on a file, whose entry in it is `entry`, because it left that file out."""
+    if path in left_out:
+        return True
+    # A folder that is named as left out may have been saved in part.
+    return not entry and is_in_listed_folder(path, left_out)
 
 
 def _entries_below(folder: str, entries: dict[str, str]) -> dict[str, str]:

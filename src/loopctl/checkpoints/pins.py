@@ -9,9 +9,31 @@ from loopctl.checkpoints.worktree_store import PATH_FILE, RECORD_FILE, WorktreeS
 from loopctl.git.admin_files import git_dir_of
 from loopctl.git.refs import change_refs, list_refs
 
+_DELETION_PIN = "deletion_pin"
+
 
 def pin(store: WorktreeStore, ref: str, commit: str) -> None:
+    if commit == pinned_before_mass_deletion(store):
+        store.note(**{_DELETION_PIN: ""})
     change_refs(store.repo, store.git(), {pin_ref(ref): commit})
+
+
+def pin_before_mass_deletion(store: WorktreeStore, ref: str, commit: str) -> None:
+    """Pin a checkpoint in place of the last one that was pinned for this, which retention then keeps for its time.
+
+    Otherwise a build folder that comes and goes would leave a pin each time.
+    """
+    if list_refs(store.git(), pin_ref(ref)):
+        return  # It is pinned for a reason that the next deletion doesn't end.
+    pin(store, ref, commit)
+    if earlier := pinned_before_mass_deletion(store):
+        unpin(store, earlier)
+    store.note(**{_DELETION_PIN: commit})
+
+
+def pinned_before_mass_deletion(store: WorktreeStore) -> str:
+    commit = store.record().stored.get(_DELETION_PIN)
+    return commit if isinstance(commit, str) else ""
 
 
 def unpin(store: WorktreeStore, commit: str) -> None:

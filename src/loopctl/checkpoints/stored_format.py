@@ -16,12 +16,18 @@ LOOP_REFS = "refs/loopctl/loops/"
 MANIFEST = "manifest.json"
 EXACT_FOLDER = "exact"
 ADMIN_FOLDER = "admin"
+NESTED_FOLDER = "nested"
 
 # These reasons for a checkpoint have a meaning to loopctl. Any other is only shown.
 MANUAL = "manual"
 BEFORE_RESTORE = "before restore"
 PARTLY_RESTORED = "partly restored"
 RESTORED = "restored"
+BEFORE_UNDO = "before undo"
+UNDONE = "undo"
+DURING_TURN = "during turn"
+CLEAN = "clean"
+BEFORE_REMOVAL = "before removal"
 
 
 def checkpoint_ref(folder: str, milliseconds: int) -> str:

@@ -1,6 +1,5 @@
 """The ID argument: completing it, and asking which loop when it is left out."""
 
-import os
 import re
 import sys
 from typing import Annotated
@@ -12,7 +11,7 @@ from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError
 from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.selection import label_of, select
-from loopctl.repository import Repository, find_repository
+from loopctl.repository import Repository, find_repository, real_path
 
 
 def complete_id(incomplete: str) -> list[str]:
@@ -33,7 +32,7 @@ LoopId = Annotated[
 def choose_loop(repo: Repository, wanted: str | None, entries: list[LoopEntry] | None = None) -> LoopEntry:
     if entries is None:
         entries = find_loops(repo)
-    return select(repo, entries, wanted, _ask_which, os.path.realpath(working_directory()))
+    return select(repo, entries, wanted, _ask_which, real_path(working_directory()))
 
 
 def _ask_which(candidates: list[LoopEntry]) -> LoopEntry | None:

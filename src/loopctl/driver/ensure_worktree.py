@@ -2,6 +2,7 @@
 
 import os
 
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.ending import Stopped
 from loopctl.driver.events import CommandFailed, RepairProgressed, SetupBegan, StateRestored, WorktreeRepaired
 from loopctl.driver.run import Run
@@ -10,11 +11,17 @@ from loopctl.loops.discovery import Loss
 from loopctl.loops.locked_editing import LostStateError, recorded_class, reread
 from loopctl.loops.model import Loop, Stop
 from loopctl.loops.restore_state import recall_documents, restore_state
+from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
+from loopctl.worktrees.excused_files import excuse, note_put_back, were_put_back_last
 from loopctl.worktrees.repair.repair import repair
 from loopctl.worktrees.same_worktree import ensure_identity, is_same_worktree
 
 _SETUP_LINES_SHOWN = 20
+_FILES_WERE_PUT_BACK = (
+    "{count} tracked files were gone from the worktree, so loopctl put them back. "
+    "If the step needs them deleted, delete them with `git rm`."
+)
 
 
 def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
@@ -22,8 +29,7 @@ def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
 
     With `plugin_drove`, a missing state file is no news: the plugin deletes it however its turns end.
     """
-    # After a deletion, the agent's next write makes a plain folder at the worktree's path, which is ours to claim.
-    diagnosis = diagnose(run.repo, run.worktree, run.record.seen.branch, claim=True)
+    diagnosis = _diagnose(run)
     path = run.worktree
     if not diagnosis.healthy:
         receipt = repair(run.repo, run.config, diagnosis, progress=lambda text: run.emit(RepairProgressed(text)))
@@ -36,6 +42,9 @@ def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
         with run.edit() as (loop, _):
             loop.move_worktree(path)
             recall_documents(run.repo, loop)
+    if diagnosis.damage is Damage.HALF_DELETED:
+        with run.edit_record() as record:
+            record.note_files_put_back(_FILES_WERE_PUT_BACK.format(count=len(diagnosis.missing)))
     verify_worktree(run.repo, path, run.record.seen.branch)
     return not diagnosis.healthy
 
@@ -55,6 +64,20 @@ def set_up_worktree(run: Run) -> None:
 def was_recreated(run: Run) -> bool:
     """Whether the worktree is gone, or is another than the one in which the turn began."""
     return not is_same_worktree(run.repo, run.worktree, run.record.local.set_up_for)
+
+
+def _diagnose(run: Run) -> Diagnosis:
+    """Diagnose the worktree. An agent that repeats a deletion after being told means it, unless most files go."""
+    # After a deletion, the agent's next write makes a plain folder at the worktree's path, which is ours to claim.
+    diagnosis = diagnose(run.repo, run.worktree, run.record.seen.branch, claim=True, check_files=True)
+    if diagnosis.damage is not Damage.HALF_DELETED:
+        return diagnosis
+    store = WorktreeStore(run.repo, run.worktree)
+    if were_put_back_last(store, diagnosis.missing) and not diagnosis.lacks_most_files:
+        excuse(store, diagnosis.missing)
+        return diagnose(run.repo, run.worktree, run.record.seen.branch)
+    note_put_back(store, diagnosis.missing)
+    return diagnosis
 
 
 def _ensure_state(run: Run, *, worktree_was_damaged: bool, plugin_drove: bool) -> Loop:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from loopctl.agents.base import Turn
 from loopctl.agents.failure import Failure
+from loopctl.checkpoints.history import hold_the_same
 from loopctl.driver import outbox, reply_tags
 from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
 from loopctl.driver.ending import Stopped, stop_unless_active
@@ -86,11 +87,12 @@ def _gather_facts(
     run: Run, prepared: PreparedTurn, turn: Turn, result: TurnResult, checkpoint_id: str, *, ticked: bool
 ) -> Facts:
     """Read the reply and, where it promises, run the verify commands."""
+    if not turn.failure and was_recreated(run):
+        turn = replace(turn, failure=Failure.CRASH, detail="much of the worktree was deleted during the turn")
     blocked = reply_tags.blocked_reason(turn.reply, prepared.prompt)
     claims_completion = ticked or reply_tags.holds_promise(turn.reply, prepared.step.promise, prepared.prompt)
     promised = claims_completion and not turn.failure
-    # Without a checkpoint there is no telling, and a loop must not be stopped as stalled on a guess.
-    changed = not checkpoint_id or checkpoint_id != run.record.local.checkpoint_before_turn
+    changed = not hold_the_same(run.repo, checkpoint_id, run.record.local.checkpoint_before_turn)
 
     objection = ""
     if promised and not blocked:

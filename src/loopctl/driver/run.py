@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from loopctl.checkpoints.stored_format import DURING_TURN
 from loopctl.config import Config
 from loopctl.driver.ending import Ending, stop_unless_active
 from loopctl.driver.event_listener import Listener
@@ -107,7 +108,7 @@ class Run:
     def checkpoint_if_due(self) -> None:
         interval = self.config.checkpoint_seconds
         if interval and time.monotonic() - self._saved_at >= interval:
-            self.checkpoint("during turn")
+            self.checkpoint(DURING_TURN)
 
     def _insist_on_same_holder(self, stored: Record) -> None:
         if not stored.has_same_holder(self.record):

@@ -4,7 +4,6 @@ import os
 import time
 
 from loopctl.git.plumbing import WITHOUT_FLUSH, Git, quote_path
-from loopctl.git.program import GitError
 
 # Commits are built on this name, which is reset before the end and so never becomes a ref.
 _WORKBENCH = "refs/loopctl/workbench"
@@ -27,6 +26,8 @@ class FastImport:
 
     def __exit__(self, *exception: object) -> None:
         self._process.abandon()
+        if self._process.exit_code:
+            self._remove_crash_report()
 
     def blob(self, content: bytes) -> None:
         self._add_lines("blob")
@@ -64,13 +65,12 @@ class FastImport:
         for ref, target in refs.items():
             self._add_lines(f"reset {ref}", f"from {target}", "")
         self._add_lines(f"get-mark {mark}", "done")
-        try:
-            return self._process.finish(b"".join(self._stream)).decode().strip()
-        except GitError:
-            crash_report = os.path.join(self._git_dir, f"fast_import_crash_{self._process.pid}")
-            if os.path.exists(crash_report):
-                os.unlink(crash_report)
-            raise
+        return self._process.finish(b"".join(self._stream)).decode().strip()
+
+    def _remove_crash_report(self) -> None:
+        crash_report = os.path.join(self._git_dir, f"fast_import_crash_{self._process.pid}")
+        if os.path.exists(crash_report):
+            os.unlink(crash_report)
 
     def _add_layer(self, layer: dict[str, str]) -> None:
         deletions = [f"D {quote_path(path)}" for path, entry in layer.items() if not entry]

@@ -4,7 +4,7 @@ import os
 
 from loopctl.errors import LoopctlError
 from loopctl.git.plumbing import Git, join_fields
-from loopctl.system.atomic_files import sync_folder
+from loopctl.system.atomic_files import sync_file, sync_folder
 
 DRAFT = "index.loopctl"
 """The draft's name in the git dir."""
@@ -86,7 +86,7 @@ def _take_lock_with(draft: str, lock: str) -> None:
 
 def _sync_file(path: str) -> None:
     with open(path, "rb") as file:
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
 
 
 def _changed_meanwhile() -> LoopctlError:

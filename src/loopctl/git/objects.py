@@ -1,9 +1,8 @@
 """Read trees, blobs and their differences. An entry is "<mode> <object id>", or "" where there is no file."""
 
-import os
 from collections.abc import Iterator
 
-from loopctl.git.plumbing import Git
+from loopctl.git.plumbing import Git, as_lines
 from loopctl.git.program import GitError
 from loopctl.git.status import entry
 
@@ -59,6 +58,17 @@ def _raw_changes(git: Git, command: str, *args: str, input: bytes = b"") -> Iter
         yield path, (entry(old_mode, old_id), entry(new_mode, new_id))
 
 
+def index_entries(git: Git, *paths: str) -> dict[str, str]:
+    """Map each path in the index that is in no conflict, or only those below the given paths, to its entry."""
+    entries = {}
+    for line in git.fields("--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths):
+        header, _, path = line.partition("\t")
+        staged_entry, _, stage = header.rpartition(" ")
+        if stage == "0":
+            entries[path] = staged_entry
+    return entries
+
+
 def index_conflicts(git: Git) -> dict[str, list[str]]:
     """Map each conflicted path to its entries in stages 1, 2 and 3."""
     conflicts: dict[str, list[str]] = {}
@@ -70,18 +80,30 @@ def index_conflicts(git: Git) -> dict[str, list[str]]:
     return conflicts
 
 
+def blob_sizes(git: Git, object_ids: list[str]) -> dict[str, int]:
+    """Return the size of each of these objects that the repository has."""
+    if not object_ids:
+        return {}
+    sizes = git.text("cat-file", "--batch-check=%(objectsize)", input=as_lines(object_ids)).splitlines()
+    return {object_id: int(size) for object_id, size in zip(object_ids, sizes, strict=True) if size.isdigit()}
+
+
+def read_small_blobs(git: Git, object_ids: list[str], most_bytes: int) -> dict[str, bytes]:
+    """Return the content of those blobs that are there and no larger than this, by id."""
+    small = [object_id for object_id, size in blob_sizes(git, object_ids).items() if size <= most_bytes]
+    return dict(zip(small, read_blobs(git, small), strict=True))
+
+
 def read_blobs(git: Git, object_ids: list[str]) -> Iterator[bytes]:
     """Yield the blobs' contents in order, with only a few megabytes in memory at a time."""
-    if not object_ids:
-        return
-    sizes = git.text("cat-file", "--batch-check=%(objectsize)", input=_lines(object_ids)).splitlines()
+    sizes = blob_sizes(git, object_ids)
     batch: list[str] = []
     batch_bytes = 0
-    for object_id, size in zip(object_ids, sizes, strict=True):
-        if not size.isdigit():
+    for object_id in object_ids:
+        if object_id not in sizes:
             raise GitError("cat-file", f"the object {object_id} is missing")
         batch.append(object_id)
-        batch_bytes += int(size)
+        batch_bytes += sizes[object_id]
         if batch_bytes > _BATCH_BYTES:
             yield from _read_batch(git, batch)
             batch = []
@@ -92,14 +114,10 @@ def read_blobs(git: Git, object_ids: list[str]) -> Iterator[bytes]:
 
 def _read_batch(git: Git, object_ids: list[str]) -> Iterator[bytes]:
     # For each object git prints a line with its size, then its content and a newline.
-    output = git.run("cat-file", "--batch=%(objectsize)", input=_lines(object_ids))
+    output = git.run("cat-file", "--batch=%(objectsize)", input=as_lines(object_ids))
     position = 0
     for _ in object_ids:
         start = output.index(b"\n", position) + 1
         size = int(output[position:start])
         yield output[start : start + size]
         position = start + size + 1
-
-
-def _lines(words: list[str]) -> bytes:
-    return os.fsencode("".join(f"{word}\n" for word in words))

@@ -60,6 +60,12 @@ class Git:
         other.env = {**self.env, **env}
         return other
 
+    def elsewhere(self, work_tree: str) -> "Git":
+        """Return a copy that works on the files in another folder."""
+        other = self.using(GIT_WORK_TREE=work_tree)
+        other.work_tree = work_tree
+        return other
+
     def start(self, *args: str, sheltered: bool = False) -> GitProcess:
         return GitProcess(self.work_tree or self.git_dir, (*_OPTIONS, *args), self.env, self._hold, sheltered)
 
@@ -113,6 +119,10 @@ def split_fields(output: bytes) -> list[str]:
 
 def join_fields(fields: list[str]) -> bytes:
     return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+def as_lines(words: list[str]) -> bytes:
+    return os.fsencode("".join(f"{word}\n" for word in words))
 
 
 def quote_path(path: str) -> str:

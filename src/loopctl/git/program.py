@@ -61,6 +61,14 @@ class GitError(LoopctlError):
             hint = "Mend that, then run the command again."
         super().__init__(f"`git {command}` failed: {stderr}", hint)
 
+    @property
+    def last_line(self) -> str:
+        return self.stderr.rpartition("\n")[2]
+
+
+class GitTimeoutError(GitError):
+    pass
+
 
 def clean_environment() -> dict[str, str]:
     """Return our environment without the variables that would point git somewhere else."""
@@ -95,6 +103,7 @@ class GitProcess:
         self, cwd: str, args: tuple[str, ...], env: dict[str, str], hold: int | None = None, sheltered: bool = False
     ) -> None:
         self.command = _subcommand(args)
+        self._is_sheltered = sheltered
         self.exit_code: int | None = None
         self.stdout = b""
         self.stderr = b""
@@ -122,10 +131,10 @@ class GitProcess:
     def __exit__(self, *exception: object) -> None:
         self.abandon()
 
-    def finish(self, input: bytes = b"", *, check: bool = True) -> bytes:
+    def finish(self, input: bytes = b"", *, check: bool = True, seconds: float = TIMEOUT_SECONDS) -> bytes:
         """Send the input, wait for git to end and return its output. With `check`, a failure raises GitError."""
         try:
-            self._exchange(memoryview(input))
+            self._exchange(memoryview(input), seconds)
         except BaseException:
             self.abandon()
             raise
@@ -137,17 +146,29 @@ class GitProcess:
 
     def abandon(self) -> None:
         """End git if it is still running. SIGTERM comes first, because it lets git remove its lock files."""
-        if self.exit_code is not None:
-            return
-        os.kill(self.pid, _SIGTERM)
+        if self._is_sheltered and self._in in self._open_pipes:
+            # At the end of its input it stops by itself, and only then does fast-import remove its temporary pack.
+            self._open_pipes.remove(self._in)
+            os.close(self._in)
+        if self._is_sheltered:
+            self._wait(_GRACE_SECONDS)
+        if self.exit_code is None:
+            os.kill(self.pid, _SIGTERM)
         self._close_pipes()
-        deadline = time.monotonic() + _GRACE_SECONDS
+        if not self._wait(_GRACE_SECONDS):
+            os.kill(self.pid, _SIGKILL)
+            self._reap()
+
+    def _wait(self, seconds: float) -> bool:
+        """Return whether git ends within this time."""
+        deadline = time.monotonic() + seconds
         while not self._reap(os.WNOHANG):
             if time.monotonic() > deadline:
-                os.kill(self.pid, _SIGKILL)
+                return False
             time.sleep(0.001)
+        return True
 
-    def _exchange(self, unsent: memoryview) -> None:
+    def _exchange(self, unsent: memoryview, seconds: float) -> None:
         """Write and read at the same time until every pipe is closed, so that a full pipe blocks neither side."""
         received: dict[int, list[bytes]] = {self._out: [], self._err: []}
         poller = select.poll()
@@ -155,7 +176,7 @@ class GitProcess:
         poller.register(self._out, select.POLLIN)
         poller.register(self._err, select.POLLIN)
         os.set_blocking(self._in, False)
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline = time.monotonic() + seconds
         while self._open_pipes:
             ready = poller.poll(_POLL_MILLISECONDS if self.exit_code is None else 0)
             if not ready:
@@ -180,7 +201,7 @@ class GitProcess:
             # A daemon that git started may keep a pipe open after git itself has ended.
             self._close_pipes()
         elif not self._reap(os.WNOHANG) and time.monotonic() > deadline:
-            raise GitError(self.command, f"no answer in {TIMEOUT_SECONDS:.0f} s")
+            raise GitTimeoutError(self.command, "it gave no answer in time")
 
     def _send(self, unsent: memoryview) -> memoryview:
         """Write as much as the pipe takes, and return what is still to send."""

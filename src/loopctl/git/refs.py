@@ -1,4 +1,4 @@
-"""List and change loopctl's own refs."""
+"""List refs, and change loopctl's own."""
 
 import os
 import time
@@ -9,6 +9,7 @@ from loopctl.repository import Repository
 
 # git holds a ref's lock for milliseconds.
 _STALE_SECONDS = 1.0
+_LONGEST_PACKING_SECONDS = 600
 
 
 def list_refs(git: Git, *prefixes: str) -> dict[str, str]:
@@ -18,6 +19,13 @@ def list_refs(git: Git, *prefixes: str) -> dict[str, str]:
         name, _, target = line.partition(" ")
         refs[name] = target
     return refs
+
+
+def stash_commits(git: Git) -> list[str]:
+    """Return the commit of each stash, the newest first."""
+    if not git.commit_of("refs/stash"):
+        return []
+    return git.text("rev-list", "--walk-reflogs", "refs/stash").split()
 
 
 def ref_exists(repo: Repository, git: Git, ref: str) -> bool:
@@ -67,6 +75,18 @@ def remove_stale_locks(repo: Repository, refs: list[str]) -> bool:
         except (FileNotFoundError, NotADirectoryError):
             continue
     return any_was_locked
+
+
+def stale_lock_on_all_refs(repo: Repository) -> str:
+    """Return the path of a lock that a killed git left and that keeps every ref from being deleted, or ""."""
+    for name in ("packed-refs.lock", "reftable/tables.list.lock"):
+        lock = os.path.join(repo.common_dir, name)
+        try:
+            if time.time() - os.path.getmtime(lock) > _LONGEST_PACKING_SECONDS:
+                return lock
+        except FileNotFoundError:
+            continue
+    return ""
 
 
 def _wait_until_stale(locked_at: float) -> None:

@@ -32,6 +32,8 @@ class Status:
         self.conflicts: dict[str, list[str]] = {}
         """Each conflicted path, with its entries in stages 1, 2 and 3."""
         self.changed_submodules: list[str] = []
+        self.unwritable: list[str] = []
+        """Each path that was taken out of `staged` because its content is missing from the repository."""
         for line in split_fields(running.finish()):
             kind = line[0]
             if kind == "?":
@@ -87,6 +89,10 @@ def entry(mode: str, object_id: str) -> str:
 
 def id_of(an_entry: str) -> str:
     return an_entry[_ID_STARTS_AT:]
+
+
+def mode_of(an_entry: str) -> str:
+    return an_entry.partition(" ")[0]
 
 
 def is_regular(an_entry: str) -> bool:

@@ -8,6 +8,7 @@ from loopctl.git.program import run_git
 
 LOWEST_GIT = (2, 34)
 """Saving needs `git add --sparse`, which came with this version."""
+_VERSION = re.compile(r"(?P<major>\d+)\.(?P<minor>\d+)\S*")
 
 
 class OldGitError(LoopctlError):
@@ -23,14 +24,25 @@ class OldGitError(LoopctlError):
 
 def require_supported_git() -> str:
     """Return the version of the git on PATH, or raise OldGitError."""
-    return supported_version(os.fsdecode(run_git(os.sep, "version")))
+    return supported_version(_ask_git())
+
+
+def is_older_than(version: tuple[int, int]) -> bool:
+    return _is_older(_VERSION.search(_ask_git()), version)
 
 
 def supported_version(answer: str) -> str:
     """Read `git version`'s answer, to which vendors add their own words. One with no number is taken on trust."""
-    found = re.search(r"(?P<major>\d+)\.(?P<minor>\d+)\S*", answer)
-    if not found:
-        return answer.strip()
-    if (int(found["major"]), int(found["minor"])) < LOWEST_GIT:
-        raise OldGitError(found[0])
-    return found[0]
+    found = _VERSION.search(answer)
+    version = found[0] if found else answer.strip()
+    if _is_older(found, LOWEST_GIT):
+        raise OldGitError(version)
+    return version
+
+
+def _ask_git() -> str:
+    return os.fsdecode(run_git(os.sep, "version"))
+
+
+def _is_older(found: re.Match[str] | None, version: tuple[int, int]) -> bool:
+    return found is not None and (int(found["major"]), int(found["minor"])) < version

@@ -8,7 +8,7 @@ from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.program import GitError
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
-from loopctl.system.folder_removal import remove_tree as remove_tree
+from loopctl.system.folder_removal import remove_tree
 
 SET_ASIDE_MARK = ".left-"
 """Follows the name of a staging folder that could not be removed."""

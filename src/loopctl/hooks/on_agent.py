@@ -97,7 +97,7 @@ def _is_in_deleted_worktree(repo: Repository, folder: str) -> bool:
     if os.path.isdir(folder):
         return False
     deleted = [path for path in repo.linked_worktrees() if not os.path.isdir(path)]
-    return any(is_inside(os.path.realpath(folder), path) for path in deleted)
+    return any(is_inside(repo.resolve(folder), path) for path in deleted)
 
 
 def _checkout_around(repo: Repository, folder: str) -> str | None:

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from loopctl.agents.base import Agent
-from loopctl.checkpoints.history import storage_bytes
 from loopctl.checkpoints.restore.restore import restore_into
+from loopctl.checkpoints.save.exclusions import MIB
+from loopctl.checkpoints.storage import measure_storage
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.program import try_git
+from loopctl.git.refs import stale_lock_on_all_refs
+from loopctl.git.version import require_supported_git
 from loopctl.hooks.failure_log import recent_failures
 from loopctl.install.agent_hooks import encoding_problems, installed_agents, read_settings, settings_file
 from loopctl.install.git_hook import plan_git_hook
@@ -46,6 +49,7 @@ class Check:
 
 def examine(repo: Repository, config: Config) -> Iterator[Check]:
     """Yield each check as soon as it is made, since firing the hooks takes a while."""
+    yield _check_git()
     for problem in config.problems:
         yield Check("config", problem.message, problem.hint or "Correct that file.")
     damaged_ledgers = _damaged_ledgers(repo)
@@ -57,6 +61,13 @@ def examine(repo: Repository, config: Config) -> Iterator[Check]:
     yield from _check_failure_log(repo)
     yield from _check_worktrees(repo)
     yield _check_storage(repo)
+
+
+def _check_git() -> Check:
+    try:
+        return Check("git", f"version {require_supported_git()}")
+    except LoopctlError as error:
+        return Check("git", error.message, error.hint)
 
 
 def _damaged_ledgers(repo: Repository) -> dict[str, LoopctlError]:
@@ -175,8 +186,17 @@ def _check_worktrees(repo: Repository) -> Iterator[Check]:
 
 
 def _check_storage(repo: Repository) -> Check:
+    if lock := stale_lock_on_all_refs(repo):
+        finding = f"{repo.shown(lock)} was left by a git that died, and keeps old checkpoints from being dropped"
+        return Check("storage", finding, "Delete that file, if no git is running.")
     try:
-        mebibytes = storage_bytes(repo) / 2**20
+        storage = measure_storage(repo)
     except LoopctlError as error:
         return Check("storage", error.message, error.hint)
-    return Check("storage", f"checkpoints use {mebibytes:.1f} MiB")
+    finding = f"checkpoints use {(storage.kept + storage.unreachable) / MIB:.1f} MiB"
+    if storage.unreachable >= MIB:
+        finding += (
+            f" at most, of which {storage.unreachable / MIB:.1f} MiB are unreachable objects,"
+            " theirs or yours, that `git gc` frees after two weeks"
+        )
+    return Check("storage", finding)

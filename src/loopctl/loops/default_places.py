@@ -2,6 +2,8 @@
 
 import os
 
+from loopctl.repository import real_path
+
 WORKTREES = ".claude/worktrees"
 
 
@@ -24,7 +26,7 @@ def relative_worktree(name: str) -> str:
 
 
 def default_worktree(root: str, name: str) -> str:
-    return os.path.realpath(os.path.join(root, relative_worktree(name)))
+    return real_path(os.path.join(root, relative_worktree(name)))
 
 
 def default_branch(name: str) -> str:

@@ -12,7 +12,7 @@ from loopctl.errors import BadFileError, UsageError
 from loopctl.loops.default_places import default_worktree
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.untrusted_values import is_branch_name, slug, utf8
-from loopctl.repository import Repository, is_inside
+from loopctl.repository import Repository, is_inside, real_path
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
@@ -280,7 +280,7 @@ class Loop(ABC):
 
     def leads_to(self, stored_path: str, path: str) -> bool:
         """Tell whether a path as the state file spells it is the real path `path`."""
-        return os.path.realpath(os.path.join(self.home, stored_path)) == path
+        return real_path(os.path.join(self.home, stored_path)) == path
 
 
 def task_step_name(number: int) -> str:

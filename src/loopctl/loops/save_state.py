@@ -79,7 +79,7 @@ class _NearbyLoops:
 
     def save(self, config: Config, worktree: str, occasion: Occasion, *, wait: float) -> Saved:
         def find_loops() -> Loops:
-            return _files(self.loops(), worktree)
+            return _files(self.loops(), worktree, occasion)
 
         return save(self._repo, config, worktree, occasion, find_loops=find_loops, wait=wait)
 
@@ -110,8 +110,8 @@ def _plugin_may_drive_from(checkout: str, loop: Loop) -> bool:
     return not (record and isinstance(record.holder, LoopctlHolder) and is_alive(record.holder.process))
 
 
-def _files(loops: list[Loop], worktree: str) -> Loops:
-    """Return the paths to attach for each loop of this worktree, and bring their records up to date."""
+def _files(loops: list[Loop], worktree: str, occasion: Occasion) -> Loops:
+    """Return the paths to attach for each loop of this worktree. Update their records, and note the step."""
     files = {}
     for loop in loops:
         if loop.worktree != worktree:
@@ -121,6 +121,8 @@ def _files(loops: list[Loop], worktree: str) -> Loops:
             paths[DOCUMENTS] = loop.documents.folder
         if record := _record_if_readable(loop):
             _update_last_seen(loop, record)
+            if record.is_held:
+                occasion.step = record.progress.step
             if record.local.outbox:
                 paths[OUTBOX] = record.local.outbox
         files[loop.key] = paths

@@ -31,6 +31,7 @@ def checkpoint(repo: Repository, config: Config, message: str, *, dry_run: bool)
     store = current_store(repo)
     if dry_run:
         with preview(store, config) as snapshot:
-            return SavePlan(store.path, sorted(snapshot.changed_paths), sorted(snapshot.left_out.items()))
+            nested = [path for path, may_be_dirty in snapshot.nested_paths.items() if may_be_dirty]
+            return SavePlan(store.path, sorted(snapshot.changed_paths.union(nested)), sorted(snapshot.left_out.items()))
     saved = save_worktree(repo, config, store.path, reason=MANUAL, message=message)
     return SaveOutcome(store.path, saved.id, saved.created, saved.left_out)

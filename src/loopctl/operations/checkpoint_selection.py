@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError, UsageError
-from loopctl.repository import Repository, is_inside
+from loopctl.repository import Repository, is_inside, real_path
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Selection:
         for path in self.paths:
             folder, name = os.path.split(os.path.normpath(os.path.join(start, path)))
             # Only the folder is resolved, since the path may name a link.
-            full_path = os.path.join(os.path.realpath(folder), name)
+            full_path = os.path.join(real_path(folder), name)
             if not path or not is_inside(full_path, store.path):
                 raise UsageError(f"`{path}` is outside {store.path}", "Give paths inside the worktree.")
             relative.append(os.path.relpath(full_path, store.path))
@@ -36,7 +36,18 @@ class Selection:
 
     def _start_of_paths(self, store: WorktreeStore) -> str:
         stands_in_it = store.repo.checkout == store.path
-        return os.path.realpath(self.working_directory) if stands_in_it else store.path
+        return real_path(self.working_directory) if stands_in_it else store.path
+
+
+def store_of_loop(repo: Repository, loop_id: str, *, by_prefix: bool = False) -> WorktreeStore | None:
+    """Return the store of the worktree that this loop works in, or None if there is no such loop."""
+    from loopctl.loops.discovery import find_loops  # The loop formats are slow to import.
+    from loopctl.loops.selection import select
+
+    loops = [entry for entry in find_loops(repo) if entry.worktree]
+    if not any(entry.id == loop_id or (by_prefix and entry.id.startswith(loop_id)) for entry in loops):
+        return None
+    return WorktreeStore(repo, select(repo, loops, loop_id, lambda candidates: None).worktree)
 
 
 def current_store(repo: Repository) -> WorktreeStore:

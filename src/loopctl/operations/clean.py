@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
 from loopctl.checkpoints.retention import drop_old
+from loopctl.checkpoints.stored_format import CLEAN
 from loopctl.config import Config
 from loopctl.driver.lease import loop_lock, worktree_lock
 from loopctl.driver.liveness import Drivers
@@ -109,7 +110,7 @@ def _remove_worktree(repo: Repository, config: Config, removal: Removal) -> None
     if receipt.path != path:
         raise BusyError("its worktree had only been moved, and is reattached now")
     named_in_plan = dict(removal.unsaved)
-    for name, why in save_worktree(repo, config, path, reason="clean").left_out:
+    for name, why in save_worktree(repo, config, path, reason=CLEAN).left_out:
         # An absolute name is a loop's file outside the worktree, which is not being deleted.
         if name not in named_in_plan and not os.path.isabs(name):
             raise LoopctlError(f"{name} could not be checkpointed ({why})")

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
+from loopctl.checkpoints.nested_rescue import OnlyCopy, only_copies
 from loopctl.checkpoints.retention import drop_old
 from loopctl.checkpoints.save.unsaved_files import unsaved_files
 from loopctl.checkpoints.worktree_store import WorktreeStore
@@ -29,6 +30,8 @@ class Removal:
     """Empty where the loop goes and its worktree stays."""
     unsaved: tuple[tuple[str, str], ...] = ()
     """The paths that no checkpoint will hold, each with the reason."""
+    repositories: tuple[OnlyCopy, ...] = ()
+    """The submodules and nested repositories whose commits must be kept elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,8 @@ class _Planner:
         if why := self._why_it_stays(path):
             self._plan.kept.append(Kept(self._repo.shown(path), why))
         else:
-            self._plan.removals.append(Removal(entry, path, files_at_stake(self._repo, self._config, path)))
+            unsaved = files_at_stake(self._repo, self._config, path)
+            self._plan.removals.append(Removal(entry, path, unsaved, tuple(only_copies(self._repo, path))))
 
     def _why_it_stays(self, path: str) -> str:
         if os.path.exists(os.path.join(self._worktrees[path], "locked")):

@@ -68,19 +68,23 @@ def _recover_one(
 
 
 def diagnose_all(repo: Repository) -> list[Diagnosis]:
-    """Diagnose every damaged worktree, and the missing ones that only an unfinished loop knows of."""
+    """Diagnose every damaged worktree, and look closely at those of unfinished loops."""
     from loopctl.loops.state_scan import unfinished_loops  # The loop formats are slow to import.
 
     by_path = {diagnosis.path: diagnosis for diagnosis in damaged_worktrees(repo)}
     for loop in unfinished_loops(repo):
-        if loop.worktree != repo.root and not os.path.exists(os.path.join(loop.worktree, ".git")):
-            by_path[loop.worktree] = diagnose(repo, loop.worktree, loop.branch)
+        if loop.worktree == repo.root:
+            continue
+        if not os.path.exists(os.path.join(loop.worktree, ".git")):
+            by_path[loop.worktree] = _diagnose(repo, loop.worktree, loop.branch)
+        elif loop.worktree not in by_path and not (diagnosis := _diagnose(repo, loop.worktree)).healthy:
+            by_path[loop.worktree] = diagnosis
     return list(by_path.values())
 
 
 def diagnose_default(repo: Repository, pick: Callable[[list[Diagnosis]], Diagnosis]) -> Diagnosis | None:
     """Diagnose the worktree that a plain `recover` means: the one the user is in, or else the damaged one."""
-    here = diagnose(repo, repo.checkout) if repo.checkout else None
+    here = _diagnose(repo, repo.checkout) if repo.checkout else None
     if here and not here.healthy:
         return here
     damaged = diagnose_all(repo)
@@ -99,9 +103,14 @@ def diagnose_target(repo: Repository, target: str, *, directory: str, branch: st
     if branch:
         branch = branches.known_spelling(repo, branch)
     if is_known(repo, path):
-        return diagnose(repo, path, branch, claim=claim)
+        return _diagnose(repo, path, branch, claim=claim)
     worktree = _find_worktree(repo, target, path, any_path=bool(branch))
-    return diagnose(repo, worktree.path, branch or worktree.branch, claim=claim)
+    return _diagnose(repo, worktree.path, branch or worktree.branch, claim=claim)
+
+
+def _diagnose(repo: Repository, path: str, branch: str = "", *, claim: bool = False) -> Diagnosis:
+    """Files that are missing from the main checkout are the user's own affair, and `undo` brings them back."""
+    return diagnose(repo, path, branch, claim=claim, check_files=path != repo.root)
 
 
 def _find_worktree(repo: Repository, target: str, path: str, *, any_path: bool) -> _Worktree:

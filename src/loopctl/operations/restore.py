@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from loopctl.checkpoints import history
-from loopctl.checkpoints.model import Checkpoint
+from loopctl.checkpoints.file_versions import newest_with
+from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.restore import Restored, plan_restore, restore
 from loopctl.checkpoints.restore_journal import Journal, read_journal
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
+from loopctl.git.relative_paths import prefixes
 from loopctl.operations.checkpoint_selection import Selection, current_store
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.damage import Diagnosis
@@ -31,9 +33,17 @@ class Request:
 class RestoreOutcome:
     worktree: str
     restored: Restored
+    paths: list[str]
     typed_paths: list[str]
     """The restored paths as the user would type them to undo it."""
     dry_run: bool
+
+    @property
+    def not_restored(self) -> dict[str, str]:
+        """What was asked for and did not come back. A whole checkpoint is not to blame for what it left out."""
+        changes = self.restored.changes
+        asked_by_name = {path: why for path, why in changes.never_saved.items() if path in self.paths}
+        return asked_by_name | changes.skipped
 
 
 @dataclass(frozen=True)
@@ -60,8 +70,8 @@ class Observer(Protocol):
 
 def restore_selection(
     repo: Repository, config: Config, selection: Selection, observer: Observer, *, here: bool, dry_run: bool
-) -> RestoreOutcome | RepairFirst:
-    """Restore into the checkpoint's own worktree, or with `here` the current one. Return the last restore's outcome."""
+) -> list[RestoreOutcome] | RepairFirst:
+    """Restore into the checkpoint's own worktree, or with `here` the current one. Return each restore's outcome."""
     named = history.find_checkpoint(repo, selection.checkpoint_id) if selection.checkpoint_id else None
     store = _destination(repo, named, here=here)
     requests = _requests(store, named, selection.paths_within(store), observer)
@@ -78,12 +88,13 @@ def restore_selection(
         store = WorktreeStore(repo, receipt.path)
 
     carry_out = plan_restore if dry_run else restore
+    outcomes = []
     for request in requests:
         restored = carry_out(store, config, request.checkpoint, request.paths)
         typed_paths = [selection.as_typed(store, path) for path in request.paths]
-        outcome = RestoreOutcome(store.path, restored, typed_paths, dry_run)
-        observer.restored(outcome)
-    return outcome
+        outcomes.append(RestoreOutcome(store.path, restored, request.paths, typed_paths, dry_run))
+        observer.restored(outcomes[-1])
+    return outcomes
 
 
 def after_interruption(unfinished: Request, named: Checkpoint | None, paths: list[str]) -> list[Request]:
@@ -106,7 +117,7 @@ def _requests(store: WorktreeStore, named: Checkpoint | None, paths: list[str], 
         return [Request(named, paths)]  # A whole checkpoint replaces whatever an interrupted restore left.
     journal = read_journal(store)
     if journal is None:
-        return [Request(named or history.default_checkpoint(store), paths)]
+        return [Request(named, paths)] if named else _default_requests(store, paths)
     if isinstance(journal, Journal):
         unfinished = _unfinished(store, journal)
         if unfinished:
@@ -120,6 +131,28 @@ def _requests(store: WorktreeStore, named: Checkpoint | None, paths: list[str], 
         )
     observer.cannot_finish_interrupted(store.path)
     return [Request(named, paths)]
+
+
+def _default_requests(store: WorktreeStore, paths: list[str]) -> list[Request]:
+    """Take the newest checkpoint, and for a path that it lacks the last one that has it."""
+    default = history.default_checkpoint(store)
+    if not paths:
+        return [Request(default, paths)]
+    checkpoints = history.read_checkpoints(store.repo, store.refs)
+    # One that a restore saved on the side is the last resort, as for a file that the restore then deleted.
+    checkpoints.sort(key=lambda checkpoint: checkpoint.is_by_product_of_restore)
+    paths_by_source: dict[Checkpoint, list[str]] = {}
+    for path in paths:
+        source = newest_with(store.git(), checkpoints, path) or _newest_with_repository(store, checkpoints, path)
+        paths_by_source.setdefault(source or default, []).append(path)
+    return [Request(source, its_paths) for source, its_paths in paths_by_source.items()]
+
+
+def _newest_with_repository(store: WorktreeStore, checkpoints: list[Checkpoint], path: str) -> Checkpoint | None:
+    for checkpoint in checkpoints:
+        if checkpoint.has_nested_work and read_extras(store.git(), checkpoint).nested.keys() & set(prefixes(path)):
+            return checkpoint
+    return None
 
 
 def _unfinished(store: WorktreeStore, journal: Journal) -> Request | None:

@@ -203,7 +203,7 @@ def _repairs(repo: Repository, loop: Loop) -> tuple[Diagnosis, ...]:
     diagnoses = []
     if loop.home != loop.worktree and not os.path.isdir(loop.home):
         diagnoses.append(diagnose(repo, loop.home))
-    diagnoses.append(diagnose(repo, loop.worktree, loop.branch))
+    diagnoses.append(diagnose(repo, loop.worktree, loop.branch, check_files=True))
     damaged = tuple(diagnosis for diagnosis in diagnoses if not diagnosis.healthy)
     for diagnosis in damaged:
         if not diagnosis.repairable:

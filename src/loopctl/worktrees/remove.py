@@ -2,8 +2,10 @@
 
 import os
 
+from loopctl.checkpoints.nested_rescue import keep_commits
 from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.save import save_locked
+from loopctl.checkpoints.stored_format import BEFORE_REMOVAL
 from loopctl.checkpoints.worktree_store import (
     INDEX_FACTS_FILE,
     INDEX_FILE,
@@ -36,6 +38,7 @@ def retire_worktree(repo: Repository, config: Config, path: str) -> None:
         if store.path in repo.linked_worktrees():
             _save_leftovers(store, config)
     with store.lock(_WAIT_SECONDS):
+        keep_commits(repo, store.path)
         _remove(store)
 
 
@@ -80,7 +83,7 @@ def _save_leftovers(store: WorktreeStore, config: Config) -> None:
         raise LoopctlError(f"{store.path}: {diagnosis.summary}", f"Run `loopctl recover {argument(store.path)}`.")
     repair(store.repo, config, diagnosis, progress=lambda line: None)
     with store.lock(_WAIT_SECONDS):
-        save_locked(store, config, Occasion("before removal"))
+        save_locked(store, config, Occasion(BEFORE_REMOVAL))
 
 
 def _remove(store: WorktreeStore) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
-from loopctl.checkpoints.restore.plan_changes import is_selected, was_left_out
+from loopctl.checkpoints.model import was_left_out
+from loopctl.checkpoints.restore.plan_changes import is_selected
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from loopctl.checkpoints.restore import restore
+from loopctl.checkpoints.restore import apply_changes, restore
 from loopctl.git import index
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, cli, cli_json, delete, destroy, every_file, make_work, state_of
@@ -46,7 +46,7 @@ def test_paths_are_literal_and_start_where_the_user_stands(box, saved):
 @pytest.mark.parametrize("in_the_way", ["binary", "binary/inside", "new", "new/deep"])
 def test_a_file_that_is_not_saved_is_never_overwritten(box, saved, in_the_way):
     write_files(box.repo, {".git/info/exclude": f"/{in_the_way}\n", in_the_way: "precious"})
-    [skipped] = cli_json(box, "restore", saved.id)["skipped"]
+    [skipped] = cli_json(box, "restore", saved.id, expect=1)["skipped"]
     assert skipped["path"] in ("binary", "new/deep/file")
     assert (box.repo / in_the_way).read_text() == "precious"
     assert (box.repo / "both").read_text() == "second\n"
@@ -68,7 +68,7 @@ def test_a_file_that_changes_during_the_restore_is_left_alone(box, saved, monkey
         return compare(*arguments)
 
     monkeypatch.setattr(restore, "changes_between", edit_meanwhile)
-    cli(box, "restore")
+    cli(box, "restore", expect=1)
     assert (box.repo / "later").read_text() == "newer than the checkpoint"
 
 
@@ -104,7 +104,7 @@ def test_an_interrupted_restore_is_marked_and_finished(box, saved, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(restore, "swap_index", die_holding_the_lock)
+        patch.setattr(apply_changes, "swap_index", die_holding_the_lock)
         cli(box, "restore", expect=130)
     checkpoint(box, box.repo)
     assert "[restore interrupted]" in cli(box, "checkpoints").stdout

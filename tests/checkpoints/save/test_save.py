@@ -135,7 +135,7 @@ def test_what_git_cannot_hold_is_named_and_the_rest_is_saved(box_with_each_git):
     (box.repo / "README.md").unlink()
     os.mkfifo(box.repo / "README.md")
     saved = checkpoint(box, box.repo)
-    assert [path for path, _ in saved.left_out] == ["README.md", "a/.GIT/x", "bad.p", "nested/"]
+    assert [path for path, _ in saved.left_out] == ["README.md", "a/.GIT/x", "bad.p"]
     assert saved_files(box, saved) == {*COMMITTED, ".gitattributes", "good.p"}
     box.git("fsck")
 
@@ -270,7 +270,6 @@ def test_history_summaries_and_a_scratch_restore(box):
     restore_into(repo, saved.id, str(box.root / "scratch"))
     assert read_tree(box.root / "scratch") == read_tree(box.repo)
     assert history.newest_times(repo) == {str(box.repo): history.find_checkpoint(repo, saved.id[:4]).time}
-    assert history.storage_bytes(repo) > 1000
     assert (box.repo / ".git/loopctl/worktrees/main/path").read_text() == f"{box.repo}\n"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from loopctl.cli.render.checkpoint_list import shortened
+from loopctl.cli.render.checkpoint_parts import shortened
 
 
 @pytest.mark.parametrize(

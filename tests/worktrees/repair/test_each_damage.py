@@ -135,8 +135,7 @@ def test_dot_git_missing(box, worktree, before):
 def test_a_deletion_that_was_stopped_halfway(box, worktree, before):
     for name in (".git", "binary"):
         (worktree / name).unlink()
-    receipt = recover(box, worktree, damage=["unlinked"])
-    cli(box, *receipt["notes"][0].rstrip("`").rpartition("`loopctl ")[2].split())
+    recover(box, worktree, damage=["unlinked"])
     assert state_of(box, worktree) == before
 
 

@@ -2,12 +2,10 @@
 
 import pytest
 
-from loopctl.checkpoints.save.unsaved_files import unsaved_files
-from loopctl.config import Config
 from loopctl.git import worktree_add
 from tests.support.sandbox import write_files
 from tests.support.tools import conda_tool
-from tests.support.uncommitted_work import checkpoint, cli, delete, destroy, make_work, recover, repo_of, state_of
+from tests.support.uncommitted_work import checkpoint, delete, destroy, make_work, recover, state_of
 
 
 @pytest.fixture
@@ -159,24 +157,3 @@ def test_before_the_first_commit(box):
     destroy(box, worktree)
     recover(box, worktree, damage=["gone"])
     assert state_of(box, worktree) == before
-
-
-def test_submodules_are_named(box):
-    box.git("clone", "-q", box.repo, box.root / "library")
-    box.git("submodule", "-q", "add", box.root / "library", "lib")
-    box.git("commit", "-qm", "library")
-    worktree = box.add_worktree()
-    box.git("submodule", "-q", "update", "--init", cwd=worktree)
-    box.commit({"unpushed": "x"}, cwd=worktree / "lib")
-    box.git("add", "lib", cwd=worktree)
-    assert "no remote has" in dict(unsaved_files(repo_of(box), Config(), str(worktree)))["lib"]
-    write_files(worktree, {"lib/inner": "x", "outer": "x"})
-    assert [path for path, _ in checkpoint(box, worktree).left_out] == ["lib"]
-    delete(worktree)
-
-    receipt = cli(box, "recover").stdout
-
-    assert "lib: a submodule with changes of its own" in receipt
-    box.git("submodule", "-q", "update", "--init", "--recursive", cwd=worktree)
-    assert (worktree / "lib/unpushed").exists()
-    assert box.git("status", "--short", cwd=worktree) == "M  lib\n?? outer"

@@ -10,6 +10,7 @@ import psutil
 from loopctl import __version__
 from loopctl.agents.base import Problem
 from loopctl.agents.json_fields import items, parse, text, value
+from loopctl.system.process_details import UNREADABLE
 
 HOW_TO_APPROVE = "Start `codex`, type /hooks, and trust loopctl's hooks."
 
@@ -94,5 +95,5 @@ def _kill_tree(pid: int) -> None:
         launcher = psutil.Process(pid)
         for process in (*launcher.children(recursive=True), launcher):
             process.kill()
-    except psutil.Error:
+    except UNREADABLE:
         pass

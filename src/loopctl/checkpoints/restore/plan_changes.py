@@ -5,10 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
+from loopctl.checkpoints.model import Checkpoint, Extras, read_extras, was_left_out
 from loopctl.checkpoints.restore.rebase_work import Carried, verbatim_entry
 from loopctl.checkpoints.restore.write_files import write_files
-from loopctl.checkpoints.save.exclusions import is_in_listed_folder
 from loopctl.git.objects import diff_trees, list_tree
 from loopctl.git.plumbing import Git, join_fields, split_fields
 from loopctl.git.status import GITLINK
@@ -18,20 +17,28 @@ from loopctl.git.status import GITLINK
 class Changes(Carried):
     skipped: dict[str, str] = field(default_factory=dict)
     """Each path that was taken out of `files`, with the reason."""
+    never_saved: dict[str, str] = field(default_factory=dict)
+    """Each path that the checkpoint left out, with the reason."""
+    repositories: list[str] = field(default_factory=list)
+    """The nested repositories that were gone."""
+    nested_files: dict[str, str] = field(default_factory=dict)
+    """What changes inside those that are there, by its path from this worktree's top."""
     head_moved: bool = False
     """Then the index is left alone, since the checkpoint's would stage the undoing of later commits."""
 
     @property
     def written(self) -> list[str]:
-        return sorted(path for path, entry in self.files.items() if entry)
+        return sorted(
+            [*self.repositories, *(path for path, entry in (self.files | self.nested_files).items() if entry)]
+        )
 
     @property
     def deleted(self) -> list[str]:
-        return sorted(path for path, entry in self.files.items() if not entry)
+        return sorted(path for path, entry in (self.files | self.nested_files).items() if not entry)
 
     @property
     def nothing_differs(self) -> bool:
-        return not (self.files or self.index or self.conflicts or self.skipped)
+        return not (self.written or self.deleted or self.index or self.conflicts or self.skipped)
 
 
 def changes_between(git: Git, now: Checkpoint, target: Checkpoint, paths: Sequence[str]) -> Changes:
@@ -43,8 +50,13 @@ def changes_between(git: Git, now: Checkpoint, target: Checkpoint, paths: Sequen
     differing = _differing_files(git, now, target, present, wanted)
     ignored_then = _ignored_then(git, now, target, differing)
     for path, entry in differing.items():
-        if is_selected(path, paths) and path not in ignored_then and not was_left_out(wanted.left_out, path, entry):
+        if not is_selected(path, paths) or path in ignored_then:
+            continue
+        # Of a file that was left out, the checkpoint may hold an earlier version, which is better than none.
+        is_better_than_none = bool(entry) and not os.path.lexists(os.path.join(git.work_tree, path))
+        if is_better_than_none or not was_left_out(wanted.left_out, path, entry):
             changes.files[path] = entry
+    changes.never_saved = {path: why for path, why in wanted.left_out.items() if is_selected(path, paths)}
     changes.verbatim = _verbatim_files(git, target, wanted, changes.files)
     if changes.head_moved:
         return changes
@@ -62,14 +74,6 @@ def is_selected(path: str, paths: Sequence[str]) -> bool:
     if not paths:
         return True
     return any(chosen in (".", path) or path.startswith(f"{chosen}/") for chosen in paths)
-
-
-def was_left_out(left_out: dict[str, str], path: str, entry: str) -> bool:
-    """Tell whether a checkpoint has no word on a file, whose entry in it is `entry`, because it left that file out."""
-    if path in left_out:
-        return True
-    # A folder that is named as left out may have been saved in part.
-    return not entry and is_in_listed_folder(path, left_out)
 
 
 def _differing_files(git: Git, now: Checkpoint, target: Checkpoint, present: Extras, wanted: Extras) -> dict[str, str]:
@@ -122,8 +126,7 @@ def _ignored_then(git: Git, now: Checkpoint, target: Checkpoint, differing: dict
     untracked = [f"./{path}" for path in absent if path not in tracked]
     rules = {path: entry for path, entry in list_tree(git, target.files).items() if _is_ignore_file(path)}
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
-        git_then = git.using(GIT_WORK_TREE=folder)
-        git_then.work_tree = folder
+        git_then = git.elsewhere(folder)
         write_files(git_then, rules, {})
         asking = git_then.start("check-ignore", "--no-index", "-z", "--stdin")
         ignored = split_fields(asking.finish(join_fields(untracked), check=False))

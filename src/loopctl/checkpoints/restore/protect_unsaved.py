@@ -1,25 +1,29 @@
 """Keep a restore from overwriting or deleting a file that no checkpoint holds."""
 
 import os
+import tempfile
 
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.rebase_work import Carried
+from loopctl.git.index import set_entries
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
-from loopctl.git.relative_paths import prefixes
+from loopctl.git.relative_paths import is_file_at, prefixes
+from loopctl.spelling import folded
 
 UNSAVED_IN_THE_WAY = "a file that no checkpoint holds is in the way"
 
 
-def leave_unsaved_alone(git: Git, now: Checkpoint, changes: Carried, since_ns: int) -> dict[str, str]:
-    """Take out of `changes.files` whatever would destroy something that `now` does not hold, and say why.
-
-    `since_ns` is when the save of `now` began. A file that changed after that may be newer than its saved copy.
-    """
+def leave_unsaved_alone(git: Git, now: Checkpoint, changes: Carried) -> dict[str, str]:
+    """Take out of `changes.files` whatever would destroy something that `now` does not hold, and say why."""
     if not changes.files:
         return {}
-    saved = list_tree(git, now.files).keys() - read_extras(git, now).left_out.keys()
-    disk = _Disk(git.work_tree, expendable=saved.intersection(changes.files), since_ns=since_ns)
+    left_out = read_extras(git, now).left_out
+    saved = {path: entry for path, entry in list_tree(git, now.files).items() if path in changes.files}
+    at_stake = {
+        path: entry for path, entry in saved.items() if path not in left_out and is_file_at(git.work_tree, path)
+    }
+    disk = _Disk(git.work_tree, expendable=at_stake.keys() - _differing_from(git, at_stake))
     skipped = {}
     for path, entry in changes.files.items():
         if not disk.can_change(path, is_deletion=not entry):
@@ -29,13 +33,28 @@ def leave_unsaved_alone(git: Git, now: Checkpoint, changes: Carried, since_ns: i
     return skipped
 
 
+def _differing_from(git: Git, entries: dict[str, str]) -> set[str]:
+    """Return the files whose content is not that of their entry, as when one was written after the save.
+
+    File times could not tell: the clock may have been set back, and a write through mmap need not change them.
+    """
+    if not entries:
+        return set()
+    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
+        # Entries that were made without a look at the disk have no times, so git reads each file.
+        scratch = git.using(GIT_INDEX_FILE=os.path.join(folder, "index"))
+        set_entries(scratch, entries)
+        scratch.start("update-index", "-q", "--refresh").finish(check=False)
+        return set(scratch.fields("diff-files", "--name-only", "-z"))
+
+
 class _Disk:
     """The worktree's files. `expendable` names those that are saved, and that the restore means to change."""
 
-    def __init__(self, top: str, expendable: set[str], since_ns: int) -> None:
+    def __init__(self, top: str, expendable: set[str]) -> None:
         self._top = top
         self._expendable = expendable
-        self._since_ns = since_ns
+        self._by_folded_name = {folded(path): path for path in expendable}
 
     def can_change(self, path: str, *, is_deletion: bool) -> bool:
         """Walk down to the path, and tell whether whatever stands in its way may go."""
@@ -52,9 +71,14 @@ class _Disk:
         return is_deletion or all(self._may_go(inner) for inner in self._files_below(path))
 
     def _may_go(self, path: str) -> bool:
-        if path not in self._expendable:
-            return False
-        return os.lstat(os.path.join(self._top, path)).st_ctime_ns < self._since_ns
+        """Where the file system ignores case, the file at this path may be saved under another spelling."""
+        if path in self._expendable:
+            return True
+        other = self._by_folded_name.get(folded(path))
+        return other is not None and os.path.samestat(self._state_of(path), self._state_of(other))
+
+    def _state_of(self, path: str) -> os.stat_result:
+        return os.lstat(os.path.join(self._top, path))
 
     def _files_below(self, folder: str) -> list[str]:
         found = []

@@ -1,31 +1,31 @@
 """Bring a checkpoint's files and index back into a live worktree. The branch never moves, and it can be undone."""
 
 import os
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
+from loopctl.checkpoints.restore.apply_changes import LOCK_WAIT_SECONDS, apply_changes
+from loopctl.checkpoints.restore.nested_folders import fill_missing
+from loopctl.checkpoints.restore.nested_restore import RestoreInside, restore_nested
 from loopctl.checkpoints.restore.plan_changes import Changes, changes_between, is_selected
 from loopctl.checkpoints.restore.protect_unsaved import leave_unsaved_alone
 from loopctl.checkpoints.restore.rebase_work import Carried
-from loopctl.checkpoints.restore.write_files import set_marks, write_files
+from loopctl.checkpoints.restore.write_files import write_files
 from loopctl.checkpoints.restore_journal import Journal, discard_journal, read_journal, write_journal
 from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.preview import as_checkpoint, preview
-from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.save.save import save_locked
 from loopctl.checkpoints.stored_format import BEFORE_RESTORE, PARTLY_RESTORED, RESTORED
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.git.index import DRAFT, clear_or_refuse_lock, index_bytes, set_entries, swap_index
+from loopctl.git.index import clear_or_refuse_lock
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
+from loopctl.git.relative_paths import prefixes
 from loopctl.repository import Repository
-
-_LOCK_WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -41,32 +41,31 @@ class _Safeguard:
     """The save that comes before a restore's first change."""
 
     now: Checkpoint
-    began_ns: int
     undo: str
     """The commit of `now`, unless this restore finishes an interrupted one, which has already changed files."""
 
 
 def plan_restore(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
     """Return what `restore` would do, and write nothing."""
-    began_ns = time.time_ns()
     with preview(store, config) as snapshot:
         now = as_checkpoint(snapshot)
         _check_paths(snapshot.git, target, paths)
         changes = changes_between(snapshot.git, now, target, paths)
-        changes.skipped = leave_unsaved_alone(snapshot.git, now, changes, began_ns)
+        changes.skipped = leave_unsaved_alone(snapshot.git, now, changes)
+    restore_nested(store, target, paths, changes, _in_nested(plan_restore, config), dry_run=True)
     return Restored(target, changes)
 
 
 def restore(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
     """Make these paths, or all if none is given, what they were at the checkpoint."""
-    with store.lock(_LOCK_WAIT_SECONDS):
+    with store.lock(LOCK_WAIT_SECONDS):
         git = store.worktree_git()
         _check_paths(git, target, paths)
         safeguard = _begin(store, config, target, paths)
         changes = changes_between(git, safeguard.now, target, paths)
-        changes.skipped = leave_unsaved_alone(git, safeguard.now, changes, safeguard.began_ns)
         marks = None if changes.head_moved else _marks_within(read_extras(git, target), paths)
-        _apply(git, changes, marks)
+        changes.skipped = apply_changes(git, safeguard.now, changes, marks)
+        restore_nested(store, target, paths, changes, _in_nested(restore, config), dry_run=False)
         _end(store, config, target, whole=not paths, complete=not changes.skipped)
     return Restored(target, changes, safeguard.undo)
 
@@ -80,8 +79,8 @@ def apply_carried(
     """
     git = store.worktree_git()
     safeguard = _begin(store, config, source, paths=[])
-    skipped = leave_unsaved_alone(git, safeguard.now, carried, safeguard.began_ns)
-    _apply(git, carried, extras)
+    skipped = apply_changes(git, safeguard.now, carried, extras)
+    skipped |= fill_missing(store, git, extras.nested).not_restored
     _end(store, config, source, whole=True, complete=not skipped)
     return skipped
 
@@ -93,11 +92,21 @@ def restore_into(repo: Repository, checkpoint_id: str, folder: str) -> None:
     if os.listdir(folder):
         raise LoopctlError(f"{folder} is not empty", "Give an empty folder.")
     git = Git(repo.common_dir, os.path.realpath(folder))
-    write_files(git, list_tree(git, checkpoint.files), read_extras(git, checkpoint).exact)
+    for path, why in write_files(git, list_tree(git, checkpoint.files), read_extras(git, checkpoint).exact).items():
+        raise LoopctlError(f"{path}: {why}")
+
+
+def _in_nested(
+    carry_out: Callable[[WorktreeStore, Config, Checkpoint, Sequence[str]], Restored], config: Config
+) -> RestoreInside:
+    return lambda store, target, paths: carry_out(store, config, target, paths).changes
 
 
 def _check_paths(git: Git, target: Checkpoint, paths: Sequence[str]) -> None:
+    nested = read_extras(git, target).nested if paths else {}
     for path in paths:
+        if any(is_selected(repository, [path]) or repository in prefixes(path) for repository in nested):
+            continue
         if not os.path.lexists(os.path.join(git.work_tree, path)) and not list_tree(git, target.files, path):
             hint = f"`loopctl diff --stat {target.id}` lists what differs."
             raise LoopctlError(f"{path} is in neither checkpoint {target.id} nor the worktree", hint)
@@ -107,7 +116,6 @@ def _begin(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequ
     """Save the worktree, and then write the journal, which replaces any other restore's."""
     clear_or_refuse_lock(store.worktree_git().git_dir)
     earlier = read_journal(store)
-    began_ns = time.time_ns()
     if isinstance(earlier, Journal) and earlier.target == target.commit:
         saved = save_locked(store, config, Occasion(PARTLY_RESTORED))
         journal = replace(earlier, paths=list(paths))
@@ -115,25 +123,7 @@ def _begin(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequ
         saved = save_locked(store, config, Occasion(BEFORE_RESTORE))
         journal = Journal(target.commit, list(paths), undo=saved.commit)
     write_journal(store, journal)
-    return _Safeguard(history.find_checkpoint(store.repo, saved.commit), began_ns, journal.undo)
-
-
-def _apply(git: Git, changes: Carried, marks: Extras | None) -> None:
-    write_files(git, changes.files, changes.verbatim)
-    has_marks = marks is not None and marks.has_marks
-    if changes.index or changes.conflicts or has_marks:
-        _change_index(git, changes, marks)
-
-
-def _change_index(git: Git, changes: Carried, marks: Extras | None) -> None:
-    before = index_bytes(git.git_dir)
-    draft = os.path.join(git.git_dir, DRAFT)
-    copy_index(os.path.join(git.git_dir, "index"), draft)
-    drafting = git.using(GIT_INDEX_FILE=draft)
-    set_entries(drafting, changes.index, changes.conflicts)
-    if marks:
-        set_marks(drafting, marks)
-    swap_index(git.git_dir, before)
+    return _Safeguard(history.find_checkpoint(store.repo, saved.commit), journal.undo)
 
 
 def _end(store: WorktreeStore, config: Config, target: Checkpoint, *, whole: bool, complete: bool) -> None:

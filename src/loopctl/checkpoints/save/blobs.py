@@ -5,19 +5,26 @@ import stat
 import time
 
 from loopctl.checkpoints.save.exclusions import MIB, why_unreadable
-from loopctl.checkpoints.save.private_index import PrivateIndex, copy_index, is_settled, stat_signature
+from loopctl.checkpoints.save.private_index import PrivateIndex, is_settled, stat_signature
+from loopctl.checkpoints.save.rationing import Ration
 from loopctl.checkpoints.stored_format import is_list_of_text
 from loopctl.git.admin_files import read_small
-from loopctl.git.plumbing import WITHOUT_FLUSH, Git, join_fields, quote_path
-from loopctl.git.program import GitError
-from loopctl.git.status import SYMLINK
+from loopctl.git.loose_objects import remove_if_empty
+from loopctl.git.plumbing import join_fields
+from loopctl.git.program import TIMEOUT_SECONDS
 from loopctl.repository import Repository
 
 FILTERED = "filtered"
 _MEMORY_BYTES = 24 * MIB
-_MAX_ARGUMENTS = 100
+_ROUTINE_SECONDS = 12
+
+# A write through mmap changes a file's time only once the kernel has written out the page before, within about 35 s.
+_WRITE_BACK_NS = 40 * 10**9
+_PROVISIONAL = "provisional "
+"""Starts the signature of a file that was read so soon after a change that it may change again unseen."""
 
 Attributes = dict[str, str]
+Files = dict[str, os.stat_result]
 
 
 class FileBlobs:
@@ -29,98 +36,131 @@ class FileBlobs:
 
 
 class Blobs:
-    """The blobs of one snapshot. Files that git would not convert are hashed here, which spares starting git."""
+    """The blobs of one snapshot. Files that git would not convert are hashed here, which spares starting git.
 
-    def __init__(self, repo: Repository, index: PrivateIndex, known: dict[str, object]) -> None:
+    `known` is an earlier `remembered`. Only a routine save trusts it.
+    """
+
+    def __init__(self, repo: Repository, index: PrivateIndex, known: dict[str, object], ration: Ration) -> None:
         self._repo = repo
-        self._index = index
+        self.index = index
         self._objects = index.git.env.get("GIT_OBJECT_DIRECTORY") or os.path.join(repo.common_dir, "objects")
         self._known = known
+        self.ration = ration
         self._began = time.time_ns()
         self._room = _MEMORY_BYTES
         self._algorithm = ""
         self.remembered: dict[str, list[str]] = {}
-        """Each file's signature and then its ids, which the next save may take as `known`."""
+        """Each file's signature and then its ids."""
         self.unwritten: dict[str, bytes] = {}
         """The content, by id, of the blobs that git does not have yet."""
         self.failures: dict[str, str] = {}
-        """Each file that could not be stored, with the reason."""
+        """Each file whose present content was not stored, with the reason."""
 
-    def of_files(self, files: dict[str, os.stat_result], *, attributes_in_index: bool) -> dict[str, FileBlobs]:
-        """Return the blobs of working files. A file that has vanished is in neither the result nor `failures`."""
-        found = {}
-        changed = {}
-        for path, state in files.items():
-            ids = self._recall(path, state, count=2)
-            if ids:
-                found[path] = FileBlobs(*ids)
-            else:
-                changed[path] = state
-        if not changed:
-            return found
-        found |= self._of_changed_files(changed, attributes_in_index)
-        for path, state in changed.items():
-            if path in found:
-                self._remember(path, state, [found[path].stored, found[path].exact])
+    def of_files(self, files: Files, *, attributes_in_index: bool) -> dict[str, FileBlobs]:
+        """Return the blobs of working files. One of the `failures` has those of its last saved version, if any.
+
+        A file that has vanished is in neither the result nor `failures`.
+        """
+        found = self._of_unchanged_files(files) if self.ration.is_routine else {}
+        changed = {path: state for path, state in files.items() if path not in found}
+        self.failures |= self.ration.hold_back({path: state.st_size for path, state in changed.items()})
+        to_read = {path: state for path, state in changed.items() if path not in self.failures}
+        if to_read:
+            found |= self._of_changed_files(to_read, attributes_in_index)
+        for path, blobs in found.items():
+            self.remembered[path] = [self._signature_to_keep(files[path]), blobs.stored, blobs.exact]
+        for path in self.failures:
+            if earlier := self._known_of(path, ids=2):
+                self.remembered[path] = earlier
+                found[path] = FileBlobs(*earlier[1:])
         return found
 
     def of_attachment(self, path: str, state: os.stat_result) -> str:
         """Return the id of a file from outside the working tree, to which no conversion applies."""
-        ids = self._recall(path, state, count=1)
-        if ids:
-            return ids[0]
-        with open(path, "rb") as file:
-            object_id = self.add(file.read())
-        self._remember(path, state, [object_id])
+        known = self._known_of(path, ids=1)
+        if known and known[0] == stat_signature(state) and self.ration.is_routine:
+            object_id = known[1]
+        else:
+            with open(path, "rb") as file:
+                object_id = self.add(file.read())
+        if is_settled(state, self._began):
+            self.remembered[path] = [stat_signature(state), object_id]
         return object_id
 
     def add(self, content: bytes) -> str:
         """Return the id of a blob with this content, and hold the content until the checkpoint is written."""
-        if not self._algorithm:
-            self._algorithm = _hash_algorithm(self._repo)
-        object_id = hex_digest(self._algorithm, b"blob %d\0%b" % (len(content), content))
+        object_id = self._id_of(content)
         self.unwritten[object_id] = content
-        self._remove_if_empty(object_id)
+        remove_if_empty(self._objects, object_id)
         return object_id
 
-    def _recall(self, name: str, state: os.stat_result, count: int) -> list[str]:
-        """Return the `count` ids that the last save found for a file, or none if it has changed since."""
+    def _id_of(self, content: bytes) -> str:
+        if not self._algorithm:
+            self._algorithm = hash_algorithm(self._repo)
+        return hex_digest(self._algorithm, b"blob %d\0%b" % (len(content), content))
+
+    def _known_of(self, name: str, ids: int) -> list[str]:
+        """Return the signature and the ids that the last save found for a file, or nothing."""
         known = self._known.get(name)
-        if not is_list_of_text(known) or len(known) != 1 + count:
-            return []
-        signature, *ids = known
-        if signature != stat_signature(state):
-            return []
-        self.remembered[name] = known
-        return ids
+        return known if is_list_of_text(known) and len(known) == 1 + ids else []
 
-    def _remember(self, name: str, state: os.stat_result, ids: list[str]) -> None:
-        if is_settled(state, self._began):
-            self.remembered[name] = [stat_signature(state), *ids]
+    def _signature_to_keep(self, state: os.stat_result) -> str:
+        if not is_settled(state, self._began):
+            return ""
+        if 0 <= self._began - state.st_mtime_ns < _WRITE_BACK_NS:
+            return _PROVISIONAL + stat_signature(state)
+        return stat_signature(state)
 
-    def _of_changed_files(self, files: dict[str, os.stat_result], attributes_in_index: bool) -> dict[str, FileBlobs]:
-        git = self._index.git
+    def _of_unchanged_files(self, files: Files) -> dict[str, FileBlobs]:
+        found = {}
+        for path, state in files.items():
+            known = self._known_of(path, ids=2)
+            if known and self._is_unchanged(path, state, signature=known[0], exact=known[2]):
+                found[path] = FileBlobs(*known[1:])
+        self._room = _MEMORY_BYTES  # Nothing that was read for this is held.
+        filtered = [blobs.stored for blobs in found.values() if blobs.exact == FILTERED]
+        if not filtered:
+            return found
+        from loopctl.git.lfs import pointers_to_nothing
+
+        pruned = pointers_to_nothing(self.index.git, self._repo.common_dir, filtered)
+        return {path: blobs for path, blobs in found.items() if blobs.stored not in pruned}
+
+    def _is_unchanged(self, path: str, state: os.stat_result, *, signature: str, exact: str) -> bool:
+        if signature.removeprefix(_PROVISIONAL) != stat_signature(state):
+            return False
+        if not signature.startswith(_PROVISIONAL) or exact == FILTERED:
+            return True
+        content = self._read(path, state)
+        return content is None or self._id_of(content) == exact
+
+    def _of_changed_files(self, files: Files, attributes_in_index: bool) -> dict[str, FileBlobs]:
+        git = self.index.git
         if not attributes_in_index:
             # Loading a large index takes longer than all the rest, and only matters for absent .gitattributes files.
-            git = git.using(GIT_INDEX_FILE=f"{self._index.file}.none")
+            git = git.using(GIT_INDEX_FILE=f"{self.index.file}.none")
+        smallest_first = sorted(files, key=lambda path: files[path].st_size)
         with git.start("check-attr", "-z", "--stdin", "--all") as asking:
-            contents = {path: self._read(path, state) for path, state in files.items()}
-            attributes = _parse_attributes(asking.finish(join_fields(list(files))))
+            contents = {path: self._read(path, files[path]) for path in smallest_first}
+            attributes = _parse_attributes(asking.finish(join_fields(smallest_first)))
         found = {}
-        left_to_git = []
+        left_to_git = {}
         for path, content in contents.items():
             is_link = stat.S_ISLNK(files[path].st_mode)
             if content is not None and (is_link or is_kept_as_is(content, attributes.get(path, {}))):
                 object_id = self.add(content)
                 found[path] = FileBlobs(stored=object_id, exact=object_id)
             elif path not in self.failures:
-                left_to_git.append(path)
-        filtered = {path for path in left_to_git if "filter" in attributes.get(path, {})}
-        return found | self._through_git(left_to_git, filtered)
+                left_to_git[path] = files[path]
+        if left_to_git:
+            filtered = {path for path in left_to_git if "filter" in attributes.get(path, {})}
+            found |= self._through_git(left_to_git, filtered)
+        return found
 
     def _read(self, path: str, state: os.stat_result) -> bytes | None:
         """Return a file's content or a link's target. None leaves the file to git, which streams it."""
-        full_path = os.path.join(self._index.git.work_tree, path)
+        full_path = os.path.join(self.index.git.work_tree, path)
         try:
             if stat.S_ISLNK(state.st_mode):
                 return os.readlink(os.fsencode(full_path))
@@ -139,40 +179,16 @@ class Blobs:
         self._room -= len(content)
         return content
 
-    def _through_git(self, paths: list[str], filtered: set[str]) -> dict[str, FileBlobs]:
-        """Have git store these files. One that fails or vanishes stops git, so the list is halved until it is alone."""
-        paths = [path for path in paths if os.path.lexists(os.path.join(self._index.git.work_tree, path))]
-        if not paths:
-            return {}
-        try:
-            found = _store_with_git(self._index, paths, filtered)
-        except GitError as error:
-            if error.disk_full:
-                raise
-            if len(paths) == 1:
-                self.failures[paths[0]] = f"git can't store it: {error.stderr.splitlines()[-1]}"
-                return {}
-            middle = len(paths) // 2
-            return self._through_git(paths[:middle], filtered) | self._through_git(paths[middle:], filtered)
-        to_store_again = []
-        for path, blobs in found.items():
-            if self._remove_if_empty(blobs.stored) or self._remove_if_empty(blobs.exact):
-                to_store_again.append(path)
-        return found | self._through_git(to_store_again, filtered)
+    def _through_git(self, files: Files, filtered: set[str]) -> dict[str, FileBlobs]:
+        from loopctl.checkpoints.save.through_git import GitStorer
 
-    def _remove_if_empty(self, object_id: str) -> bool:
-        """Remove an object file that a power cut left empty, since git would take it for the content and write nothing.
-
-        Return whether there was one.
-        """
-        loose = os.path.join(self._objects, object_id[:2], object_id[2:])
-        try:
-            is_empty = os.path.getsize(loose) == 0
-            if is_empty:
-                os.unlink(loose)
-        except (FileNotFoundError, NotADirectoryError):
-            return False  # Asking first whether it exists would not do, since a gc may pack it at any moment.
-        return is_empty
+        seconds = _ROUTINE_SECONDS if self.ration.is_routine else TIMEOUT_SECONDS
+        storer = GitStorer(self.index, self._objects, filtered, seconds)
+        small = [path for path, state in files.items() if state.st_size < MIB]
+        large = [path for path, state in files.items() if state.st_size >= MIB]
+        stored = storer.store(small, large)
+        self.failures |= storer.failures
+        return {path: FileBlobs(object_id, exact or FILTERED) for path, (object_id, exact) in stored.items()}
 
 
 def hex_digest(algorithm: str, data: bytes) -> str:
@@ -200,7 +216,7 @@ def is_kept_as_is(content: bytes, attributes: Attributes) -> bool:
     return looks_binary and not is_declared_text
 
 
-def _hash_algorithm(repo: Repository) -> str:
+def hash_algorithm(repo: Repository) -> str:
     """Read it from the repository's config, since asking git would cost a process."""
     for line in read_small(repo.common_dir, "config").lower().split("\n"):
         if "".join(line.split()) == "objectformat=sha256":
@@ -217,36 +233,3 @@ def _parse_attributes(output: bytes) -> dict[str, Attributes]:
         if value != "unset":
             attributes.setdefault(path, {})[name] = value
     return attributes
-
-
-def _store_with_git(index: PrivateIndex, paths: list[str], filtered: set[str]) -> dict[str, FileBlobs]:
-    """Add files to a scratch copy of the index, so that git converts them just as `git add` would."""
-    scratch = f"{index.file}.scratch"
-    copy_index(index.file, scratch)
-    git = index.git.using(GIT_INDEX_FILE=scratch, GIT_LITERAL_PATHSPECS="1")
-    git.run(*WITHOUT_FLUSH, "update-index", "--add", "--replace", "-z", "--stdin", input=join_fields(paths))
-    # With too many paths for a command line, the whole index is listed.
-    pathspecs = paths if len(paths) <= _MAX_ARGUMENTS else []
-    listing = git.fields("ls-files", "--stage", "-z", "--", *pathspecs)
-    os.unlink(scratch)
-
-    wanted = set(paths)
-    stored = {}
-    links = set()
-    for line in listing:
-        header, _, path = line.partition("\t")
-        if path in wanted:
-            mode, object_id, _stage = header.split()
-            stored[path] = object_id
-            if mode == SYMLINK:
-                links.add(path)
-    exact = _store_unconverted(git, [path for path in stored if path not in filtered and path not in links])
-    return {path: FileBlobs(object_id, exact.get(path, FILTERED)) for path, object_id in stored.items()}
-
-
-def _store_unconverted(git: Git, paths: list[str]) -> dict[str, str]:
-    if not paths:
-        return {}
-    listing = os.fsencode("".join(f"{quote_path(path)}\n" for path in paths))
-    object_ids = git.text("hash-object", "-w", "--no-filters", "--stdin-paths", input=listing).split()
-    return dict(zip(paths, object_ids, strict=True))

@@ -81,11 +81,6 @@ def name_overflow(config: Config, paths: list[str]) -> dict[str, str]:
     return named
 
 
-def is_in_listed_folder(path: str, left_out: dict[str, str]) -> bool:
-    """Tell whether `left_out` names, with a final slash, this path or a folder above it."""
-    return any(f"{prefix}/" in left_out for prefix in prefixes(path))
-
-
 def _crowded_folders_last(sizes: dict[str, int], max_files: int, max_bytes: float) -> list[str]:
     """Sort files by their folders' share of the budget, so that a stray `node_modules` displaces no real work."""
     shares: dict[str, float] = {}

@@ -1,13 +1,11 @@
-"""Notice that many files were deleted between two saves, which is more likely an accident than work."""
+"""Notice that many files were deleted between two saves."""
 
 import os
 
+from loopctl.checkpoints.deletions import are_many, without_namesake
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git.program import GitError
-
-_ALWAYS_MANY = 25
-_NEVER_MANY_BELOW = 3
 
 
 class Tally:
@@ -43,15 +41,13 @@ def tally_of_newest(store: WorktreeStore) -> Tally | None:
 
 
 def is_mass_deletion(worktree: str, before: Tally, now: Tally) -> bool:
-    """Tell whether 25 files went, or half of a small project's. One that was committed or moved has not gone."""
+    """Tell whether many files went. One that was committed or moved has not gone."""
     gone = set(now.deleted).difference(before.deleted)
     for path in set(before.present).difference(now.present):
         if not os.path.lexists(os.path.join(worktree, path)):
             gone.add(path)
-    new_names = {os.path.basename(path) for path in set(now.present).difference(before.present)}
-    not_moved = [path for path in gone if os.path.basename(path) not in new_names]
-    half_the_project = max(_NEVER_MANY_BELOW, before.files / 2)
-    return len(not_moved) >= min(_ALWAYS_MANY, half_the_project)
+    new = set(now.present).difference(before.present)
+    return are_many(len(without_namesake(gone, new)), among=before.files)
 
 
 def _tally(changes: dict[str, str], files: int) -> Tally:

@@ -5,9 +5,11 @@ import time
 
 from loopctl.checkpoints.newest_cache import NewestSummary, discard_newest_cache, read_newest_cache, write_newest_cache
 from loopctl.checkpoints.save.attachments import LoopCopy, attach
+from loopctl.checkpoints.save.blobs import Blobs
 from loopctl.checkpoints.save.mass_deletion import Tally, is_mass_deletion, tally_of_newest, tally_of_snapshot
 from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.private_index import PrivateIndex
+from loopctl.checkpoints.save.rationing import Ration
 from loopctl.checkpoints.save.save_cache import SaveCache
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.stored_format import ID_LENGTH, LOOP_REFS, MANUAL, checkpoint_ref, milliseconds_of
@@ -35,38 +37,42 @@ class Saved:
         self.makes_thinning_due = created and (newest.count or 0) % _SAVES_BETWEEN_THINNING == 0
 
 
-def add_if_changed(
-    store: WorktreeStore, config: Config, index: PrivateIndex, status: Status, loops: Loops, occasion: Occasion
-) -> Saved:
-    cache = SaveCache(store)
-    snapshot = Snapshot(store, config, index, status, cache.blobs())
+def take_snapshot(
+    store: WorktreeStore, config: Config, index: PrivateIndex, status: Status, cache: SaveCache, occasion: Occasion
+) -> Snapshot:
+    ration = Ration(cache.ration(), is_routine=occasion.is_routine)
+    return Snapshot(store, config, status, Blobs(store.repo, index, cache.blobs(), ration))
+
+
+def add_if_changed(snapshot: Snapshot, config: Config, cache: SaveCache, loops: Loops, occasion: Occasion) -> Saved:
+    store = snapshot.store
     left_out = dict(snapshot.left_out)
     loops_on_disk = {key: attach(config, snapshot.blobs, sources, left_out) for key, sources in loops.items()}
-    _record_worktree(store, snapshot)
+    digest = snapshot.digest()
+    _record_worktree(store, snapshot.git.git_dir, digest)
 
     newest = _newest(store)
     copies = {key: _copy_loop(store, cache, key, on_disk) for key, on_disk in loops_on_disk.items()}
     tally = tally_of_snapshot(snapshot)
-    if newest and _is_up_to_date(newest, snapshot, copies) and not _needs_its_own(store, occasion):
+    if newest and _is_up_to_date(newest, digest, copies) and not _needs_its_own(store, newest, occasion):
         created = False
     else:
         if newest:
             _pin_before_mass_deletion(store, newest, cache, tally)
-        newest = _add_checkpoint(store, snapshot, copies, occasion, previous=newest)
+        newest = _add_checkpoint(snapshot, digest, copies, occasion, previous=newest)
         created = True
-    cache.update(snapshot.blobs.remembered, copies, tally)
+    cache.update(snapshot.blobs, copies, snapshot.nested_memory, tally)
     return Saved(newest, created=created, left_out=left_out)
 
 
-def _record_worktree(store: WorktreeStore, snapshot: Snapshot) -> None:
+def _record_worktree(store: WorktreeStore, git_dir: str, digest: str) -> None:
     """Note which worktree the store now saves, after protecting what an earlier one at this path left."""
-    git_dir = snapshot.git.git_dir
     birth = birth_of(git_dir)
     record = store.record()
     if not record or record.birth != birth:
         from loopctl.checkpoints.pins import meet_new_worktree
 
-        meet_new_worktree(store, birth, snapshot.digest)
+        meet_new_worktree(store, birth, digest)
     store.note(birth=birth, admin=os.path.basename(git_dir), retired="")
     store.announce()
 
@@ -98,15 +104,22 @@ def _copy_loop(store: WorktreeStore, cache: SaveCache, key: str, on_disk: dict[s
     return LoopCopy(on_disk, entries, changed=entries != previous)
 
 
-def _is_up_to_date(newest: NewestSummary, snapshot: Snapshot, copies: dict[str, LoopCopy]) -> bool:
-    return newest.digest == snapshot.digest and not any(copy.changed for copy in copies.values())
+def _is_up_to_date(newest: NewestSummary, digest: str, copies: dict[str, LoopCopy]) -> bool:
+    return newest.digest == digest and not any(copy.changed for copy in copies.values())
 
 
-def _needs_its_own(store: WorktreeStore, occasion: Occasion) -> bool:
+def _needs_its_own(store: WorktreeStore, up_to_date: NewestSummary, occasion: Occasion) -> bool:
     """Tell whether to save although nothing changed.
 
-    A person's checkpoint must keep its note, and be the one that a plain `restore` takes.
+    A person's checkpoint must keep its note, and be the one that a plain `restore` takes. One that files are about to
+    be deleted on the strength of must not be an old one that has lost objects since.
     """
+    if occasion.is_routine:
+        return False
+    from loopctl.checkpoints.save.lost_objects import is_complete
+
+    if not is_complete(store.git(), up_to_date.commit):
+        return True
     if occasion.reason != MANUAL:
         return False
     from loopctl.checkpoints.history import newest
@@ -123,29 +136,30 @@ def _pin_before_mass_deletion(store: WorktreeStore, newest: NewestSummary, cache
     if before is None and cache.exists():
         before = tally_of_newest(store)  # Damage to the cache must not cost the pin.
     if before and is_mass_deletion(store.path, before, now):
-        from loopctl.checkpoints.pins import pin
+        from loopctl.checkpoints.pins import pin_before_mass_deletion
 
-        pin(store, newest.ref, newest.commit)
+        pin_before_mass_deletion(store, newest.ref, newest.commit)
 
 
 def _add_checkpoint(
-    store: WorktreeStore,
     snapshot: Snapshot,
+    digest: str,
     copies: dict[str, LoopCopy],
     occasion: Occasion,
     previous: NewestSummary | None,
 ) -> NewestSummary:
     from loopctl.checkpoints.save.write_commit import write_commit
 
+    store = snapshot.store
     ref = _next_ref(store, previous)
     discard_newest_cache(store)
-    commit = write_commit(snapshot, occasion, ref=ref, loops=copies)
+    commit = write_commit(snapshot, occasion, ref=ref, previous=previous.commit if previous else "", loops=copies)
     _sync_ref_folders(store, loops_changed=any(copy.changed for copy in copies.values()))
     count = 0
     if previous and previous.count is not None:
         count = previous.count + 1
-    at_risk = bool(snapshot.changed_paths) or snapshot.detached
-    newest = NewestSummary(ref=ref, commit=commit, digest=snapshot.digest, at_risk=at_risk, count=count)
+    at_risk = bool(snapshot.changed_paths) or snapshot.detached or snapshot.has_nested_work
+    newest = NewestSummary(ref=ref, commit=commit, digest=digest, at_risk=at_risk, count=count)
     write_newest_cache(store, newest)
     return newest
 

@@ -2,12 +2,18 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from loopctl.checkpoints.model import Checkpoint, parse_checkpoint
+from loopctl.checkpoints.history import checkpoint_at
+from loopctl.checkpoints.model import Checkpoint
+from loopctl.checkpoints.save.blobs import Blobs
+from loopctl.checkpoints.save.lost_objects import name_unwritable_entries
 from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.private_index import PrivateIndex
+from loopctl.checkpoints.save.rationing import Ration
+from loopctl.checkpoints.save.since_last_save import SinceLastSave
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.save.write_commit import write_commit
 from loopctl.checkpoints.stored_format import checkpoint_ref
@@ -17,22 +23,22 @@ from loopctl.git.plumbing import Git, quote_path
 
 
 @contextmanager
-def preview(store: WorktreeStore, config: Config) -> Iterator[Snapshot]:
+def preview(store: WorktreeStore, config: Config, *, by_content: bool = False) -> Iterator[Snapshot]:
     """Take a snapshot whose new objects go to a temporary folder, which only the snapshot's `git` can see."""
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
         index = PrivateIndex(_git_that_writes_into(folder, store), folder)
-        yield Snapshot(store, config, index, index.start_status().result(), known={})
+        start_status = index.start_status_by_content if by_content else index.start_status
+        status = start_status(enter_submodules=False).result()
+        name_unwritable_entries(index.git, status)
+        yield Snapshot(store, config, status, Blobs(store.repo, index, {}, Ration(None, is_routine=False)))
 
 
 def as_checkpoint(snapshot: Snapshot) -> Checkpoint:
     """Write a preview's snapshot as a checkpoint that has no ref, and lasts as long as the preview."""
-    commit = write_commit(snapshot, Occasion("preview"))
-    headers, _subject, body = snapshot.git.text("cat-file", "commit", commit).split("\n\n", 2)
-    parents = [line.removeprefix("parent ") for line in headers.split("\n") if line.startswith("parent ")]
-    stand_in_ref = checkpoint_ref(snapshot.store.refs, 0)
-    checkpoint = parse_checkpoint(stand_in_ref, commit, parents, body)
-    assert checkpoint
-    return checkpoint
+    occasion = Occasion("")
+    SinceLastSave(snapshot.store, snapshot.git.git_dir).describe_in(occasion)
+    stand_in_ref = checkpoint_ref(snapshot.store.refs, int(time.time() * 1000))
+    return checkpoint_at(snapshot.git, stand_in_ref, write_commit(snapshot, occasion))
 
 
 def _git_that_writes_into(folder: str, store: WorktreeStore) -> Git:

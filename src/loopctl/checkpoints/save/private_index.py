@@ -72,7 +72,7 @@ class PrivateIndex:
         self._facts_file = os.path.join(folder, INDEX_FACTS_FILE)
         self.facts = _read_facts(self._facts_file) or IndexFacts(_UNSETTLED)
 
-    def start_status(self) -> PendingStatus:
+    def start_status(self, *, enter_submodules: bool = True) -> PendingStatus:
         """Bring the copy up to date if it needs that, and have git begin to read the worktree's status."""
         original = _state_of(self._original)
         copy = _state_of(self.file)
@@ -82,8 +82,18 @@ class PrivateIndex:
         elif _needs_refresh(copy, original):
             found = self._refresh_copy()
         if found is None or self.facts.submodules:
-            return PendingStatus(self._start_git_status(self.git, ignore_submodules="none"))
+            ignored = "none" if enter_submodules else "dirty"
+            return PendingStatus(self._start_git_status(self.git, ignore_submodules=ignored))
         return PendingStatus(found)
+
+    def start_status_by_content(self, *, enter_submodules: bool = True) -> PendingStatus:
+        """Begin a status for which git reads every file, and trusts no size or time."""
+        self._copy_original()
+        if os.path.exists(self.file):
+            # git reads each file that is newer than the index.
+            os.utime(self.file, (1, 1))
+        ignored = "none" if enter_submodules else "dirty"
+        return PendingStatus(self._start_git_status(self.git, ignore_submodules=ignored))
 
     def _copy_original(self) -> status.Status | None:
         """Make the copy anew. Return the status read on the way, unless marks may have hidden edits from it."""

@@ -3,6 +3,7 @@
 import os
 
 from loopctl.checkpoints.save.attachments import LoopCopy
+from loopctl.checkpoints.save.blobs import Blobs
 from loopctl.checkpoints.save.mass_deletion import Tally
 from loopctl.checkpoints.stored_format import is_list_of_text
 from loopctl.checkpoints.worktree_store import SAVE_CACHE_FILE, WorktreeStore
@@ -23,6 +24,12 @@ class SaveCache:
         """Return the last save's `Blobs.remembered`. Each entry is checked when it is used."""
         return self._section("blobs")
 
+    def ration(self) -> dict[str, object]:
+        return self._section("ration")
+
+    def nested(self) -> dict[str, object]:
+        return self._section("nested")
+
     def loop(self, key: str) -> LoopCopy | None:
         pair = self._section("loops").get(key)
         if not isinstance(pair, list) or len(pair) != 2:
@@ -40,9 +47,11 @@ class SaveCache:
             return None
         return Tally(present=tally["present"], deleted=tally["deleted"], files=tally["files"])
 
-    def update(self, blobs: dict[str, list[str]], loops: dict[str, LoopCopy], tally: Tally) -> None:
+    def update(self, blobs: Blobs, loops: dict[str, LoopCopy], nested: dict[str, object], tally: Tally) -> None:
         new = {
-            "blobs": blobs,
+            "blobs": blobs.remembered,
+            "ration": blobs.ration.to_stored(),
+            "nested": nested,
             "loops": {key: [copy.on_disk, copy.entries] for key, copy in loops.items()},
             "tally": {"present": tally.present, "deleted": tally.deleted, "files": tally.files},
         }
@@ -52,7 +61,7 @@ class SaveCache:
     def forget_objects(self) -> None:
         """Drop the parts that name git's objects, which may be gone."""
         if self._stored:
-            write_cache(self._file, {**self._stored, "blobs": {}, "loops": {}})
+            write_cache(self._file, {**self._stored, "blobs": {}, "loops": {}, "nested": {}})
 
     def _section(self, name: str) -> dict[str, object]:
         section = self._stored.get(name)

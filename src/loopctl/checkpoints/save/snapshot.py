@@ -5,8 +5,7 @@ import stat
 
 from loopctl.checkpoints.save import exclusions
 from loopctl.checkpoints.save.attachments import OPERATION_FILES, attach
-from loopctl.checkpoints.save.blobs import FILTERED, Blobs, FileBlobs, hex_digest
-from loopctl.checkpoints.save.private_index import PrivateIndex
+from loopctl.checkpoints.save.blobs import FILTERED, Blobs, FileBlobs, Files, hex_digest
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git import admin_files, sparse
@@ -14,17 +13,23 @@ from loopctl.git.status import ABSENT, GITLINK, SYMLINK, Status
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.versioned_json import to_json
 
-Files = dict[str, os.stat_result]
 
-_NESTED_REPOSITORY = "a repository of its own"
+class Nested:
+    """A copy of a repository inside the worktree. checkpoints/nested_copy.py says what its blobs hold."""
+
+    def __init__(self, blobs: list[str], *, is_dirty: bool, has_work: bool) -> None:
+        self.blobs = blobs
+        self.description = blobs[0]
+        self.is_dirty = is_dirty
+        self.has_work = has_work
+        """Whether it has uncommitted work, or commits that no remote has."""
 
 
 class Snapshot:
-    """Making one reads the files that `status` names. `known` is an earlier `blobs.remembered`."""
+    """Making one reads the files that `status` names."""
 
-    def __init__(
-        self, store: WorktreeStore, config: Config, index: PrivateIndex, status: Status, known: dict[str, object]
-    ) -> None:
+    def __init__(self, store: WorktreeStore, config: Config, status: Status, blobs: Blobs) -> None:
+        index = blobs.index
         git = index.users_git
         self.store = store
         self.git = git
@@ -38,9 +43,15 @@ class Snapshot:
         self.branch = attached_to or admin_files.suspended_branch(git.git_dir)
         self.detached = not attached_to
 
-        self.blobs = Blobs(store.repo, self.index, known)
-        self.left_out = dict.fromkeys(self.status.changed_submodules, "a submodule with changes of its own")
-        self.left_out |= dict.fromkeys(self.status.unreadable, "can't be read: Permission denied")
+        self.blobs = blobs
+        self.nested_paths = self._populated_submodules()
+        """Each repository inside the worktree, and whether it may have uncommitted work."""
+        self.nested: dict[str, Nested] = {}
+        """Their copies, which a save adds and a preview does without."""
+        self.nested_memory: dict[str, object] = {}
+        """What the next save needs to know of them."""
+        self.left_out = dict.fromkeys(self.status.unreadable, "can't be read: Permission denied")
+        self.left_out |= {f"{path} as staged": "git has lost its content" for path in status.unwritable}
         self.tracked: dict[str, str] = {}
         """The tracked files that differ from the index."""
         self.untracked: dict[str, str] = {}
@@ -51,16 +62,19 @@ class Snapshot:
 
         self.sparse = sparse.sparse_mode(git)
         self.admin = self._read_git_dir_files()
-        self.digest = self._digest()
-        """Equal for two snapshots when there is nothing to choose between them."""
 
     @property
     def changed_paths(self) -> set[str]:
-        return {*self.status.staged, *self.status.conflicts, *self.tracked, *self.untracked}
+        dirty_repositories = [path for path, nested in self.nested.items() if nested.is_dirty]
+        return {*self.status.staged, *self.status.conflicts, *self.tracked, *self.untracked, *dirty_repositories}
+
+    @property
+    def has_nested_work(self) -> bool:
+        return any(nested.has_work for nested in self.nested.values())
 
     def manifest(self) -> dict[str, object]:
         """Return what a checkpoint's trees can't say."""
-        return {
+        manifest: dict[str, object] = {
             "conflicts": self.status.conflicts,
             "intent_to_add": self.status.intent_to_add,
             "assume_unchanged": self.index.facts.assume_unchanged,
@@ -69,12 +83,34 @@ class Snapshot:
             "sparse": self.sparse,
             "left_out": self.left_out,
         }
+        if self.nested:
+            manifest["nested"] = {path: nested.description for path, nested in self.nested.items()}
+        return manifest
 
-    def _digest(self) -> str:
+    def digest(self) -> str:
+        """Return a text that is equal for two snapshots when there is nothing to choose between them."""
         # Stored checkpoints hold this digest, so the shape of what it is taken from must stay.
         layers = [self.status.staged, self.tracked, self.untracked, self.exact, self.admin]
         content = [self.head, self.branch, self.detached, layers, self.manifest()]
         return hex_digest("sha1", to_json(content, sort_keys=True).encode())
+
+    def _populated_submodules(self) -> dict[str, bool]:
+        changed = set(self.status.changed_submodules)
+        return {path: path in changed for path in self.index.facts.submodules if self._is_nested_repository(path)}
+
+    def _is_nested_repository(self, path: str) -> bool:
+        """A worktree of this repository is none, since it has checkpoints of its own."""
+        from loopctl.git.nested import is_populated
+
+        folder = os.path.join(self.store.path, path)
+        is_being_built = os.path.basename(folder).startswith(STAGING_PREFIX)
+        if is_being_built or admin_files.git_dir_of(self.store.repo, folder):
+            return False
+        return is_populated(self.store.path, path)
+
+    def _note_nested_repository(self, path: str) -> None:
+        if self._is_nested_repository(path):
+            self.nested_paths[path] = True
 
     def _modified_files(self) -> Files:
         """Return the tracked files that must be read, and note those that were deleted or can't be saved."""
@@ -82,7 +118,7 @@ class Snapshot:
         for path, mode in self.status.modified.items():
             state = None if mode == ABSENT else self._look_at(path)
             if mode == GITLINK:
-                self.left_out[path] = _NESTED_REPOSITORY
+                self._note_nested_repository(path)
             elif state:
                 files[path] = state
             elif path not in self.left_out:
@@ -113,7 +149,7 @@ class Snapshot:
         files = {}
         for path in sorted(always_saved.union(self.status.untracked)):
             if path.endswith("/"):
-                self._note_nested_repository(path)
+                self._note_nested_repository(path.removesuffix("/"))
                 continue
             state = self._look_at(path)
             if state is None:
@@ -136,13 +172,6 @@ class Snapshot:
         if is_always_saved:
             return ""
         return exclusions.why_left_out(self._config, path, state)
-
-    def _note_nested_repository(self, path: str) -> None:
-        """Name it as left out, unless it is a worktree of this repository, which has checkpoints of its own."""
-        folder = os.path.join(self.store.path, path.removesuffix("/"))
-        is_being_built = os.path.basename(folder).startswith(STAGING_PREFIX)
-        if not is_being_built and not admin_files.git_dir_of(self.store.repo, folder):
-            self.left_out[path] = _NESTED_REPOSITORY
 
     def _read_files(self, files: Files) -> None:
         found = self.blobs.of_files(files, attributes_in_index=self._may_lack_attributes_files())

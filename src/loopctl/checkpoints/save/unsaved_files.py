@@ -2,25 +2,34 @@
 
 import os
 
-from loopctl.checkpoints.save.exclusions import is_in_listed_folder
 from loopctl.checkpoints.save.preview import preview
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
-from loopctl.git.program import try_git
+from loopctl.errors import LoopctlError
+from loopctl.git.nested import open_nested
+from loopctl.git.relative_paths import is_in_listed_folder
 from loopctl.repository import Repository
 
 
 def unsaved_files(repo: Repository, config: Config, worktree: str) -> list[tuple[str, str]]:
     """Return each path that no checkpoint would hold, with the reason. This writes nothing."""
     store = WorktreeStore(repo, worktree)
-    with preview(store, config) as snapshot:
+    with preview(store, config, by_content=True) as snapshot:
         unsaved = _ignored_files(snapshot)
-        for path in snapshot.index.facts.submodules:
-            if _has_own_commits(os.path.join(store.path, path)):
-                unsaved[path] = "a submodule with commits that no remote has"
         unsaved |= snapshot.left_out
+    for path in snapshot.nested_paths:
+        unsaved |= _unsaved_in_nested(config, store.path, path)
     return sorted(unsaved.items())
+
+
+def _unsaved_in_nested(config: Config, top: str, path: str) -> dict[str, str]:
+    folder = os.path.join(top, path)
+    try:
+        unsaved = unsaved_files(open_nested(folder), config, folder)
+    except LoopctlError as error:
+        return {f"{path}/": f"a repository of its own that can't be saved: {error}"}
+    return {f"{path}/{inner}": why for inner, why in unsaved}
 
 
 def _ignored_files(snapshot: Snapshot) -> dict[str, str]:
@@ -31,10 +40,3 @@ def _ignored_files(snapshot: Snapshot) -> dict[str, str]:
         if path not in snapshot.untracked and not is_in_listed_folder(path, ignored):
             ignored[path] = "ignored"
     return ignored
-
-
-def _has_own_commits(submodule: str) -> bool:
-    """Tell whether a submodule has a commit that is not published. If git can't say, assume that it has."""
-    if not os.path.exists(os.path.join(submodule, ".git")):
-        return False
-    return try_git(submodule, "rev-list", "-1", "--all", "--not", "--remotes", "--tags") != ""

@@ -3,17 +3,22 @@
 from loopctl.checkpoints.save.attachments import LoopCopy, commits_needed
 from loopctl.checkpoints.save.occasion import Occasion
 from loopctl.checkpoints.save.snapshot import Snapshot
-from loopctl.checkpoints.stored_format import ADMIN_FOLDER, EXACT_FOLDER, LOOP_REFS, MANIFEST
+from loopctl.checkpoints.stored_format import ADMIN_FOLDER, EXACT_FOLDER, LOOP_REFS, MANIFEST, NESTED_FOLDER
 from loopctl.git.fast_import import FastImport
 from loopctl.system.versioned_json import FORMAT_VERSION, to_json
 
 
 def write_commit(
-    snapshot: Snapshot, occasion: Occasion, *, ref: str = "", loops: dict[str, LoopCopy] | None = None
+    snapshot: Snapshot,
+    occasion: Occasion,
+    *,
+    ref: str = "",
+    previous: str = "",
+    loops: dict[str, LoopCopy] | None = None,
 ) -> str:
     """Write the checkpoint, point `ref` at it if one is given, and return its commit's id.
 
-    Each loop whose files changed gets a new commit at its own ref too.
+    `previous` is the commit of the checkpoint before it. Each loop whose files changed gets a commit of its own.
     """
     loops = loops or {}
     with FastImport(snapshot.git) as stream:
@@ -33,7 +38,7 @@ def write_commit(
             stream.commit("loopctl: all files", [base], staged, snapshot.tracked, snapshot.untracked),
             stream.commit("loopctl: extras", kept_alive, _extras_entries(snapshot, manifest, loops), inherit=False),
         ]
-        checkpoint = stream.commit(_commit_message(snapshot, occasion), parents, staged, snapshot.tracked)
+        checkpoint = stream.commit(_commit_message(snapshot, occasion, previous), parents, staged, snapshot.tracked)
 
         refs = {}
         for key, copy in loops.items():
@@ -60,6 +65,8 @@ def _extras_entries(snapshot: Snapshot, manifest: str, loops: dict[str, LoopCopy
     entries |= _moved_into(ADMIN_FOLDER, snapshot.admin)
     for key, copy in loops.items():
         entries |= _moved_into(f"loops/{key}", copy.entries)
+    for nested in snapshot.nested.values():
+        entries |= {f"{NESTED_FOLDER}/{blob}": f"100644 {blob}" for blob in nested.blobs}
     # The manifest lists the conflicts, but only a tree keeps their blobs from gc.
     for path, stages in snapshot.status.conflicts.items():
         for number, entry in enumerate(stages, start=1):
@@ -72,7 +79,7 @@ def _moved_into(folder: str, entries: dict[str, str]) -> dict[str, str]:
     return {f"{folder}/{path}": entry for path, entry in entries.items()}
 
 
-def _commit_message(snapshot: Snapshot, occasion: Occasion) -> str:
+def _commit_message(snapshot: Snapshot, occasion: Occasion, previous: str) -> str:
     summary = {
         "version": FORMAT_VERSION,
         "head": snapshot.head,
@@ -81,8 +88,17 @@ def _commit_message(snapshot: Snapshot, occasion: Occasion) -> str:
         "changes": len(snapshot.changed_paths),
         "reason": occasion.reason,
         "message": occasion.message,
-        "command": occasion.command,
         "worktree": snapshot.store.repo.relative(snapshot.store.path),
-        "digest": snapshot.digest,
+        "digest": snapshot.digest(),
     }
+    where_it_applies = {
+        "previous": previous,
+        "step": occasion.step,
+        "command": occasion.command,
+        "after_command": occasion.after_command,
+        "follows_reset": occasion.follows_reset,
+        "undid": occasion.undid,
+        "nested_work": snapshot.has_nested_work,
+    }
+    summary |= {key: value for key, value in where_it_applies.items() if value}
     return f"loopctl checkpoint\n\n{to_json(summary)}\n"

@@ -7,6 +7,7 @@ import typer
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.render.checkpoint import save_json, show_save
+from loopctl.cli.render.stale_lock import warn_of_stale_lock
 from loopctl.operations.checkpoint import checkpoint
 
 EXAMPLES = ("loopctl checkpoint", "loopctl checkpoint -m 'before the refactoring'")
@@ -20,6 +21,7 @@ def command(
     """Save this worktree's uncommitted work and its loop's state."""
     repo, config = open_repository()
     result = checkpoint(repo, config, message, dry_run=dry_run)
+    warn_of_stale_lock(repo)
     if as_json:
         output.emit_json(save_json(result))
     else:

@@ -56,7 +56,7 @@ def command(
         output.emit_json({"worktrees": results, "dry_run": dry_run}, ok=ok)
     elif not diagnoses:
         output.say("No worktree is damaged")
-        output.note("For lost files in a sound one, see `loopctl checkpoints` and `loopctl restore`.")
+        output.note("For lost files in a sound one, see `loopctl undo` and `loopctl checkpoints`.")
     _warn_if_shell_is_in_deleted_folder()
     return 0 if ok else 1
 

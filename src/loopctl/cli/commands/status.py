@@ -3,6 +3,7 @@
 from loopctl.cli import output
 from loopctl.cli.common import JsonFlag, open_repository, working_directory
 from loopctl.cli.loop_argument import LoopId, choose_loop
+from loopctl.cli.render.stale_lock import warn_of_stale_lock
 from loopctl.cli.render.status import (
     loop_json,
     show_details,
@@ -33,6 +34,7 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
     failures = recent_failures(repo)
     with_older_hooks = agents_with_older_hooks(repo)
 
+    warn_of_stale_lock(repo)
     if as_json:
         output.emit_json(
             {

@@ -3,6 +3,7 @@
 from loopctl.checkpoints.model import Checkpoint
 
 _NAMES_SHOWN = 20
+_CELL_WIDTH = 60
 
 
 def checkpoint_json(checkpoint: Checkpoint) -> dict[str, object]:
@@ -15,7 +16,18 @@ def checkpoint_json(checkpoint: Checkpoint) -> dict[str, object]:
         "reason": checkpoint.reason,
         "message": checkpoint.message,
         "changes": checkpoint.changes,
+        "step": checkpoint.step,
+        "command": checkpoint.command,
+        "after_command": checkpoint.after_command,
     }
+
+
+def shortened(text: str) -> str:
+    """Cut a note or a command down to what fits in a table's cell."""
+    first_line, _, other_lines = text.strip().partition("\n")
+    if other_lines or len(first_line) > _CELL_WIDTH:
+        return first_line[:_CELL_WIDTH] + "..."
+    return first_line
 
 
 def reasons_json(reasons: list[tuple[str, str]]) -> list[dict[str, str]]:

@@ -17,6 +17,8 @@ def plan_lines(repo: Repository, plan: CleanPlan) -> list[str]:
         if removal.worktree:
             lines.append(f"Checkpoint and remove {repo.shown(removal.worktree)}")
             lines += [f"  No checkpoint will hold {path} ({why})" for path, why in removal.unsaved]
+            for copy in removal.repositories:
+                lines.append(f"  Keep the unpushed commits of {copy.name} in {repo.shown(copy.kept_in)}")
     for path in plan.forgotten_worktrees:
         lines.append(f"Stop reporting the removed {repo.shown(path)}; `recover` can still restore it")
     for start in plan.cut_off_starts:
@@ -37,7 +39,8 @@ def plan_json(plan: CleanPlan) -> dict[str, Any]:
     for removal in plan.removals:
         if removal.worktree:
             unsaved = [{"path": path, "why": why} for path, why in removal.unsaved]
-            worktrees.append({"path": removal.worktree, "unsaved": unsaved})
+            repositories = [{"name": copy.name, "kept_in": copy.kept_in} for copy in removal.repositories]
+            worktrees.append({"path": removal.worktree, "unsaved": unsaved, "repositories": repositories})
     return {
         "loops": [removal.entry.id for removal in plan.removals if removal.entry],
         "worktrees": worktrees,

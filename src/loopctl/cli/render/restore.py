@@ -32,20 +32,25 @@ class RestoreNarrator:
             _show_outcome(outcome)
 
 
-def restore_json(result: RestoreOutcome | RepairFirst) -> dict[str, object]:
-    if isinstance(result, RepairFirst):
-        return {"checkpoint": checkpoint_json(result.checkpoint), "repair": result.diagnosis.as_json(), "dry_run": True}
-    changes = result.restored.changes
+def restore_json(outcomes: list[RestoreOutcome]) -> dict[str, object]:
+    """Paths may come from several checkpoints. `checkpoint` is then the last, and `undo` undoes them all."""
+    first = outcomes[0]
+    last = outcomes[-1]
+    changes = [outcome.restored.changes for outcome in outcomes]
     return {
-        "checkpoint": checkpoint_json(result.restored.checkpoint),
-        "worktree": result.worktree,
-        "written": changes.written,
-        "deleted": changes.deleted,
-        "skipped": reasons_json(sorted(changes.skipped.items())),
-        "index_restored": not changes.head_moved,
-        "undo": result.restored.undo[:ID_LENGTH] or None,
-        "dry_run": result.dry_run,
+        "checkpoint": checkpoint_json(last.restored.checkpoint),
+        "worktree": last.worktree,
+        "written": sorted({path for each in changes for path in each.written}),
+        "deleted": sorted({path for each in changes for path in each.deleted}),
+        "skipped": reasons_json(sorted({item for outcome in outcomes for item in outcome.not_restored.items()})),
+        "index_restored": not any(each.head_moved for each in changes),
+        "undo": first.restored.undo[:ID_LENGTH] or None,
+        "dry_run": last.dry_run,
     }
+
+
+def repair_first_json(result: RepairFirst) -> dict[str, object]:
+    return {"checkpoint": checkpoint_json(result.checkpoint), "repair": result.diagnosis.as_json(), "dry_run": True}
 
 
 def repair_first_lines(result: RepairFirst) -> list[str]:
@@ -57,23 +62,24 @@ def repair_first_lines(result: RepairFirst) -> list[str]:
 
 def _show_outcome(outcome: RestoreOutcome) -> None:
     changes = outcome.restored.changes
-    if changes.nothing_differs:
+    if changes.nothing_differs and not outcome.not_restored:
         output.say(f"Nothing differs from checkpoint {outcome.restored.checkpoint.id}")
         output.note("`loopctl checkpoints` lists the others.")
     elif outcome.dry_run:
         output.say(*_plan_lines(outcome))
     else:
         output.say(_summary_line(outcome), _undo_line(outcome))
-    output.note(*reason_lines("Not restored", sorted(changes.skipped.items())))
+    output.note(*reason_lines("Not restored", sorted(outcome.not_restored.items())))
+    left_out = [(path, why) for path, why in sorted(changes.never_saved.items()) if path not in outcome.not_restored]
+    output.note(*reason_lines("Left out of that checkpoint", left_out))
     if changes.head_moved:
         output.note("HEAD has moved since then. The branch and the index stay, so the files show as uncommitted.")
 
 
 def _plan_lines(outcome: RestoreOutcome) -> list[str]:
-    lines = []
-    for path, entry in sorted(outcome.restored.changes.files.items()):
-        verb = "write" if entry else "delete"
-        lines.append(f"Would {verb} {path}")
+    changes = outcome.restored.changes
+    verbs = dict.fromkeys(changes.written, "write") | dict.fromkeys(changes.deleted, "delete")
+    lines = [f"Would {verbs[path]} {path}" for path in sorted(verbs)]
     lines.append(f"Would restore checkpoint {outcome.restored.checkpoint.id} in {outcome.worktree}")
     return lines
 

@@ -277,6 +277,11 @@ class Record:
     def wait_until(self, moment: float, reason: str) -> None:
         self._progress = self._progress._replace(waiting_until=moment, reason=reason)
 
+    def note_files_put_back(self, feedback: str) -> None:
+        """Count the worktree as a new one, since ignored files may be gone too, and tell the agent."""
+        self._local = self._local._replace(set_up_for=_NEW_WORKTREE)
+        self._progress = self._progress._replace(feedback=feedback)
+
     def miss_step(self, feedback: str, *, idle_turns: int) -> None:
         step_turns = self._progress.step_turns + 1
         self._progress = self._progress._replace(step_turns=step_turns, idle_turns=idle_turns, feedback=feedback)

@@ -10,6 +10,7 @@ class Damage(Enum):
     GONE = "gone"
     BARE_FOLDER = "bare_folder"
     HALF_CHECKOUT = "half_checkout"
+    HALF_DELETED = "half_deleted"
     UNLISTED = "unlisted"
     UNLINKED = "unlinked"
     MOVED = "moved"
@@ -60,9 +61,13 @@ class Diagnosis:
     """Where the worktree is now, if it was moved away from `path`."""
     notes: tuple[str, ...] = ()
     """What the user should know of, but is not ours to change."""
+    missing: tuple[str, ...] = ()
+    """The tracked files that a half-deleted worktree lacks."""
+    lacks_most_files: bool = False
     asked_branch: str = ""
+    check_files: bool = False
     claim: bool = False
-    """This and `asked_branch` are what `diagnose` was given, so that a repair can ask the same again."""
+    """This and the two before it are what `diagnose` was given, so that a repair can ask the same again."""
 
     @property
     def healthy(self) -> bool:

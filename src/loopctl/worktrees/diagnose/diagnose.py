@@ -1,35 +1,40 @@
 """Name what is wrong with one worktree, or find all that are damaged. `repair/` has a remedy for each answer."""
 
-import os
 from dataclasses import replace
 
-from loopctl.checkpoints import history
+from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.worktree_store import WorktreeStore, known_stores
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
-from loopctl.repository import Repository
+from loopctl.repository import Repository, real_path
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose import git_dir_damage
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.folder_damage import folder_damage
+from loopctl.worktrees.diagnose.missing_files import half_deleted
 
 
-def diagnose(repo: Repository, path: str, branch: str = "", *, claim: bool = False) -> Diagnosis:
+def diagnose(
+    repo: Repository, path: str, branch: str = "", *, claim: bool = False, check_files: bool = False
+) -> Diagnosis:
     """Name the worktree's first damage.
 
     `branch` is the one that it should be on, if known. `claim` takes a folder of unknown files as the worktree's.
+    `check_files` also looks for missing files, which matters only to those who would go on from the worktree.
     """
     store = WorktreeStore(repo, path)
     if git_dir := admin_files.git_dir_of(repo, store.path):
         diagnosis = _examine_linked(store, git_dir, branch, check_objects=True)
+        if diagnosis.healthy and check_files:
+            diagnosis = half_deleted(store, git_dir) or diagnosis
     else:
         diagnosis = folder_damage(store, branch, claim=claim)
-    return replace(diagnosis, asked_branch=branch, claim=claim)
+    return replace(diagnosis, asked_branch=branch, claim=claim, check_files=check_files)
 
 
 def verify_worktree(repo: Repository, path: str, branch: str) -> None:
     """Raise unless `path` is the top of a worktree of this repository, on `branch` ("" for any)."""
-    if git_dir := admin_files.git_dir_of(repo, os.path.realpath(path)):
+    if git_dir := admin_files.git_dir_of(repo, real_path(path)):
         diagnosis = _examine_linked(WorktreeStore(repo, path), git_dir, branch, check_objects=False)
     else:
         diagnosis = diagnose(repo, path, branch)
@@ -38,13 +43,15 @@ def verify_worktree(repo: Repository, path: str, branch: str) -> None:
 
 
 def damaged_worktrees(repo: Repository) -> list[Diagnosis]:
-    """Diagnose every worktree that is damaged. A healthy one costs no process, since `status` asks this."""
+    """Diagnose every damaged worktree. `status` asks this, so files are checked only where a save missed many."""
     diagnoses = []
     for path in _expected_worktrees(repo):
         store = WorktreeStore(repo, path)
         if git_dir := admin_files.git_dir_of(repo, store.path):
             if not git_dir_damage.looks_sound(repo, git_dir):
                 diagnoses.append(_examine_linked(store, git_dir, "", check_objects=False))
+            elif path != repo.root and pins.pinned_before_mass_deletion(store):
+                diagnoses.append(diagnose(repo, path, check_files=True))
         elif not is_retired(store):
             diagnoses.append(diagnose(repo, store.path))
     # A worktree that moved may be found under both of its paths, and is listed under the new one.

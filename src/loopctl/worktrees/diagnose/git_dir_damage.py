@@ -163,12 +163,12 @@ def _unfinished_checkout(path: str, branch: str, git_dir: str) -> Diagnosis:
 def _is_open_in_git(file: str) -> bool:
     import psutil
 
-    for process in psutil.process_iter(["name"]):
-        if process.info["name"] == "git":
-            open_files = process.as_dict(["open_files"])["open_files"] or ()
-            if any(opened.path == file for opened in open_files):
-                return True
-    return False
+    from loopctl.system.process_details import read_detail
+
+    def has_it_open(process: psutil.Process) -> bool:
+        return process.name() == "git" and any(opened.path == file for opened in process.open_files())
+
+    return any(read_detail(pid, has_it_open, unknown=False) for pid in psutil.pids())
 
 
 def object_damage(store: WorktreeStore, git_dir: str) -> Diagnosis | None:

@@ -6,6 +6,7 @@ from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files
 from loopctl.git.index import DRAFT, index_bytes, set_entries, swap_index
+from loopctl.git.objects import index_entries
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
 from loopctl.git.relative_paths import is_file_at
@@ -38,7 +39,7 @@ def rewrite_objects(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt
 def _rewrite_from_checkout(git: Git, receipt: Receipt, *, may_change_index: bool) -> None:
     index_before = index_bytes(git.git_dir)
     try:
-        entries = _merged_entries(git)
+        entries = index_entries(git)
     except GitError:
         return
     hashed = {path: _hash_file(git, path, entries[path]) for path in _files_without_blob(git, entries)}
@@ -51,17 +52,6 @@ def _rewrite_from_checkout(git: Git, receipt: Receipt, *, may_change_index: bool
         for path in changed:
             receipt.add_not_restored(path, "its staged version is lost; the file is staged as it is")
     _rewrite_trees(git, entries)
-
-
-def _merged_entries(git: Git) -> dict[str, str]:
-    """Return the index's entries, without the files that are in conflict."""
-    entries = {}
-    for line in git.fields("ls-files", "--stage", "-z"):
-        header, _, path = line.partition("\t")
-        entry, _, stage = header.rpartition(" ")
-        if stage == "0" or entry.startswith(GITLINK):
-            entries[path] = entry
-    return entries
 
 
 def _files_without_blob(git: Git, entries: dict[str, str]) -> list[str]:

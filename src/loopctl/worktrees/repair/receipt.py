@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from loopctl.checkpoints.model import Checkpoint
+from loopctl.checkpoints.restore.nested_report import NestedReport
 from loopctl.system.printable import argument
 
 _LOSSES_SHOWN = 20
@@ -47,6 +48,10 @@ class Receipt:
     def add_left_out(self, reasons: dict[str, str]) -> None:
         for path, why in reasons.items():
             self.add_not_restored(path, why)
+
+    def add_nested(self, report: NestedReport) -> None:
+        self.restored += [f"the repository in {path}/" for path in report.restored]
+        self.add_left_out(report.not_restored)
 
     def add_pinned_work(self, checkpoint: Checkpoint, why: str) -> None:
         """Say that a checkpoint's work did not come back, and how the user can get it."""

@@ -1,9 +1,14 @@
 """Make a worktree's directory anew, from its branch, from what git still has of it, and from a checkpoint."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
+from loopctl.checkpoints.restore.apply_changes import drop_lost_entries
+from loopctl.checkpoints.restore.nested_folders import Place, fill_all
+from loopctl.checkpoints.restore.nested_report import NestedReport
 from loopctl.checkpoints.restore.rebase_work import Carried, carry
 from loopctl.checkpoints.restore.write_files import (
     mark_intended,
@@ -11,12 +16,15 @@ from loopctl.checkpoints.restore.write_files import (
     restore_sparse_mode,
     set_marks,
     write_files,
+    write_index_files,
 )
 from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.errors import LoopctlError
 from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
+from loopctl.git.program import GitError
 from loopctl.git.status import id_of
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
@@ -46,13 +54,16 @@ def recreate(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, progr
         builder.finish()
 
 
-def create_fresh(store: WorktreeStore, branch: str, commit: str) -> None:
+def create_fresh(store: WorktreeStore, branch: str, commit: str) -> Receipt:
     """Make a worktree of a branch that is at `commit`, with no work from any checkpoint."""
     with StagingFolder(store) as staging:
         builder = _Builder(staging, branch, Receipt(store.path), saved=None)
         builder.create(commit)
+        for path, why in builder.unwritten.items():
+            raise LoopctlError(f"{path} can't be checked out: {why}", "Mend that, then run the command again.")
         builder.restore_work()
         builder.finish()
+    return builder.receipt
 
 
 def _was_last_saved(store: WorktreeStore, admin: str) -> bool:
@@ -77,6 +88,10 @@ class _Builder:
         self.has_leftover_index = False
         self.intended: list[str] = []
         """The paths that the leftover index had as intent-to-add."""
+        self.unwritten: dict[str, str] = {}
+        """The committed and staged files that git could not write, with the reason."""
+        self.unwritten_work: dict[str, str] = {}
+        """The same for the checkpoint's files."""
         self.all_work_is_back = False
 
     @property
@@ -95,9 +110,11 @@ class _Builder:
         )
         if self.has_leftover_index:
             self.intended = leftover_index.take_out_intended(git, self.tip)
-            worktree_add.check_out_index(git, sparse=bool(sparse.sparse_mode(git)))
+            with self._file_by_file_on_failure():
+                worktree_add.check_out_index(git, sparse=bool(sparse.sparse_mode(git)))
         else:
-            worktree_add.check_out_tree(git, self.tip or "--empty")
+            with self._file_by_file_on_failure(self.tip):
+                worktree_add.check_out_tree(git, self.tip or "--empty")
         self._report_commit()
 
     def create(self, commit: str) -> None:
@@ -148,6 +165,7 @@ class _Builder:
         note_admin(store, self.admin, retired="")
         if newest:
             store.announce()
+        self._fill_nested_repositories()
         self.staging.move_into_place(self.admin)
         if restored and self.all_work_is_back:
             pins.unpin(store, restored.commit)
@@ -165,7 +183,21 @@ class _Builder:
         worktree_add.add_without_files(self.store.git(), self.staging.path, commit)
         if self.extras:
             restore_sparse_mode(self.git, self.extras)
-        worktree_add.check_out_tree(self.git, commit)
+        with self._file_by_file_on_failure(commit):
+            worktree_add.check_out_tree(self.git, commit)
+
+    @contextmanager
+    def _file_by_file_on_failure(self, commit: str = "") -> Iterator[None]:
+        """Let one file that git can't write, such as a lost LFS object, cost no other. `commit` fills the index."""
+        try:
+            yield
+        except GitError as error:
+            if error.disk_full:
+                raise
+            if commit:
+                self.git.run("read-tree", commit)
+            self.unwritten = write_index_files(self.git)
+            self.receipt.add_left_out(self.unwritten)
 
     def _try_libgit2(self, commit: str) -> bool:
         if not worktree_add.libgit2_suits(self.store.git(), commit):
@@ -194,8 +226,11 @@ class _Builder:
     def _write_saved_work(self, saved: Checkpoint, extras: Extras) -> Carried:
         git = self.git
         carried = carry(git, saved, extras, self.tip, leftover=self.has_leftover_index)
+        drop_lost_entries(git, carried.index)
         set_entries(git, carried.index, carried.conflicts)
-        write_files(git, carried.files, carried.verbatim)
+        self.unwritten_work = write_files(git, carried.files, carried.verbatim)
+        if self.unwritten_work:
+            write_index_files(git, self.unwritten_work)  # The version before the work is better than none.
         if not self.has_leftover_index and not carried.refusal:
             set_marks(git, extras)
         return carried
@@ -210,15 +245,28 @@ class _Builder:
             return
         shadowed = [path for path, entry in carried.files.items() if entry and self.staging.is_shadowed(path)]
         kept_newer = carried.superseded + shadowed
-        receipt.add_restored_work(saved, saved.changes - len(kept_newer))
+        receipt.add_restored_work(saved, saved.changes - len(kept_newer) - len(self.unwritten_work))
+        receipt.add_left_out(self.unwritten_work)
         receipt.add_left_out(extras.left_out)
         if self.tip != saved.head and carried.files:
             receipt.notes.append("The branch had moved on, so that work was merged onto its tip")
         if kept_newer:
             self._pin(saved)
             receipt.add_pinned_work(saved, f"newer versions were kept of {', '.join(kept_newer[:_PATHS_NAMED])}")
+        elif self.unwritten_work:
+            self._pin(saved)
         else:
             self.all_work_is_back = True
+
+    def _fill_nested_repositories(self) -> None:
+        """This needs the admin folder's final name, since submodules have their git dirs in it."""
+        report = NestedReport()
+        place = Place(self.store.git(self.admin, self.staging.path), self.store.path, self.store.repo.root)
+        fill_all(place, self.extras.nested if self.extras else {}, report)
+        self.receipt.add_nested(report)
+        if self.saved and report.lacks_saved_work and self.saved.has_nested_work:
+            self._pin(self.saved)
+            self.all_work_is_back = False
 
     def _pin(self, checkpoint: Checkpoint) -> None:
         pins.pin(self.store, checkpoint.ref, checkpoint.commit)
@@ -234,7 +282,5 @@ class _Builder:
             report("ignored files, and edits made after the checkpoint", "never saved")
         else:
             report("unstaged, untracked and ignored files", "there is no checkpoint; see `loopctl install-hooks`")
-        if os.path.exists(os.path.join(self.staging.path, ".gitmodules")):
-            report("the files of submodules", "run `git submodule update --init --recursive`")
         if self.git.ask("config", "--type=bool", "core.fileMode") == "false":
             report("changes to the executable bit of tracked files", "core.fileMode is false")

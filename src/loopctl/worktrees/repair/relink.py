@@ -9,10 +9,12 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.objects import diff_trees
 from loopctl.repository import read_pointer
+from loopctl.system.folder_removal import remove_tree
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair.broken_index import write_index
 from loopctl.worktrees.repair.link_files import note_admin, point_admin_at, point_folder_at
+from loopctl.worktrees.repair.put_back_files import put_back_what_went_with_the_link
 from loopctl.worktrees.repair.receipt import Receipt, count
 from loopctl.worktrees.repair.staging_folder import StagingFolder
 
@@ -23,13 +25,14 @@ def relink(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None
     `git worktree repair` won't do: in a copied repository it would repoint the original's worktree.
     """
     admin = diagnosis.git_dir
+    receipt.restored.append("its link with git; no file was changed")
+    _complete_if_being_deleted(store, admin, receipt)
     point_folder_at(store.path, admin)
     point_admin_at(admin, store.path)
     pins.meet_new_worktree(store, admin_files.birth_of(admin))
     if history.newest(store):
         note_admin(store, admin)
         store.announce()
-    receipt.restored.append("its link with git; no file was touched")
     _pin_if_files_are_missing(store, history.newest(store), receipt)
 
 
@@ -40,7 +43,7 @@ def register_again(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt)
     name = _former_admin_name(store)
     with StagingFolder(store) as staging:
         worktree_add.add_without_files(store.git(), staging.path, diagnosis.tip.commit)
-        worktree_add.remove_tree(staging.path)
+        remove_tree(staging.path)
         git = store.git(staging.new_admin, store.path)
         if diagnosis.branch:
             git.run("symbolic-ref", "-m", "loopctl: adopt worktree", "HEAD", f"refs/heads/{diagnosis.branch}")
@@ -52,8 +55,9 @@ def register_again(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt)
         admin = staging.register(staging.new_admin, name)
     if saved and saved.key == store.key:
         note_admin(store, admin)
+    _complete_if_being_deleted(store, admin, receipt)
     point_folder_at(store.path, admin)
-    receipt.restored.insert(0, "its registration with git; no file was touched")
+    receipt.restored.insert(0, "its registration with git; no file was changed")
     _pin_if_files_are_missing(store, saved, receipt)
     if not diagnosis.branch:
         receipt.notes.append("It is detached; `git switch -c NAME` there gives it a branch")
@@ -69,8 +73,14 @@ def _former_admin_name(store: WorktreeStore) -> str:
     return os.path.basename(former)
 
 
+def _complete_if_being_deleted(store: WorktreeStore, admin: str, receipt: Receipt) -> None:
+    """This comes before the link, whose absence is the sign."""
+    if not os.path.lexists(os.path.join(store.path, ".git")):
+        put_back_what_went_with_the_link(store, admin, receipt)
+
+
 def _pin_if_files_are_missing(store: WorktreeStore, saved: Checkpoint | None, receipt: Receipt) -> None:
-    """Keep the checkpoint after an `rm -rf` that was stopped halfway, which looks like a mere loss of the link."""
+    """Keep the checkpoint if the folder lacks some of its work, since the next save would bury that."""
     if saved is None:
         return
     missing = []

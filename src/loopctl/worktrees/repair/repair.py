@@ -17,14 +17,17 @@ from loopctl.worktrees.repair.empty_objects import rewrite_objects
 from loopctl.worktrees.repair.half_checkout import finish_checkout
 from loopctl.worktrees.repair.head_and_branch import recreate_branch, rewrite_head
 from loopctl.worktrees.repair.link_files import note_admin
+from loopctl.worktrees.repair.put_back_files import put_back_files, put_back_what_the_last_save_missed
 from loopctl.worktrees.repair.receipt import Receipt, with_age
 from loopctl.worktrees.repair.recreate import recreate
 from loopctl.worktrees.repair.relink import register_again, relink
 from loopctl.worktrees.repair.staging_folder import Progress
 
 _NEEDS_RECREATING = {Damage.DELETED, Damage.GONE, Damage.BARE_FOLDER}
+_MAY_FOLLOW_A_DELETION = {*_NEEDS_RECREATING, Damage.UNLINKED, Damage.UNLISTED}
 _REMEDIES_IN_PLACE = {
     Damage.HALF_CHECKOUT: finish_checkout,
+    Damage.HALF_DELETED: put_back_files,
     Damage.UNLISTED: register_again,
     Damage.UNLINKED: relink,
     Damage.MOVED: relink,
@@ -65,7 +68,8 @@ def _repair_at(
     branch = _expected_branch(store, first)
     repaired: set[Damage] = set()
     while True:
-        diagnosis = diagnose(repo, store.path, branch, claim=first.claim)
+        check_files = first.check_files or bool(repaired & _MAY_FOLLOW_A_DELETION)
+        diagnosis = diagnose(repo, store.path, branch, claim=first.claim, check_files=check_files)
         if diagnosis.healthy:
             break
         if diagnosis.damage is Damage.WRONG_BRANCH and receipt.changed:
@@ -84,7 +88,11 @@ def _repair_at(
     if store.path != first.path:
         _take_checkpoints_along(WorktreeStore(repo, first.path), store, diagnosis.git_dir)
     # What came back must be in the newest checkpoint, so that a second loss can be repaired in the same way.
-    if repaired & _NEEDS_RECREATING and not _matches_newest_checkpoint(store, receipt.checkpoint):
+    has_more_files = Damage.HALF_DELETED in repaired
+    was_recreated = bool(repaired & _NEEDS_RECREATING)
+    if was_recreated and not has_more_files:
+        has_more_files = put_back_what_the_last_save_missed(store, receipt)
+    if has_more_files or (was_recreated and not _matches_newest_checkpoint(store, receipt.checkpoint)):
         save_locked(store, config, Occasion("recovered"))
     return diagnosis
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
+from loopctl.git.folders import is_real_folder, move_missing
 from loopctl.git.worktree_add import SET_ASIDE_MARK, remove_staging
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.atomic_files import sync_folder
@@ -84,7 +85,7 @@ class StagingFolder:
 
     def fill_in(self) -> None:
         """Move over what the worktree's folder lacks. Nothing in it is replaced."""
-        _move_missing(self.path, self.store.path)
+        move_missing(self.path, self.store.path)
 
     def is_shadowed(self, path: str) -> bool:
         """Say whether the worktree's folder already has something else where this file should go."""
@@ -93,7 +94,7 @@ class StagingFolder:
         if os.path.lexists(existing):
             return not _are_alike(built, existing)
         parent = os.path.dirname(path)
-        if not parent or _is_folder(os.path.dirname(existing)):
+        if not parent or is_real_folder(os.path.dirname(existing)):
             return False
         return self.is_shadowed(parent)
 
@@ -116,21 +117,7 @@ class StagingFolder:
             reporter.join(_PROGRESS_SECONDS)
 
 
-def _move_missing(source_folder: str, target_folder: str) -> None:
-    for name in os.listdir(source_folder):
-        source = os.path.join(source_folder, name)
-        target = os.path.join(target_folder, name)
-        if _is_folder(source) and _is_folder(target):
-            _move_missing(source, target)
-        elif name != ".git" and not os.path.lexists(target):
-            os.rename(source, target)
-
-
 def _are_alike(built: str, existing: str) -> bool:
     if os.path.islink(built) and os.path.islink(existing):
         return os.readlink(built) == os.readlink(existing)
     return os.path.isfile(built) and filecmp.cmp(built, existing, shallow=False)
-
-
-def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)

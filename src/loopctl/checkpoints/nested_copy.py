@@ -1,0 +1,61 @@
+"""What a checkpoint holds of a submodule or another repository inside the worktree.
+
+Such a repository gets checkpoints of its own, but they go with it when the worktree is deleted. So the outer checkpoint
+holds its refs and its newest checkpoint, with their objects in packs that are stored as blobs.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from loopctl.git.objects import read_blobs
+from loopctl.git.plumbing import Git
+
+
+@dataclass(frozen=True)
+class NestedCopy:
+    """The names of the fields are stored, so they can't change."""
+
+    head: str
+    branch: str
+    """Empty if HEAD is detached."""
+    object_format: str
+    refs: dict[str, str]
+    """Its branches, tags and remote-tracking branches."""
+    stashes: list[str]
+    """The newest comes first."""
+    settings: list[list[str]]
+    """Keys and values that say where its remotes are. None of them can name a command."""
+    shallow: str = ""
+    is_embedded: bool = False
+    """Whether its git dir lies in its own folder, and not in that of the outer repository."""
+    checkpoint_ref: str = ""
+    checkpoint: str = ""
+    is_dirty: bool = False
+    has_own_commits: bool = False
+    """Whether it, or a repository inside it, has commits that no remote has."""
+    history_packs: list[str] = field(default_factory=list)
+    needs_remote: bool = True
+    """Whether those packs leave out the commits that a remote has."""
+    work_packs: list[str] = field(default_factory=list)
+    """The objects of `checkpoint` that are not in its history."""
+
+    @property
+    def has_work(self) -> bool:
+        return self.is_dirty or self.has_own_commits
+
+    @property
+    def packs(self) -> list[str]:
+        return self.history_packs + self.work_packs
+
+    @property
+    def tips(self) -> list[str]:
+        return sorted({self.head, *self.refs.values(), *self.stashes} - {""})
+
+    def encode(self) -> bytes:
+        return json.dumps(asdict(self), sort_keys=True).encode()
+
+
+def read_copy(git: Git, blob_id: str) -> NestedCopy:
+    [text] = read_blobs(git, [blob_id])
+    stored = json.loads(text)
+    return NestedCopy(**{key: value for key, value in stored.items() if key in NestedCopy.__dataclass_fields__})

@@ -1,0 +1,122 @@
+"""Make a nested repository's git dir anew, from a checkpoint's copy and from what else has its commits."""
+
+import os
+import shutil
+from contextlib import suppress
+
+from loopctl.checkpoints.nested_copy import NestedCopy
+from loopctl.errors import LoopctlError
+from loopctl.git.objects import read_blobs
+from loopctl.git.plumbing import Git, as_lines
+from loopctl.git.program import GitError, GitProcess, clean_environment
+from loopctl.git.refs import list_refs
+from loopctl.system.atomic_files import DRAFT_SUFFIX, write_atomic
+from loopctl.system.folder_removal import remove_tree
+
+_SMALL_PACK_BYTES = 2**20
+_FETCH_SECONDS = 120
+_SETTINGS_THAT_ARE_RESTORED = ("remote.", "branch.", "user.")
+
+
+def build_git_dir(outer: Git, git_dir: str, copy: NestedCopy, donor: str) -> None:
+    """Build it under another name first, so that half of one is never taken for one that survived.
+
+    `donor` is the git dir of another clone of the same repository, or "". It is only read.
+    """
+    draft = git_dir + DRAFT_SUFFIX
+    if os.path.lexists(draft):
+        remove_tree(draft)
+    os.makedirs(draft)
+    try:
+        git = _initialise(draft, copy, donor)
+        add_packs(outer, git, copy.packs)
+        if not _has_history(git, copy):
+            _fetch_what_is_published(git)
+        if not _has_history(git, copy):
+            raise LoopctlError("neither the main checkout nor a remote has the commits that it builds on")
+        _write_refs(git, copy)
+    except BaseException:
+        remove_tree(draft)
+        raise
+    os.rename(draft, git_dir)
+
+
+def add_packs(outer: Git, nested: Git, blob_ids: list[str]) -> None:
+    for pack in read_blobs(outer, blob_ids):
+        if len(pack) < _SMALL_PACK_BYTES:
+            nested.run("unpack-objects", "-q", input=pack)
+        else:
+            nested.run("index-pack", "--stdin", input=pack)
+
+
+def _initialise(git_dir: str, copy: NestedCopy, donor: str) -> Git:
+    git = Git(git_dir)
+    if donor and copy.needs_remote:
+        _clone_objects(donor, git)
+    else:
+        git.run("init", "--quiet", "--bare", f"--object-format={copy.object_format}")
+    if copy.shallow:
+        write_atomic(os.path.join(git_dir, "shallow"), f"{copy.shallow}\n".encode())
+    for key, value in copy.settings:
+        if key.startswith(_SETTINGS_THAT_ARE_RESTORED):
+            git.run("config", "--add", "--", key, value)
+    git.run("config", "core.logAllRefUpdates", "true")
+    return git
+
+
+def _clone_objects(donor: str, git: Git) -> None:
+    """Take the donor's objects, as hard links where that is possible, and nothing else of it."""
+    cloning = ("-c", "protocol.file.allow=always", "clone", "--quiet", "--mirror", "--origin=origin", "--", donor, ".")
+    GitProcess(git.git_dir, cloning, {**clean_environment(), "LOOPCTL_RECOVERING": "1"}).finish()
+    git.run("config", "--remove-section", "remote.origin")
+    git.run("update-ref", "--stdin", input=as_lines([f"delete {ref}" for ref in list_refs(git)]))
+    _link_lfs_content(donor, git.git_dir)
+
+
+def _link_lfs_content(donor: str, git_dir: str) -> None:
+    source = os.path.join(donor, "lfs", "objects")
+    # LFS downloads whatever can't be linked.
+    with suppress(OSError):
+        shutil.copytree(source, os.path.join(git_dir, "lfs", "objects"), copy_function=os.link)
+
+
+def _has_history(git: Git, copy: NestedCopy) -> bool:
+    """Tell whether the commits that matter are there with all their ancestors."""
+    needed = [commit for commit in (copy.head, copy.checkpoint) if commit]
+    return _is_connected(git, needed)
+
+
+def _is_connected(git: Git, commits: list[str]) -> bool:
+    try:
+        git.using(GIT_NO_LAZY_FETCH="1").run("rev-list", "--quiet", "--stdin", input=as_lines(commits))
+    except GitError:
+        return False
+    return True
+
+
+def _fetch_what_is_published(git: Git) -> None:
+    with suppress(GitError):
+        fetching = git.using(GIT_ASKPASS="").start(
+            "fetch", "--quiet", "--all", "--no-auto-gc", "--recurse-submodules=no"
+        )
+        fetching.finish(seconds=_FETCH_SECONDS)
+
+
+def _write_refs(git: Git, copy: NestedCopy) -> None:
+    """A ref whose commits are not all there is left out. It is one that only a remote has."""
+    refs = dict(copy.refs)
+    if copy.checkpoint:
+        refs[copy.checkpoint_ref] = copy.checkpoint
+    refs = {ref: target for ref, target in zip(refs, git.resolve(list(refs.values())), strict=True) if target}
+    if not _is_connected(git, list(refs.values())):
+        refs = {ref: target for ref, target in refs.items() if _is_connected(git, [target])}
+    git.run("update-ref", "--stdin", input=as_lines([f"update {ref} {target}" for ref, target in refs.items()]))
+    for stash in reversed(copy.stashes):
+        if _is_connected(git, [stash]):
+            subject = git.text("log", "-1", "--format=%s", stash)
+            git.run("update-ref", "--create-reflog", "-m", subject or "stash", "refs/stash", stash)
+    if copy.branch:
+        git.run("symbolic-ref", "HEAD", f"refs/heads/{copy.branch}")
+    else:
+        git.run("update-ref", "--no-deref", "HEAD", copy.head)
+    git.run("config", "core.bare", "false")
