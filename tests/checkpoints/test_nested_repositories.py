@@ -4,10 +4,22 @@ import random
 
 import pytest
 
+from loopctl.checkpoints.retention import drop_old
 from loopctl.checkpoints.save import pack_nested
 from tests.support.loops import ScriptedAgent, configure, worktree_of
 from tests.support.sandbox import read_tree, write_files
-from tests.support.uncommitted_work import agent_runs, checkpoint, cli, cli_json, delete, destroy, recover, state_of
+from tests.support.uncommitted_work import (
+    agent_runs,
+    checkpoint,
+    cli,
+    cli_json,
+    config_with,
+    delete,
+    destroy,
+    recover,
+    repo_of,
+    state_of,
+)
 
 
 def make_library(box, name="library"):
@@ -154,7 +166,7 @@ def test_a_nested_repository_that_was_deleted_comes_back(box):
     work_in(box, box.repo / "app")
     before = everything(box, box.repo, "app")
     agent_runs(box, box.repo, "git clean -qffd")
-    assert cli_json(box, "undo", "--yes")["loss"]["repositories"] == ["app"]
+    assert cli_json(box, "undo", "--yes")["losses"][0]["repositories"] == ["app"]
     assert everything(box, box.repo, "app") == before
 
 
@@ -221,3 +233,56 @@ def test_clean_archives_a_repository_in_an_ignored_folder(box):
     [kept] = cli_json(box, "clean", "work", "--yes")["worktrees"][0]["repositories"]
     box.git("clone", "-q", kept["kept_in"], box.root / "again")
     assert (box.root / "again/only").read_text() == "copy\n"
+
+
+def keep_saving(box, worktree):
+    for number in range(4):
+        write_files(worktree, {"counter": f"{number}\n"})
+        checkpoint(box, worktree)
+    assert drop_old(repo_of(box), config_with(keep_recent=1))
+
+
+def test_work_that_was_thrown_away_inside_outlives_retention_and_the_worktree(with_submodule, worktree):
+    box = with_submodule
+    write_files(worktree, {"vendor/lib/l.py": "thrown away\n"})
+    agent_runs(box, worktree, "git -C vendor/lib checkout -q .")
+    keep_saving(box, worktree)
+    destroy(box, worktree)
+    cli(box, "recover", worktree)
+    cli(box, "undo", "--yes", cwd=worktree)
+    assert (worktree / "vendor/lib/l.py").read_text() == "thrown away\n"
+
+
+def test_one_undo_brings_back_what_one_command_took_inside_and_outside(with_submodule, worktree):
+    box = with_submodule
+    write_files(worktree, {"vendor/lib/l.py": "inside\n", "README.md": "outside\n"})
+    before = read_tree(worktree)
+    agent_runs(box, worktree, "git reset -q --hard --recurse-submodules")
+    wiped = read_tree(worktree)
+    way_back = cli(box, "undo", "--yes", cwd=worktree).stdout.partition("To undo: loopctl ")[2].split()
+    assert read_tree(worktree) == before
+    cli(box, *way_back, cwd=worktree)
+    assert read_tree(worktree) == wiped
+
+
+def test_a_repository_that_is_cloned_anew_gets_the_old_ones_work_and_commits(box):
+    box.git("clone", "-q", make_library(box), "app")
+    box.commit({"unpushed.py": "committed\n"}, cwd=box.repo / "app")
+    commit = box.git("rev-parse", "HEAD", cwd=box.repo / "app")
+    write_files(box.repo, {"app/l.py": "edited\n"})
+    agent_runs(box, box.repo, f"rm -rf app; git clone -q {box.root}/library app")
+    keep_saving(box, box.repo)
+    box.git("gc", "-q", "--prune=now", cwd=box.repo / "app")
+    assert f"branch rescued {commit[:10]}" in cli(box, "undo", "--yes").stderr
+    assert (box.repo / "app/l.py").read_text() == "edited\n"
+    assert box.git("show", f"{commit}:unpushed.py", cwd=box.repo / "app") == "committed"
+
+
+def test_a_commit_that_only_a_tag_holds_survives(with_submodule, worktree):
+    box, nested = with_submodule, worktree / "vendor/lib"
+    box.commit({"tagged": "only here\n"}, cwd=nested)
+    box.run("sh", "-c", "git tag keep; git checkout -q HEAD~", cwd=nested)
+    checkpoint(box, worktree)
+    destroy(box, worktree)
+    cli(box, "recover", worktree)
+    assert box.git("show", "keep:tagged", cwd=nested) == "only here"

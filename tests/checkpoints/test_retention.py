@@ -147,6 +147,7 @@ def keep_saving(box, times=5):
         "git clean -qfd",
         "git stash -qu; git stash drop -q",
         "echo other > new",
+        "printf 'work\\nmore\\n' > new; echo other > README.md",
         "git commit -qam mine; git reset -q --hard HEAD~",
     ],
 )
@@ -164,6 +165,13 @@ def test_the_checkpoint_before_a_loss_stays_for_keep_days(box, command):
 def test_a_checkpoint_with_commits_that_a_reset_dropped_stays(box):
     box.commit({"mine": "work\n"})
     precious = agent_runs(box, box.repo, "git reset -q --hard HEAD~").id
+    keep_saving(box)
+    assert precious in ids(box)
+
+
+def test_a_checkpoint_with_a_staged_version_that_was_unstaged_stays(box):
+    box.run("sh", "-c", "echo staged >> README.md; git add README.md; echo other > README.md")
+    precious = agent_runs(box, box.repo, "git reset -q").id
     keep_saving(box)
     assert precious in ids(box)
 

@@ -29,7 +29,7 @@ def test_the_checkpoints_in_which_a_path_changed(box, versions, folder, path):
 def test_a_deletion_is_marked_and_a_file_that_never_changed_has_no_row(box, versions):
     rows = cli(box, "checkpoints", "--", "src/new.py").stdout.splitlines()[1:]
     assert ["[deleted]" in row for row in rows] == [True, False, False]
-    assert "changed in no checkpoint" in cli(box, "checkpoints", "--", "README.md").stdout
+    assert "No checkpoint has a change" in cli(box, "checkpoints", "--", "README.md").stdout
 
 
 def test_restoring_a_path_that_the_newest_lacks_takes_the_last_that_has_it(box, versions):

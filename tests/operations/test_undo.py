@@ -13,7 +13,7 @@ def read(box, name):
 
 
 def finds_nothing(box):
-    return cli_json(box, "undo", "--yes")["loss"] is None
+    return cli_json(box, "undo", "--yes")["losses"] == []
 
 
 @pytest.mark.parametrize("saves_after", [True, False])
@@ -45,6 +45,8 @@ def test_all_kinds_of_work_come_back_and_later_work_stays(box_with_each_git, sav
     [
         pytest.param(f"one\n{LINES}", f"{LINES}two\n", f"one\n{LINES}two\n", id="apart"),
         pytest.param(f"{LINES}one\n", f"{LINES}two\n", f"{LINES}one\ntwo\n", id="both add at the end"),
+        pytest.param(f"a\nb\nend\n{LINES}", f"{LINES}c\nend\n", f"a\nb\nend\n{LINES}c\nend\n", id="one line alike"),
+        pytest.param(f"  {LINES}", f"{LINES}two\n", f"  {LINES}two\n", id="only indentation"),
     ],
 )
 def test_a_file_that_was_edited_again_gets_both_edits(box, saves_after, lost, later, both):
@@ -52,7 +54,7 @@ def test_a_file_that_was_edited_again_gets_both_edits(box, saves_after, lost, la
     write_files(box.repo, {"file": lost})
     agent_runs(box, box.repo, WIPE, saves_after=saves_after)
     write_files(box.repo, {"file": later})
-    assert cli_json(box, "undo", "--yes")["loss"]["merged"] == ["file"]
+    assert cli_json(box, "undo", "--yes")["losses"][0]["merged"] == ["file"]
     assert read(box, "file") == both
     assert finds_nothing(box)
 
@@ -89,6 +91,8 @@ def test_other_ways_to_throw_work_away(box, command):
         "git switch -qc side; git add -A; git commit -qm work; git switch -q main",
         "sed -i s/edited/better/ README.md",
         "mv new renamed",
+        "mv new renamed; echo more >> renamed",
+        "sed -i s/edited/Edited/ README.md; git checkout -qb side; git commit -qam work",
         "echo new >> .gitignore",
         "git rm -rq src",
     ],
@@ -113,8 +117,8 @@ def test_losses_come_back_newest_first_or_by_their_checkpoint(box):
         write_files(box.repo, {name: f"{name}\n"})
         holders[name] = agent_runs(box, box.repo, f"rm {name}").id
     assert f"loopctl undo {holders['first']}" in cli(box, "undo", "--dry-run").stderr
-    assert cli_json(box, "undo", holders["first"], "--yes")["loss"]["written"] == ["first"]
-    assert [cli_json(box, "undo", "--yes")["loss"]["command"] for _ in range(2)] == ["rm third", "rm second"]
+    assert cli_json(box, "undo", holders["first"], "--yes")["losses"][0]["written"] == ["first"]
+    assert [cli_json(box, "undo", "--yes")["losses"][0]["command"] for _ in range(2)] == ["rm third", "rm second"]
     assert finds_nothing(box)
     assert "still missing" in cli(box, "undo", holders["first"], expect=1).stderr
 
@@ -126,7 +130,7 @@ def test_a_loss_outlives_retention_and_later_commits(box):
     for number in range(22):
         write_files(box.repo, {"counter": f"{number}\n"})
         checkpoint(box, box.repo, keep_recent=2)
-    assert cli_json(box, "undo", "--yes")["loss"]["written"] == ["README.md"]
+    assert cli_json(box, "undo", "--yes")["losses"][0]["written"] == ["README.md"]
     assert box.git("status", "--short") == " M README.md\n?? counter"
 
 
@@ -136,7 +140,7 @@ def test_a_build_folder_that_is_back_hides_no_loss(box):
     write_files(box.repo, {f"dist/{number}": "old" for number in range(30)})
     agent_runs(box, box.repo, "rm -rf dist")
     write_files(box.repo, {f"dist/{number}": "new" for number in range(30)})
-    assert cli_json(box, "undo", "--yes")["loss"]["written"] == ["README.md"]
+    assert cli_json(box, "undo", "--yes")["losses"][0]["written"] == ["README.md"]
 
 
 def test_a_loop_is_named_by_its_id(box):
@@ -158,3 +162,68 @@ def test_it_asks_on_a_terminal_and_a_command_stays_text(box, answer, is_back):
     terminal.expect_exact("[y/N]")
     terminal.sendline(answer)
     assert (terminal.wait(), (box.repo / "new").exists()) == (0, is_back)
+
+
+def test_work_that_was_only_in_the_index(box):
+    box.run("sh", "-c", "echo staged >> README.md; git add README.md; echo hello > README.md")
+    agent_runs(box, box.repo, WIPE)
+    cli(box, "undo", "--yes")
+    assert box.git("show", ":README.md") == "hello\nstaged"
+
+
+@pytest.fixture
+def diverged(box):
+    box.git("switch", "-qc", "other")
+    box.commit({"README.md": "theirs\n"})
+    box.git("switch", "-q", "main")
+    box.commit({"README.md": "ours\n"})
+    return box
+
+
+@pytest.mark.parametrize("ending", ["git merge --abort", "git checkout --ours README.md; git commit -qam merge"])
+def test_the_end_of_a_merge_throws_no_work_away(diverged, ending):
+    agent_runs(diverged, diverged.repo, "git merge other || true")
+    agent_runs(diverged, diverged.repo, ending)
+    assert finds_nothing(diverged)
+
+
+def test_an_autostash_is_a_stash(diverged):
+    write_files(diverged.repo, {"src/app.py": "edited\n"})
+    agent_runs(diverged, diverged.repo, "git rebase --autostash other || true")
+    assert finds_nothing(diverged)
+
+
+def test_an_unresolved_conflict_stays_unresolved(diverged):
+    box = diverged
+    box.run("sh", "-c", "echo work >> README.md; git add README.md")
+    agent_runs(box, box.repo, WIPE)
+    agent_runs(box, box.repo, "git merge other || true")
+    before = state_of(box, box.repo)
+    assert "unresolved conflict" in cli(box, "undo", "--yes", expect=1).stderr
+    assert state_of(box, box.repo) == before
+
+
+def test_a_loss_that_cannot_come_back_does_not_hide_the_one_before(box):
+    write_files(box.repo, {"README.md": "edited\n"})
+    agent_runs(box, box.repo, WIPE)
+    write_files(box.repo, {"thing": "a file\n"})
+    holder = agent_runs(box, box.repo, "rm thing; mkdir thing; echo x > thing/inside")
+    assert f"loopctl undo {holder.id}" in cli(box, "undo", "--yes", expect=1).stderr
+    cli(box, "undo", "--yes")
+    assert read(box, "README.md") == "edited\n"
+
+
+def test_what_went_and_was_never_saved_is_named(box):
+    for number in range(5):
+        write_files(box.repo, {"app.db": str(number) * 8 * 2**20, ".env": "KEY=1"})
+        checkpoint(box, box.repo)
+    agent_runs(box, box.repo, WIPE)
+    [loss] = cli_json(box, "undo", "--yes", expect=1)["losses"]
+    assert (loss["written"], [unsaved["path"] for unsaved in loss["unsaved"]]) == (["app.db"], [".env", "app.db"])
+
+
+def test_commits_that_a_reset_left_behind_are_pointed_out(box):
+    box.commit({"work": "committed\n"})
+    commit = box.git("rev-parse", "--short=10", "HEAD")
+    agent_runs(box, box.repo, "git reset -q --hard HEAD~")
+    assert f"branch rescued {commit}" in cli(box, "undo").stderr

@@ -56,7 +56,7 @@ class Checkpoint:
     after_command: str = ""
     """The one that it had run since the last save."""
     follows_reset: bool = False
-    """Whether git had reset the worktree or checked a branch out since the last save."""
+    """Whether `git reset` had run since the last save."""
     undid: str = ""
     """The commit of the checkpoint whose lost work `undo` had just brought back."""
     has_nested_work: bool = False

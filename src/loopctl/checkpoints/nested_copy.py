@@ -51,6 +51,12 @@ class NestedCopy:
     def tips(self) -> list[str]:
         return sorted({self.head, *self.refs.values(), *self.stashes} - {""})
 
+    @property
+    def own_tips(self) -> list[str]:
+        """The commits of HEAD, the branches and the stashes. A clone brings tags too, so those are not its own."""
+        branches = [commit for ref, commit in self.refs.items() if ref.startswith("refs/heads/")]
+        return sorted({self.head, *branches, *self.stashes} - {""})
+
     def encode(self) -> bytes:
         return json.dumps(asdict(self), sort_keys=True).encode()
 

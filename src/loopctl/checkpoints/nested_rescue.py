@@ -9,14 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from loopctl.checkpoints.stored_format import KEPT_REFS
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git.admin_files import git_dir_of
 from loopctl.git.plumbing import Git, as_lines
 from loopctl.git.program import GitError
 from loopctl.git.refs import stash_commits
 from loopctl.repository import Repository
-
-_KEPT_REFS = "refs/loopctl/kept/"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def keep_commits(repo: Repository, worktree: str) -> None:
 
 def _fetch_into_namesake(copy: OnlyCopy, worktree_key: str) -> None:
     """Refs are named for their commits, so that a later worktree at the same path replaces none."""
-    refspecs = [f"{commit}:{_KEPT_REFS}{worktree_key}/{commit}" for commit in _own_tips(_git_for(copy.git_dir))]
+    refspecs = [f"{commit}:{KEPT_REFS}{worktree_key}/{commit}" for commit in _own_tips(_git_for(copy.git_dir))]
     settings = ("-c", "protocol.file.allow=always", "-c", "protocol.version=2", "-c", "fetch.prune=false")
     options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no")
     target = _git_for(copy.kept_in)

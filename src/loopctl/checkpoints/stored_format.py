@@ -11,6 +11,7 @@ ID_LENGTH = 10
 CHECKPOINT_REFS = "refs/loopctl/checkpoints/"
 PIN_REFS = "refs/loopctl/pins/"
 LOOP_REFS = "refs/loopctl/loops/"
+KEPT_REFS = "refs/loopctl/kept/"
 
 # These are in the tree of a checkpoint's last parent, its extras.
 MANIFEST = "manifest.json"

@@ -1,8 +1,9 @@
 """Read trees, blobs and their differences. An entry is "<mode> <object id>", or "" where there is no file."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Container, Iterator
 
-from loopctl.git.plumbing import Git, as_lines
+from loopctl.git.plumbing import Git, as_lines, quote_path
 from loopctl.git.program import GitError
 from loopctl.git.status import entry
 
@@ -10,6 +11,7 @@ Delta = dict[str, tuple[str, str]]
 """Each path that differs, with its entry before and after."""
 
 _BATCH_BYTES = 16 * 2**20
+_SMALL_FILE_BYTES = 2**20
 _COMMITS_SEARCHED = 500
 _RAW_DIFF = ("--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 
@@ -69,6 +71,23 @@ def index_entries(git: Git, *paths: str) -> dict[str, str]:
     return entries
 
 
+def untracked_files(git: Git, *, except_for: Container[str] = ()) -> dict[str, str]:
+    """Map each file that is neither tracked nor ignored to the id that its bytes would have, or "" if it is large."""
+    paths = [path for path in git.fields("ls-files", "--others", "--exclude-standard", "-z") if path not in except_for]
+    small = [path for path in paths if _is_small_file(os.path.join(git.work_tree, path))]
+    hashing = git.start("hash-object", "--no-filters", "--stdin-paths")
+    # If a file vanishes meanwhile, git stops there, and those after it go without an id.
+    object_ids = hashing.finish(as_lines([quote_path(path) for path in small]), check=False).decode().split()
+    return dict.fromkeys(paths, "") | dict(zip(small, object_ids, strict=False))
+
+
+def _is_small_file(path: str) -> bool:
+    try:
+        return os.path.isfile(path) and os.path.getsize(path) < _SMALL_FILE_BYTES
+    except OSError:
+        return False
+
+
 def index_conflicts(git: Git) -> dict[str, list[str]]:
     """Map each conflicted path to its entries in stages 1, 2 and 3."""
     conflicts: dict[str, list[str]] = {}
@@ -78,6 +97,15 @@ def index_conflicts(git: Git) -> dict[str, list[str]]:
         sides = conflicts.setdefault(path, ["", "", ""])
         sides[int(stage) - 1] = staged_entry
     return conflicts
+
+
+def is_connected(git: Git, commits: list[str]) -> bool:
+    """Tell whether these commits are there with all their ancestors."""
+    try:
+        git.using(GIT_NO_LAZY_FETCH="1").run("rev-list", "--quiet", "--stdin", input=as_lines(commits))
+    except GitError:
+        return False
+    return True
 
 
 def blob_sizes(git: Git, object_ids: list[str]) -> dict[str, int]:

@@ -95,11 +95,29 @@ def test_the_timers_save_in_the_first_moment_of_a_deletion_is_not_trusted(projec
     assert state_of(project, worktree) == before
 
 
-@pytest.mark.parametrize("command", ["git rm -rqf a", "mv a moved", "rm a/a1 a/a2 a/a3"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git rm -rqf a",
+        "mv a moved",
+        "rm a/a1 a/a2 a/a3",
+        "for f in b/*; do mv $f $f-renamed; done",
+        "for f in b/*; do echo converted > $f.ts; rm $f; done",
+    ],
+)
 def test_a_deletion_that_is_staged_a_move_and_a_few_files_are_no_damage(project, worktree, command):
     project.run("sh", "-c", command, cwd=worktree)
     checkpoint(project, worktree)
     assert "is healthy" in cli(project, "recover", worktree).stdout
+
+
+def test_one_new_file_does_not_excuse_all_of_its_name(project):
+    project.commit({f"app/{number}/page.tsx": str(number) for number in range(30)})
+    worktree = project.add_worktree()
+    delete(worktree / "app")
+    write_files(worktree, {"app/new/page.tsx": "new"})
+    recover(project, worktree, damage=["half_deleted"])
+    assert len(list(worktree.glob("app/*/page.tsx"))) >= 30
 
 
 def test_the_main_checkout_is_the_users_own_affair(project):

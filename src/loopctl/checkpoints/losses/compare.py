@@ -1,52 +1,19 @@
-"""Tell from two checkpoints in a row what was thrown away between them. Entries are as in git/status.py."""
+"""Tell from two checkpoints in a row what was thrown away between them. docs/undo.md has the rules as a table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
 
-from loopctl.checkpoints.deletions import MANY_FILES, are_many, not_moved
-from loopctl.checkpoints.losses.line_edits import Edit, read_texts
+from loopctl.checkpoints.deletions import are_many, deleted_by
+from loopctl.checkpoints.losses.line_edits import Edit, has_conflict_markers, read_texts
+from loopctl.checkpoints.losses.model import Loss, LostFile
 from loopctl.checkpoints.model import Checkpoint, read_extras, was_left_out
 from loopctl.checkpoints.nested_copy import read_copy
+from loopctl.git import sparse
 from loopctl.git.objects import Delta, diff_trees, list_tree
 from loopctl.git.plumbing import Git
 from loopctl.git.status import GITLINK, id_of
 
-
-class LostFile(NamedTuple):
-    lost: str
-    """The version that was thrown away. It is empty where the work was to delete the file."""
-    committed: str
-    """The version that this work began from."""
-    left: str
-    """The version that later work began from, which is what the loss left in its place."""
-
-    @property
-    def held_work(self) -> bool:
-        """A committed file that was deleted held none."""
-        return self.lost != self.committed
-
-
-@dataclass
-class Loss:
-    before: Checkpoint
-    after: Checkpoint
-    files: dict[str, LostFile] = field(default_factory=dict)
-    repositories: list[str] = field(default_factory=list)
-    """The submodules and other nested repositories that went with work in them."""
-    overwritten: list[str] = field(default_factory=list)
-    """The files whose work gave way to other content, with no sign of whether that was meant."""
-
-    @property
-    def is_certain(self) -> bool:
-        return bool(self.files or self.repositories)
-
-    @property
-    def looks_like_build_output(self) -> bool:
-        """Whether it is of many new files and nothing else."""
-        only_new_files = not self.repositories and not any(file.committed for file in self.files.values())
-        return only_new_files and len(self.files) >= MANY_FILES
+_NEW_FILES_READ = 50
 
 
 def steps_between(checkpoints: list[Checkpoint]) -> Iterator[tuple[Checkpoint, Checkpoint]]:
@@ -58,88 +25,164 @@ def steps_between(checkpoints: list[Checkpoint]) -> Iterator[tuple[Checkpoint, C
 
 def loss_between(git: Git, before: Checkpoint, after: Checkpoint) -> Loss:
     """Find what `before` holds and `after` lacks. That includes work which was stashed, or committed elsewhere."""
-    loss = Loss(before, after, repositories=_lost_repositories(git, before, after))
-    step = _changed_files(git, before, after)
-    work = diff_trees(git, before.base, before.files) if step and before.changes else {}
-    committed = {path: work[path][0] if path in work else old for path, (old, _) in step.items()}
-    deleted = not_moved(step)
-    changed_work = {path: (old, new) for path, (old, new) in step.items() if path in work}
-
-    rewritten = {}
-    staged = diff_trees(git, before.base, before.index) if changed_work else {}
-    new_contents = {id_of(new) for path, (_, new) in step.items() if new != committed[path]}
-    for path, (old, new) in changed_work.items():
-        went_back = new == committed[path] or (path in staged and new == staged[path][1])
-        was_renamed = not new and id_of(old) in new_contents
-        if old and (went_back or not new):
-            if not was_renamed:
-                loss.files[path] = LostFile(old, committed[path], left=new)
-        elif old:
-            rewritten[path] = LostFile(old, committed[path], left=new)
-    _judge_rewrites(git, loss, rewritten)
-
-    _add_committed_files(git, loss, {path: step[path][0] for path in deleted if path not in work})
-    if loss.files:
-        # A deletion that was work, such as one half of a rename, comes back along with the rest.
-        for path, (old, new) in changed_work.items():
-            if not old and new == committed[path]:
-                loss.files[path] = LostFile("", committed[path], left=new)
-    return loss
+    return _Comparison(git, before, after).find_loss()
 
 
-def _changed_files(git: Git, before: Checkpoint, after: Checkpoint) -> Delta:
-    """A file that `after` left out only seems to have gone."""
-    changes = diff_trees(git, before.files, after.files)
-    left_out = read_extras(git, after).left_out if changes else {}
-    files = {}
-    for path, (old, new) in changes.items():
-        is_submodule = old.startswith(GITLINK) or new.startswith(GITLINK)
-        if not is_submodule and not was_left_out(left_out, path, new):
-            files[path] = (old, new)
-    return files
+def leaves_commits_behind(git: Git, before: Checkpoint, after: Checkpoint) -> bool:
+    """Tell whether HEAD left commits that no branch has, as at `git reset --hard HEAD~3` or an amend."""
+    if before.head in ("", after.head):
+        return False
+    return bool(git.text("rev-list", "-1", before.head, "--not", after.base, "--branches", "--tags", "--remotes"))
 
 
-def _judge_rewrites(git: Git, loss: Loss, rewritten: dict[str, LostFile]) -> None:
-    """Among files that were edited before and after, find those that were reverted in between.
+class _Comparison:
+    def __init__(self, git: Git, before: Checkpoint, after: Checkpoint) -> None:
+        self.git = git
+        self.before = before
+        self.after = after
+        self.loss = Loss(before, after)
+        self.extras_before = read_extras(git, before)
+        self.extras_after = read_extras(git, after)
+        self.step = self._changed_files()
+        """Each file that differs, with its entry in `before` and in `after`."""
+        self.work = diff_trees(git, before.base, before.files) if before.changes else {}
+        """Each file that had uncommitted work, with its committed entry and that in `before`."""
+        self.staged = diff_trees(git, before.base, before.index) if before.changes else {}
 
-    An edit that is wholly gone may also just have been rewritten, so it takes a second sign.
-    """
-    if not rewritten:
-        return
-    others_were_reverted = any(file.committed and file.left for file in loss.files.values())
-    git_reverted_files = loss.after.follows_reset or others_were_reverted
-    texts = read_texts(git, [entry for file in rewritten.values() for entry in file])
-    for path, file in rewritten.items():
-        if not all(entry in texts for entry in file):
-            loss.overwritten.append(path)
-            continue
-        edit = Edit(texts[file.committed], texts[file.lost])
-        later = texts[file.left]
-        if not edit.is_gone_from(later):
-            continue
-        if not later:
-            loss.files[path] = file
-        elif file.committed and (git_reverted_files or edit.is_apart_from(later)):
-            loss.files[path] = file._replace(left=file.committed)
-        else:
-            loss.overwritten.append(path)
+    def find_loss(self) -> Loss:
+        self._add_repositories()
+        changed_work = self._changed_work()
+        rewritten = {}
+        for path, file in changed_work.items():
+            if file.lost and self._is_deleted_or_reverted(path, file):
+                self.loss.files[path] = file
+            elif file.lost:
+                rewritten[path] = file
+        self._excuse_renames()
+        self._add_rewrites(rewritten)
+        self._add_staged_versions()
+        self._excuse_gits_own_changes()
+        self._add_committed_files()
+        if self.loss.is_certain:
+            self._add_what_went_along(changed_work)
+        return self.loss
+
+    def _changed_files(self) -> Delta:
+        """A file that `after` left out only seems to have gone."""
+        files = {}
+        for path, (old, new) in diff_trees(self.git, self.before.files, self.after.files).items():
+            is_submodule = old.startswith(GITLINK) or new.startswith(GITLINK)
+            if not is_submodule and not was_left_out(self.extras_after.left_out, path, new):
+                files[path] = (old, new)
+        return files
+
+    def _changed_work(self) -> dict[str, LostFile]:
+        changed = {}
+        for path in self.step.keys() & self.work.keys():
+            committed, _ = self.work[path]
+            old, new = self.step[path]
+            changed[path] = LostFile(lost=old, committed=committed, left=new)
+        return changed
+
+    def _is_deleted_or_reverted(self, path: str, file: LostFile) -> bool:
+        _, staged = self.staged.get(path, ("", file.committed))
+        return file.left in ("", file.committed, staged)
+
+    def _excuse_renames(self) -> None:
+        """Take out the deleted files whose work is in a file that is new."""
+        deleted = {path: file for path, file in self.loss.files.items() if not file.left}
+        # A file that `work` lists was deleted earlier, and has only come back.
+        new_entries = [new for path, (old, new) in self.step.items() if not old and path not in self.work]
+        if not deleted or not new_entries:
+            return
+        new_contents = set(map(id_of, new_entries))
+        candidates = new_entries[:_NEW_FILES_READ]
+        texts = read_texts(self.git, [*candidates, *(entry for file in deleted.values() for entry in file)])
+        new_texts = [texts[entry] for entry in candidates if entry in texts]
+        for path, file in deleted.items():
+            edit = _edit_in(file, texts)
+            if id_of(file.lost) in new_contents or (edit and any(map(edit.is_wholly_in, new_texts))):
+                del self.loss.files[path]
+
+    def _add_rewrites(self, rewritten: dict[str, LostFile]) -> None:
+        """Among files that had edits before and have others after, find those that were reverted in between.
+
+        An edit that is gone may also just have been rewritten, so it takes a second sign.
+        """
+        others_were_reverted = any(file.committed and file.left for file in self.loss.files.values())
+        git_reverted_files = self.after.follows_reset or others_were_reverted
+        texts = read_texts(self.git, [entry for file in rewritten.values() for entry in file])
+        for path, file in rewritten.items():
+            edit = _edit_in(file, texts)
+            later = texts.get(file.left)
+            if edit is None or later is None:
+                self.loss.overwritten.append(path)
+                continue
+            share_gone = edit.share_gone_from(later)
+            was_reset = git_reverted_files and share_gone >= 0.5
+            was_replaced_by_another_edit = share_gone == 1 and edit.is_apart_from(later)
+            if not later:
+                self.loss.files[path] = file
+            elif file.committed and (was_reset or was_replaced_by_another_edit):
+                self.loss.files[path] = file._replace(left=file.committed)
+            elif share_gone:
+                self.loss.overwritten.append(path)
+
+    def _add_staged_versions(self) -> None:
+        """Find the work that was only in the index. Where the file had a version of its own, that one counts."""
+        if not self.staged:
+            return
+        for path, (old, new) in diff_trees(self.git, self.before.index, self.after.index).items():
+            committed, staged = self.staged.get(path, ("", ""))
+            if not staged or new != committed or old.startswith(GITLINK):
+                continue
+            if path not in self.work:
+                self.loss.files[path] = LostFile(lost=staged, committed=committed, left=committed)
+            elif self.work[path] != self.staged[path]:
+                self.loss.overwritten.append(path)
+
+    def _excuse_gits_own_changes(self) -> None:
+        """Take out what a merge or rebase had put there: the staged files, and those that still had markers."""
+        if not self.extras_before.admin.keys() - {sparse.PATTERNS} and not self.extras_before.conflicts:
+            return
+        texts = read_texts(self.git, [file.lost for file in self.loss.files.values()])
+        for path, file in list(self.loss.files.items()):
+            is_as_staged = self.staged.get(path) == (file.committed, file.lost)
+            is_unresolved = path in self.extras_before.conflicts and has_conflict_markers(texts.get(file.lost, b""))
+            if is_as_staged or is_unresolved:
+                del self.loss.files[path]
+                self.loss.overwritten.append(path)
+
+    def _add_committed_files(self) -> None:
+        """Add those that were deleted along with work, or in bulk. One that `git rm` took was meant to go."""
+        deleted = deleted_by(self.step) - self.work.keys()
+        if not deleted:
+            return
+        in_index = list_tree(self.git, self.after.index)
+        unstaged = {path: in_index[path] for path in deleted if in_index.get(path) == self.step[path][0]}
+        if self.loss.is_certain or are_many(len(unstaged), among=len(in_index)):
+            self.loss.files |= {path: LostFile(entry, entry, left="") for path, entry in unstaged.items()}
+
+    def _add_what_went_along(self, changed_work: dict[str, LostFile]) -> None:
+        """Add what is no loss by itself: a deletion that was reverted, such as half a rename, and unsaved files."""
+        for path, file in changed_work.items():
+            if not file.lost and file.left == file.committed:
+                self.loss.files[path] = file
+        for path, why in self.extras_before.left_out.items():
+            if path not in self.extras_after.left_out:
+                self.loss.unsaved[path] = why
+
+    def _add_repositories(self) -> None:
+        """Add those that are gone. Work that was thrown away inside one shows in that repository's own checkpoints."""
+        remaining = self.extras_after.nested
+        for path, copy_id in self.extras_before.nested.items():
+            is_gone = path not in remaining and copy_id not in remaining.values()
+            if is_gone and read_copy(self.git, copy_id).has_work:
+                self.loss.repositories.append(path)
 
 
-def _add_committed_files(git: Git, loss: Loss, deleted: dict[str, str]) -> None:
-    """Add the committed files that were deleted along with work, or in bulk. One that `git rm` took was meant to go."""
-    if not deleted:
-        return
-    in_index = list_tree(git, loss.after.index)
-    unstaged = {path: entry for path, entry in deleted.items() if in_index.get(path) == entry}
-    if loss.is_certain or are_many(len(unstaged), among=len(in_index)):
-        loss.files |= {path: LostFile(entry, entry, left="") for path, entry in unstaged.items()}
-
-
-def _lost_repositories(git: Git, before: Checkpoint, after: Checkpoint) -> list[str]:
-    """Find those that are gone. Work that was thrown away inside one shows in that repository's own checkpoints."""
-    if not before.has_nested_work:
-        return []
-    remaining = read_extras(git, after).nested
-    gone = {path: blob for path, blob in read_extras(git, before).nested.items() if path not in remaining}
-    still_there = set(remaining.values())
-    return [path for path, blob in gone.items() if blob not in still_there and read_copy(git, blob).has_work]
+def _edit_in(file: LostFile, texts: dict[str, bytes]) -> Edit | None:
+    """Return None for a file that is no text."""
+    if file.committed in texts and file.lost in texts:
+        return Edit(texts[file.committed], texts[file.lost])
+    return None

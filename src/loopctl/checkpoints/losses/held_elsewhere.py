@@ -1,10 +1,13 @@
 """Tell which of the work that left a worktree was committed or stashed, and so was not thrown away."""
 
-from loopctl.checkpoints.losses.compare import Loss
 from loopctl.checkpoints.losses.line_edits import Edit, read_texts
+from loopctl.checkpoints.losses.model import Loss
+from loopctl.git.admin_files import is_object_id, read_small
 from loopctl.git.objects import committed_versions, diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import stash_commits
+
+_AUTOSTASH_FILES = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
 
 
 def committed_or_stashed(git: Git, loss: Loss) -> set[str]:
@@ -29,7 +32,8 @@ def committed_or_stashed(git: Git, loss: Loss) -> set[str]:
 
 
 def _versions_since(git: Git, base: str) -> set[tuple[str, str]]:
-    stashes = stash_commits(git)
+    autostashes = [read_small(git.git_dir, name) for name in _AUTOSTASH_FILES]
+    stashes = [*stash_commits(git), *filter(is_object_id, autostashes)]
     head = ["HEAD"] if git.commit_of("HEAD") else []
     versions = committed_versions(git, "--branches", "--tags", "--remotes", *head, *stashes, f"^{base}")
     # That covers a stash's index and untracked files. The stash itself is a merge, which shows no changes of its own.

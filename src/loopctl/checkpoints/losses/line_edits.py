@@ -19,6 +19,10 @@ def read_texts(git: Git, entries: list[str]) -> dict[str, bytes]:
     return texts
 
 
+def has_conflict_markers(text: bytes) -> bool:
+    return any(line.startswith(b"<<<<<<< ") for line in text.split(b"\n"))
+
+
 class Edit:
     """The lines that one version added to `original`, and those that it removed."""
 
@@ -28,12 +32,14 @@ class Edit:
         self._added = _telling_lines(edited) - _telling_lines(original)
         self._removed = _telling_lines(original) - _telling_lines(edited)
 
-    def is_gone_from(self, later: bytes) -> bool:
-        """Tell whether nothing of the edit is in a later version."""
+    def share_gone_from(self, later: bytes) -> float:
+        """Return how much of the edit a later version lacks, from 0 to 1. Added lines count, or else removed ones."""
         lines = _telling_lines(later)
         if self._added:
-            return self._added.isdisjoint(lines)
-        return bool(self._removed) and self._removed <= lines
+            return len(self._added - lines) / len(self._added)
+        if self._removed:
+            return len(self._removed & lines) / len(self._removed)
+        return 0
 
     def is_wholly_in(self, later: bytes) -> bool:
         lines = _telling_lines(later)
@@ -48,8 +54,8 @@ class Edit:
 
 def _telling_lines(text: bytes) -> set[bytes]:
     """Leave out blank lines and lone brackets, which any two edits may share."""
-    lines = {line.strip() for line in text.split(b"\n")}
-    return {line for line in lines if line.strip(b"{}[](),;")}
+    lines = {line.rstrip() for line in text.split(b"\n")}
+    return {line for line in lines if line.strip(b" \t{}[](),;")}
 
 
 def _changed_range(original: bytes, edited: bytes) -> tuple[int, int]:

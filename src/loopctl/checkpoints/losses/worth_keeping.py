@@ -1,12 +1,17 @@
 """Choose the checkpoints that retention keeps because work was thrown away after them."""
 
+import os
 from collections import Counter
+from collections.abc import Iterator
 
-from loopctl.checkpoints.losses.compare import Loss, loss_between, steps_between
-from loopctl.checkpoints.model import Checkpoint
+from loopctl.checkpoints.history import checkpoint_at
+from loopctl.checkpoints.losses.compare import leaves_commits_behind, loss_between, steps_between
+from loopctl.checkpoints.losses.model import Loss
+from loopctl.checkpoints.model import Checkpoint, read_extras
+from loopctl.checkpoints.nested_copy import read_copy
 from loopctl.checkpoints.worktree_store import WorktreeStore
-from loopctl.git.plumbing import Git
-from loopctl.git.program import GitError
+from loopctl.errors import LoopctlError
+from loopctl.git.nested import open_nested
 from loopctl.system.versioned_json import read_cache, write_cache
 
 _CACHE_FILE = "losses.json"
@@ -37,7 +42,7 @@ class LossLedger:
         lossy = []
         for before, after in self._steps:
             if before.commit not in self._verdicts and expiring.intersection((before.commit, after.commit)):
-                self._verdicts[before.commit] = _judge(self._store.git(), before, after)
+                self._verdicts[before.commit] = _judge(self._store, before, after)
             if verdict := self._verdicts.get(before.commit):
                 lossy.append((verdict, before, after))
         lengths = Counter(verdict for verdict, _, _ in lossy)
@@ -54,32 +59,49 @@ class LossLedger:
             write_cache(self._store.file(_CACHE_FILE), self._verdicts)
 
 
-def _judge(git: Git, before: Checkpoint, after: Checkpoint) -> str:
+def _judge(store: WorktreeStore, before: Checkpoint, after: Checkpoint) -> str:
+    """This errs towards keeping: what `undo` misses can still be had from the checkpoint, unless that is dropped."""
+    git = store.git()
     try:
-        loss = loss_between(git, before, after)
-        if _drops_commits(git, before, after):
+        if leaves_commits_behind(git, before, after):
             return _WORK_LOST
-    except GitError:
-        return _WORK_LOST  # One of the two is damaged, so the other may be all that is left.
-    return _verdict_on(loss)
+        verdicts = [_verdict_on(loss_between(git, before, after)), *_judge_nested(store, before, after)]
+    except LoopctlError:
+        return _WORK_LOST  # One of the two is damaged or beyond reach, so the other may be all that is left.
+    if _WORK_LOST in verdicts:
+        return _WORK_LOST
+    return "".join(verdicts)
 
 
 def _verdict_on(loss: Loss) -> str:
-    if loss.looks_like_build_output:
+    if loss.looks_like_build_output and not loss.overwritten:
         return _series("deleted", {path.partition("/")[0] for path in loss.files})
-    if loss.is_certain:
+    if loss.is_certain or (loss.overwritten and loss.after.follows_reset):
         return _WORK_LOST
     if loss.overwritten and loss.after.after_command:
         return _series("overwritten", set(loss.overwritten))
     return _NOTHING_LOST
 
 
+def _judge_nested(store: WorktreeStore, before: Checkpoint, after: Checkpoint) -> Iterator[str]:
+    """A nested repository keeps its own checkpoints, but only the outer ones outlive the worktree."""
+    if not before.has_nested_work:
+        return
+    git = store.git()
+    later_copies = read_extras(git, after).nested
+    for path, copy_id in read_extras(git, before).nested.items():
+        if later_copies.get(path, copy_id) == copy_id:
+            continue
+        earlier = read_copy(git, copy_id)
+        later = read_copy(git, later_copies[path])
+        folder = os.path.join(store.path, path)
+        nested = WorktreeStore(open_nested(folder), folder)
+        inside = nested.git()
+        if inside.run("rev-list", "-1", *earlier.own_tips, "--not", *later.tips, later.checkpoint):
+            yield _WORK_LOST
+        inner_before = checkpoint_at(inside, earlier.checkpoint_ref, earlier.checkpoint)
+        yield _judge(nested, inner_before, checkpoint_at(inside, later.checkpoint_ref, later.checkpoint))
+
+
 def _series(kind: str, paths: set[str]) -> str:
     return "\0".join([kind, *sorted(paths)])
-
-
-def _drops_commits(git: Git, before: Checkpoint, after: Checkpoint) -> bool:
-    """Tell whether HEAD left commits behind, as at `git reset --hard HEAD~3`. The reflog goes with the worktree."""
-    if before.head in ("", after.head):
-        return False
-    return bool(git.text("rev-list", "-1", before.head, "--not", after.base, "--branches", "--tags", "--remotes"))

@@ -3,11 +3,12 @@
 import os
 from dataclasses import dataclass, field
 
-from loopctl.checkpoints.losses.compare import Loss, LostFile
 from loopctl.checkpoints.losses.held_elsewhere import committed_or_stashed
 from loopctl.checkpoints.losses.line_edits import Edit, read_texts
+from loopctl.checkpoints.losses.model import Loss, LostFile
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.merge_entries import ConflictError, merge_keeping_both
+from loopctl.checkpoints.restore.protect_unsaved import leave_unsaved_alone
 from loopctl.checkpoints.restore.rebase_work import Carried, verbatim_entry
 from loopctl.git.nested import is_populated, repository_around
 from loopctl.git.objects import diff_trees, list_tree
@@ -25,6 +26,8 @@ class Comeback(Carried):
     repositories: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Each path that can't be brought back, with the reason."""
+    unsaved: dict[str, str] = field(default_factory=dict)
+    """Each path that went too, and of which the checkpoint has no version or only an earlier one, with the reason."""
 
     @property
     def is_empty(self) -> bool:
@@ -36,8 +39,12 @@ def plan_comeback(git: Git, loss: Loss, now: Checkpoint) -> Comeback:
     comeback = Comeback(repositories=[path for path in loss.repositories if not is_populated(git.work_tree, path)])
     present = list_tree(git, now.files)
     lost = _still_lost(git, loss, now, present)
-    if loss.looks_like_build_output and _most_are_there_again(loss, present):
+    if loss.looks_like_build_output and _nearly_all_are_there_again(loss, present):
         return comeback
+
+    for path in lost.keys() & read_extras(git, now).conflicts.keys():
+        comeback.skipped[path] = "it has an unresolved conflict"
+        del lost[path]
 
     edited_since = {path: file for path, file in lost.items() if present.get(path, "") not in ("", file.left)}
     texts = read_texts(git, [entry for path, file in edited_since.items() for entry in (present[path], *file)])
@@ -47,6 +54,10 @@ def plan_comeback(git: Git, loss: Loss, now: Checkpoint) -> Comeback:
         elif file.lost and file.held_work and not _is_back(file, present[path], texts):
             _merge(git, comeback, path, file, present[path])
     _add_bytes_and_staging(git, comeback, loss.before, now)
+    comeback.skipped |= dict.fromkeys(leave_unsaved_alone(git, now, comeback), "something else is in its place")
+    for path, why in loss.unsaved.items():
+        if path in comeback.files or not (os.path.isabs(path) or _exists(git, path)):
+            comeback.unsaved[path] = why
     return comeback
 
 
@@ -75,8 +86,8 @@ def _exists(git: Git, path: str) -> bool:
     return os.path.lexists(os.path.join(git.work_tree, path))
 
 
-def _most_are_there_again(loss: Loss, present: dict[str, str]) -> bool:
-    return 2 * len(loss.files.keys() & present.keys()) > len(loss.files)
+def _nearly_all_are_there_again(loss: Loss, present: dict[str, str]) -> bool:
+    return len(loss.files.keys() & present.keys()) >= 0.9 * len(loss.files)
 
 
 def _is_back(file: LostFile, present: str, texts: dict[str, bytes]) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from loopctl.checkpoints.history import checkpoint_at
 from loopctl.checkpoints.model import read_extras
 from loopctl.checkpoints.nested_copy import NestedCopy, read_copy
-from loopctl.checkpoints.restore.nested_git_dir import add_packs, build_git_dir
+from loopctl.checkpoints.nested_history import add_packs
+from loopctl.checkpoints.restore.nested_git_dir import build_git_dir
 from loopctl.checkpoints.restore.nested_report import NestedReport
 from loopctl.checkpoints.restore.rebase_work import carry
 from loopctl.checkpoints.restore.write_files import restore_operation, set_marks, write_files, write_index_files

@@ -5,15 +5,15 @@ import shutil
 from contextlib import suppress
 
 from loopctl.checkpoints.nested_copy import NestedCopy
+from loopctl.checkpoints.nested_history import add_packs, write_connected_refs
 from loopctl.errors import LoopctlError
-from loopctl.git.objects import read_blobs
+from loopctl.git.objects import is_connected
 from loopctl.git.plumbing import Git, as_lines
 from loopctl.git.program import GitError, GitProcess, clean_environment
 from loopctl.git.refs import list_refs
 from loopctl.system.atomic_files import DRAFT_SUFFIX, write_atomic
 from loopctl.system.folder_removal import remove_tree
 
-_SMALL_PACK_BYTES = 2**20
 _FETCH_SECONDS = 120
 _SETTINGS_THAT_ARE_RESTORED = ("remote.", "branch.", "user.")
 
@@ -39,14 +39,6 @@ def build_git_dir(outer: Git, git_dir: str, copy: NestedCopy, donor: str) -> Non
         remove_tree(draft)
         raise
     os.rename(draft, git_dir)
-
-
-def add_packs(outer: Git, nested: Git, blob_ids: list[str]) -> None:
-    for pack in read_blobs(outer, blob_ids):
-        if len(pack) < _SMALL_PACK_BYTES:
-            nested.run("unpack-objects", "-q", input=pack)
-        else:
-            nested.run("index-pack", "--stdin", input=pack)
 
 
 def _initialise(git_dir: str, copy: NestedCopy, donor: str) -> Git:
@@ -83,15 +75,7 @@ def _link_lfs_content(donor: str, git_dir: str) -> None:
 def _has_history(git: Git, copy: NestedCopy) -> bool:
     """Tell whether the commits that matter are there with all their ancestors."""
     needed = [commit for commit in (copy.head, copy.checkpoint) if commit]
-    return _is_connected(git, needed)
-
-
-def _is_connected(git: Git, commits: list[str]) -> bool:
-    try:
-        git.using(GIT_NO_LAZY_FETCH="1").run("rev-list", "--quiet", "--stdin", input=as_lines(commits))
-    except GitError:
-        return False
-    return True
+    return is_connected(git, needed)
 
 
 def _fetch_what_is_published(git: Git) -> None:
@@ -107,12 +91,9 @@ def _write_refs(git: Git, copy: NestedCopy) -> None:
     refs = dict(copy.refs)
     if copy.checkpoint:
         refs[copy.checkpoint_ref] = copy.checkpoint
-    refs = {ref: target for ref, target in zip(refs, git.resolve(list(refs.values())), strict=True) if target}
-    if not _is_connected(git, list(refs.values())):
-        refs = {ref: target for ref, target in refs.items() if _is_connected(git, [target])}
-    git.run("update-ref", "--stdin", input=as_lines([f"update {ref} {target}" for ref, target in refs.items()]))
+    write_connected_refs(git, refs)
     for stash in reversed(copy.stashes):
-        if _is_connected(git, [stash]):
+        if is_connected(git, [stash]):
             subject = git.text("log", "-1", "--format=%s", stash)
             git.run("update-ref", "--create-reflog", "-m", subject or "stash", "refs/stash", stash)
     if copy.branch:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from loopctl.checkpoints import history
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.nested_copy import NestedCopy, read_copy
+from loopctl.checkpoints.nested_history import add_checkpoints
 from loopctl.checkpoints.restore.nested_folders import fill_missing
-from loopctl.checkpoints.restore.nested_git_dir import add_packs
 from loopctl.checkpoints.restore.plan_changes import Changes, is_selected
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
@@ -58,7 +58,7 @@ def _restore_one(
     if not git.commit_of(copy.checkpoint):
         if dry_run:
             raise LoopctlError("its saved state is unpacked only by the restore itself")
-        add_packs(outer.git(), git, copy.packs)
+        add_checkpoints(outer.git(), git, [copy])
     return restore_inside(store, history.checkpoint_at(git, copy.checkpoint_ref, copy.checkpoint), paths)
 
 

@@ -1,7 +1,7 @@
 """Carry out an `undo`, as safely as a restore: the worktree is saved first, and no unsaved file is touched."""
 
 from loopctl.checkpoints import history, pins
-from loopctl.checkpoints.losses.compare import Loss
+from loopctl.checkpoints.losses.model import Loss
 from loopctl.checkpoints.model import read_extras
 from loopctl.checkpoints.restore.apply_changes import LOCK_WAIT_SECONDS, apply_changes
 from loopctl.checkpoints.restore.bring_back import Comeback, plan_comeback

@@ -2,7 +2,7 @@
 
 import os
 
-from loopctl.checkpoints.deletions import are_many, without_namesake
+from loopctl.checkpoints.deletions import are_many, not_moved
 from loopctl.checkpoints.save.snapshot import Snapshot
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git.program import GitError
@@ -47,7 +47,7 @@ def is_mass_deletion(worktree: str, before: Tally, now: Tally) -> bool:
         if not os.path.lexists(os.path.join(worktree, path)):
             gone.add(path)
     new = set(now.present).difference(before.present)
-    return are_many(len(without_namesake(gone, new)), among=before.files)
+    return are_many(len(not_moved(dict.fromkeys(gone, ""), dict.fromkeys(new, ""))), among=before.files)
 
 
 def _tally(changes: dict[str, str], files: int) -> Tally:

@@ -57,12 +57,26 @@ class NestedSaver:
         same_refs = last if last and last.refs == refs else None
         if same_refs and self._is_routine and not may_be_dirty and not same_refs.nested.is_dirty:
             return same_refs
+        if last and not store.record():
+            self._carry_over(store, last)
         commit, left_out = self._save(store)
         if same_refs and same_refs.commit == commit and self._is_stored(same_refs):
             return same_refs
         nested, uses_filter = self._copy(store, commit, last if last and self._is_stored(last) else None)
         unsaved = dict(left_out) | dict.fromkeys(uses_filter, "only its LFS pointer or filtered form is copied")
         return _Memory(refs, commit, nested, unsaved)
+
+    def _carry_over(self, store: WorktreeStore, last: _Memory) -> None:
+        """A repository that was never saved stands where one was, so it may have taken that one's place."""
+        from loopctl.checkpoints.nested_copy import read_copy
+        from loopctl.checkpoints.nested_history import carry_over
+
+        outer = self._snapshot.git
+        try:
+            if last.nested.has_work and not store.git().commit_of(last.commit):
+                carry_over(outer, store.git(), read_copy(outer, last.nested.description))
+        except LoopctlError:
+            pass  # The outer checkpoint still holds the copy, and the new repository must be saved all the same.
 
     def _is_stored(self, memory: _Memory) -> bool:
         return self._is_routine or all(self._snapshot.git.resolve(memory.nested.blobs))

@@ -112,8 +112,11 @@ def _needs_its_own(store: WorktreeStore, up_to_date: NewestSummary, occasion: Oc
     """Tell whether to save although nothing changed.
 
     A person's checkpoint must keep its note, and be the one that a plain `restore` takes. One that files are about to
-    be deleted on the strength of must not be an old one that has lost objects since.
+    be deleted on the strength of must not be an old one that has lost objects since. An `undo` must leave
+    its mark, so that the next one goes on to an earlier loss.
     """
+    if occasion.undid:
+        return True
     if occasion.is_routine:
         return False
     from loopctl.checkpoints.save.lost_objects import is_complete

@@ -24,7 +24,7 @@ class Occasion:
         self.after_command = ""
         """The shell command that an agent has run since the last save, if a hook saw it."""
         self.follows_reset = False
-        """Whether git has reset the worktree or checked a branch out since the last save."""
+        """Whether `git reset` has run since the last save."""
         self.step = ""
         """The step that the worktree's loop is at."""
 

@@ -36,17 +36,6 @@ def describe(repo: Repository, git: Git) -> NestedCopy:
     )
 
 
-def has_unpublished_commits(git: Git, described: NestedCopy) -> bool:
-    """Tell whether a branch, a stash or HEAD has a commit that no remote has.
-
-    A tag counts only if HEAD or a branch leads to it, since a clone brings tags that no remote branch holds.
-    """
-    branches = [commit for ref, commit in described.refs.items() if ref.startswith("refs/heads/")]
-    own = [commit for commit in (described.head, *branches, *described.stashes) if commit]
-    revisions = [*own, *_excluding(_remote_tips(described))]
-    return bool(own and git.run("rev-list", "-1", "--stdin", input=as_lines(revisions)))
-
-
 class Packer:
     """`keep` takes a pack and returns its blob's id. A pack of more than `most_bytes` is an error."""
 
@@ -61,7 +50,7 @@ class Packer:
             checkpoint_ref=saved.ref,
             checkpoint=saved.commit,
             is_dirty=bool(saved.changes),
-            has_own_commits=saved.has_nested_work or has_unpublished_commits(self._git, described),
+            has_own_commits=saved.has_nested_work or self._are_unpublished(described.own_tips, described),
         )
         return self._with_work(self._with_history(copy, last), last)
 
@@ -71,7 +60,7 @@ class Packer:
         if last and packed_before:
             earlier_packs = last.history_packs
             needs_remote = last.needs_remote
-        elif copy.has_work or copy.is_embedded:
+        elif copy.has_work or copy.is_embedded or self._are_unpublished(copy.tips, copy):
             earlier_packs = []
             needs_remote = bool(_remote_tips(copy)) and not self._is_small_and_complete(copy)
         else:
@@ -100,6 +89,11 @@ class Packer:
         if not size:
             return []
         return [self._keep(self._git.run("pack-objects", "--revs", "--stdout", "--quiet", input=listing))]
+
+    def _are_unpublished(self, tips: list[str], copy: NestedCopy) -> bool:
+        """Tell whether any of these leads to a commit that no remote has."""
+        revisions = [*tips, *_excluding(_remote_tips(copy))]
+        return bool(tips and self._git.run("rev-list", "-1", "--stdin", input=as_lines(revisions)))
 
     def _still_there(self, revisions: list[str]) -> list[str]:
         return [object_id for object_id in self._git.resolve(revisions) if object_id]

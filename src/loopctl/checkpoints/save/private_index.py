@@ -77,7 +77,7 @@ class PrivateIndex:
         original = _state_of(self._original)
         copy = _state_of(self.file)
         found = None
-        if copy is None or _signature(original) != self.facts.signature:
+        if copy is None or _signature(original) != self.facts.signature or _is_from_the_future(copy):
             found = self._copy_original()
         elif _needs_refresh(copy, original):
             found = self._refresh_copy()
@@ -193,8 +193,12 @@ def is_settled(state: os.stat_result, now_ns: int) -> bool:
 def _needs_refresh(copy: os.stat_result, original: os.stat_result | None) -> bool:
     if original and int(copy.st_mtime) <= int(original.st_mtime):
         return True  # Until it is rewritten in a later second, git distrusts the copy and reads every file.
-    age = time.time() - copy.st_mtime
-    return not 0 <= age < _REFRESH_SECONDS
+    return time.time() - copy.st_mtime >= _REFRESH_SECONDS
+
+
+def _is_from_the_future(copy: os.stat_result) -> bool:
+    """After the clock was set back, git would trust such an index over files that changed a moment ago."""
+    return copy.st_mtime > time.time()
 
 
 def _survey(git: Git, facts: IndexFacts) -> None:

@@ -8,8 +8,8 @@ import time
 
 from loopctl.checkpoints.save.exclusions import MIB
 
-CHANGES_TOO_OFTEN = "large and changes often, so only an earlier version is saved; `loopctl checkpoint` saves it now"
-TOO_LARGE_FOR_ROUTINE = "too large for an automatic save; `loopctl checkpoint` saves it"
+CHANGES_TOO_OFTEN = "large and changes often, so automatic saves keep an earlier version"
+TOO_LARGE_FOR_ROUTINE = "too large for an automatic save, though not for `loopctl checkpoint`"
 WAITS_ITS_TURN = "too much changed at once, so a later save takes it"
 TOO_LARGE = "larger than 2 GiB"
 

@@ -11,7 +11,6 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.system.versioned_json import read_cache, write_cache
 
 _FILE = "last-save.json"
-_MOVES_THAT_REPLACE_FILES = (b"\treset: ", b"\tcheckout: ")
 
 
 class SinceLastSave:
@@ -25,7 +24,7 @@ class SinceLastSave:
         command = self._stored.get("command")
         if isinstance(command, str) and command:
             occasion.after_command = command
-        occasion.follows_reset = any(move in self._new_reflog_entries() for move in _MOVES_THAT_REPLACE_FILES)
+        occasion.follows_reset = b"\treset: " in self._new_reflog_entries()
 
     def begin_anew(self, occasion: Occasion) -> None:
         """Note where things stand. After a save by the driver's timer, the agent's command may still be running."""

@@ -10,7 +10,7 @@ from loopctl.git.plumbing import WITHOUT_FLUSH, Git, join_fields, quote_path
 from loopctl.git.program import GitError, GitTimeoutError
 from loopctl.git.status import SYMLINK, id_of
 
-TOOK_TOO_LONG = "git took too long to store it; `loopctl checkpoint` waits for it"
+TOOK_TOO_LONG = "git took too long for an automatic save"
 
 _MAX_ARGUMENTS = 100
 

@@ -7,14 +7,7 @@ import typer
 
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
-from loopctl.cli.render.undo import (
-    earlier_lines,
-    nothing_found_lines,
-    plan_lines,
-    result_lines,
-    trouble_lines,
-    undo_json,
-)
+from loopctl.cli.render.undo import hint_lines, plan_lines, result_lines, trouble_lines, undo_json
 from loopctl.errors import UsageError
 from loopctl.operations.undo import apply_undo, plan_undo
 
@@ -38,22 +31,20 @@ def command(
     """Bring back the uncommitted work that was thrown away last, and keep what was done since."""
     repo, config = open_repository()
     plan = plan_undo(repo, config, wanted)
-    undone = None
-    if plan.found is None:
-        headline, *hints = nothing_found_lines(plan)
-        output.say_unless_json(headline, as_json=as_json)
-        output.note(*hints)
-    else:
-        output.say_unless_json(*plan_lines(plan, plan.found), as_json=as_json)
+    done = []
+    if plan.newest:
+        output.say_unless_json(*plan_lines(plan), as_json=as_json)
         if not dry_run and (yes or _ask_to_go_ahead()):
-            undone = apply_undo(config, plan.found)
-            output.say_unless_json(*result_lines(plan, undone), as_json=as_json)
-        output.note(*earlier_lines(plan))
+            done = apply_undo(config, plan)
+            output.say_unless_json(*result_lines(plan, done), as_json=as_json)
+    else:
+        output.say_unless_json(f"No thrown-away work is missing in {plan.worktree}", as_json=as_json)
+    output.note(*hint_lines(plan))
 
-    troubles = trouble_lines(plan, undone) if undone else []
+    troubles = [line for found in done for line in trouble_lines(plan, found)]
     output.note(*troubles)
     if as_json:
-        output.emit_json(undo_json(plan, undone, dry_run=dry_run), ok=not troubles)
+        output.emit_json(undo_json(plan, done, dry_run=dry_run), ok=not troubles)
     return 1 if troubles else 0
 
 

@@ -46,7 +46,7 @@ def _listed_json(listed: ListedCheckpoint) -> dict[str, object]:
 
 def _show_empty(listing: Listing) -> None:
     if listing.of_paths:
-        output.say("That changed in no checkpoint")
+        output.say("No checkpoint has a change to those paths")
         output.note("Checkpoints leave out ignored files, and `git log -- PATH` has the committed versions.")
     elif listing.of_all_worktrees:
         output.say("No checkpoints")

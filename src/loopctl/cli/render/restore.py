@@ -64,7 +64,7 @@ def _show_outcome(outcome: RestoreOutcome) -> None:
     changes = outcome.restored.changes
     if changes.nothing_differs and not outcome.not_restored:
         output.say(f"Nothing differs from checkpoint {outcome.restored.checkpoint.id}")
-        output.note("`loopctl checkpoints` lists the others.")
+        output.note("`loopctl undo` brings back lost work, and `loopctl checkpoints -- PATH` lists a file's versions.")
     elif outcome.dry_run:
         output.say(*_plan_lines(outcome))
     else:

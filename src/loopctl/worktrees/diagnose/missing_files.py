@@ -2,11 +2,12 @@
 
 import os
 
-from loopctl.checkpoints.deletions import are_many, without_namesake
+from loopctl.checkpoints.deletions import are_many, not_moved
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git.admin_files import branch_of
-from loopctl.git.objects import index_entries
+from loopctl.git.objects import index_entries, untracked_files
 from loopctl.git.plumbing import Git
+from loopctl.git.status import id_of
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.excused_files import excused_files
 
@@ -41,8 +42,8 @@ def missing_files(git: Git) -> set[str]:
     deleted = {path for path in git.fields("ls-files", "--deleted", "-z") if _is_gone(git, path)}
     if not deleted:
         return set()
-    untracked = set(git.fields("ls-files", "--others", "--exclude-standard", "-z"))
-    return without_namesake(deleted, untracked).intersection(index_entries(git))
+    gone = {path: id_of(entry) for path, entry in index_entries(git).items() if path in deleted}
+    return not_moved(gone, untracked_files(git))
 
 
 def _is_gone(git: Git, path: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from loopctl.checkpoints import history, pins
-from loopctl.checkpoints.deletions import are_many, not_moved, without_namesake
+from loopctl.checkpoints.deletions import are_many, deleted_by, not_moved
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.restore.nested_folders import fill_missing
 from loopctl.checkpoints.restore.rebase_work import verbatim_entry
@@ -16,9 +16,9 @@ from loopctl.checkpoints.restore.write_files import write_files, write_index_fil
 from loopctl.checkpoints.stored_format import DURING_TURN
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git.folders import move_missing
-from loopctl.git.objects import diff_trees, index_entries, list_tree
+from loopctl.git.objects import diff_trees, index_entries, list_tree, untracked_files
 from loopctl.git.plumbing import Git
-from loopctl.git.status import GITLINK
+from loopctl.git.status import GITLINK, id_of
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.folder_removal import remove_tree
 from loopctl.worktrees.diagnose.damage import Diagnosis
@@ -64,7 +64,13 @@ def put_back_what_the_last_save_missed(store: WorktreeStore, receipt: Receipt) -
 
 
 def _trace(store: WorktreeStore, git: Git, missing: set[str], *, doubts_last_step: bool = False) -> _Sources:
-    """Go back through the checkpoints for as long as they show the deletion under way."""
+    """Go back through the checkpoints for as long as they show the deletion under way.
+
+    Say that an agent edits, and then `rm -rf` takes `docs/` by one save, `new/` by the next and `src/` after that. The
+    last step is part of the deletion because it deletes tracked files that are `missing`, the one before because it
+    only deletes, and so on back to the step with the edit, where this stops. While many missing files are not yet
+    accounted for, it goes on past such a step, since the agent may have worked on in the damaged worktree.
+    """
     sources = _Sources()
     checkpoints = history.read_checkpoints(store.repo, store.refs, limit=_CHECKPOINTS_SEARCHED)
     if not checkpoints:
@@ -75,7 +81,7 @@ def _trace(store: WorktreeStore, git: Git, missing: set[str], *, doubts_last_ste
     oldest_seen = checkpoints[0]
     for after, before in pairwise(checkpoints):
         step = diff_trees(git, before.files, after.files)
-        deleted = not_moved(step)
+        deleted = deleted_by(step)
         only_deletes = len(deleted) == len(step)
         is_doubted = doubts_last_step and after is checkpoints[0]
         if only_deletes or is_doubted or deleted & untraced:
@@ -93,11 +99,10 @@ def _trace(store: WorktreeStore, git: Git, missing: set[str], *, doubts_last_ste
 
 def _gone_since(git: Git, checkpoint: Checkpoint) -> set[str]:
     saved = list_tree(git, checkpoint.files)
-    gone = {path for path in saved if not _exists(git, path)}
+    gone = {path: id_of(entry) for path, entry in saved.items() if not _exists(git, path)}
     if not gone:
         return set()
-    untracked = set(git.fields("ls-files", "--others", "--exclude-standard", "-z"))
-    return without_namesake(gone, untracked.difference(saved))
+    return not_moved(gone, untracked_files(git, except_for=saved))
 
 
 def _exists(git: Git, path: str) -> bool:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
+from loopctl.checkpoints.nested_history import add_checkpoints, copies_with_work
 from loopctl.checkpoints.restore.apply_changes import drop_lost_entries
 from loopctl.checkpoints.restore.nested_folders import Place, fill_all
 from loopctl.checkpoints.restore.nested_report import NestedReport
@@ -22,6 +23,7 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.index import DRAFT, replace_index, set_entries
+from loopctl.git.nested import submodule_names
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
@@ -267,6 +269,18 @@ class _Builder:
         if self.saved and report.lacks_saved_work and self.saved.has_nested_work:
             self._pin(self.saved)
             self.all_work_is_back = False
+        if self.saved and report.restored:
+            self._give_back_their_history(place, report.restored)
+
+    def _give_back_their_history(self, place: Place, paths: list[str]) -> None:
+        copies = copies_with_work(self.store)
+        for path in copies.keys() & set(paths):
+            link = os.path.join(self.staging.path, path, ".git")
+            module = os.path.join(self.admin, "modules", submodule_names(place.git).get(path, path))
+            git_dir = link if os.path.isdir(link) else module
+            # The outer checkpoints keep that history all the same.
+            with suppress(GitError):
+                add_checkpoints(place.git, Git(git_dir, os.path.dirname(link)), copies[path])
 
     def _pin(self, checkpoint: Checkpoint) -> None:
         pins.pin(self.store, checkpoint.ref, checkpoint.commit)
