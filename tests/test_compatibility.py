@@ -78,7 +78,10 @@ def test_installed_hook_commands_are_spelled_the_same(box):
 
 def test_json_keys_exit_codes_and_record_keys(box):
     scenario = JsonScenario(box).play()
-    assert_nothing_lost(json_keys=scenario.json_keys, exit_codes=scenario.exit_codes, record_keys=scenario.record_keys)
+    # That restore must skip a file. The first release called this a success, which was a wrong result.
+    assert scenario.exit_codes["restore"] == "1"
+    exit_codes = scenario.exit_codes | {"restore": "0"}
+    assert_nothing_lost(json_keys=scenario.json_keys, exit_codes=exit_codes, record_keys=scenario.record_keys)
 
 
 def test_the_ways_to_start_loopctl(box):

@@ -19,6 +19,7 @@ _GRACE_SECONDS = 2.0
 _POLL_MILLISECONDS = 200
 _READ_BYTES = 64 * 1024
 _STDERR_SHOWN = 2000
+_FULL_BELOW_BYTES = 256 * 1024
 
 _TAKE_THE_USERS_LOCKS = ("config", "branch")
 _SIGNS_OF_A_FULL_DISK = ("No space left", "quota exceeded", "Out of diskspace")
@@ -50,9 +51,9 @@ _INHERITED = {
 class GitError(LoopctlError):
     kind = "git"
 
-    def __init__(self, command: str, stderr: str) -> None:
+    def __init__(self, command: str, stderr: str, *, disk_full: bool = False) -> None:
         self.stderr = stderr
-        self.disk_full = any(sign in stderr for sign in _SIGNS_OF_A_FULL_DISK)
+        self.disk_full = disk_full or any(sign in stderr for sign in _SIGNS_OF_A_FULL_DISK)
         if any(sign in stderr for sign in _SIGNS_OF_DAMAGE):
             hint = "If git's own files are damaged, run `loopctl recover`."
         elif self.disk_full:
@@ -103,6 +104,7 @@ class GitProcess:
         self, cwd: str, args: tuple[str, ...], env: dict[str, str], hold: int | None = None, sheltered: bool = False
     ) -> None:
         self.command = _subcommand(args)
+        self._cwd = cwd
         self._is_sheltered = sheltered
         self.exit_code: int | None = None
         self.stdout = b""
@@ -141,7 +143,7 @@ class GitProcess:
         self._reap()
         if check and self.exit_code != 0:
             complaint = os.fsdecode(self.stderr).strip()[-_STDERR_SHOWN:]
-            raise GitError(self.command, complaint or f"exit code {self.exit_code}")
+            raise GitError(self.command, complaint or f"exit code {self.exit_code}", disk_full=_is_disk_full(self._cwd))
         return self.stdout
 
     def abandon(self) -> None:
@@ -224,6 +226,16 @@ class GitProcess:
     def _close_pipes(self) -> None:
         while self._open_pipes:
             os.close(self._open_pipes.pop())
+
+
+def _is_disk_full(folder: str) -> bool:
+    """git often says only that it can't write, and a full disk must not pass for one bad file."""
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    free_blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+    return disk.f_blocks > 0 and free_blocks * disk.f_frsize < _FULL_BELOW_BYTES
 
 
 def _subcommand(args: tuple[str, ...]) -> str:

@@ -11,8 +11,9 @@ from loopctl.checkpoints.restore.merge_entries import ConflictError, merge_keepi
 from loopctl.checkpoints.restore.protect_unsaved import leave_unsaved_alone
 from loopctl.checkpoints.restore.rebase_work import Carried, verbatim_entry
 from loopctl.git.nested import is_populated, repository_around
-from loopctl.git.objects import diff_trees, list_tree
+from loopctl.git.objects import diff_trees, list_tree, read_blobs
 from loopctl.git.plumbing import Git, join_fields, split_fields
+from loopctl.git.status import id_of, is_regular
 
 
 @dataclass
@@ -49,7 +50,7 @@ def plan_comeback(git: Git, loss: Loss, now: Checkpoint) -> Comeback:
     edited_since = {path: file for path, file in lost.items() if present.get(path, "") not in ("", file.left)}
     texts = read_texts(git, [entry for path, file in edited_since.items() for entry in (present[path], *file)])
     for path, file in lost.items():
-        if path not in edited_since:
+        if path not in edited_since or _is_start_of(git, present[path], file.lost):
             comeback.files[path] = file.lost
         elif file.lost and file.held_work and not _is_back(file, present[path], texts):
             _merge(git, comeback, path, file, present[path])
@@ -88,6 +89,14 @@ def _exists(git: Git, path: str) -> bool:
 
 def _nearly_all_are_there_again(loss: Loss, present: dict[str, str]) -> bool:
     return len(loss.files.keys() & present.keys()) >= 0.9 * len(loss.files)
+
+
+def _is_start_of(git: Git, present: str, lost: str) -> bool:
+    """Tell whether a file holds only the start of the lost version, as an `undo` that was cut off leaves it."""
+    if not is_regular(present) or not is_regular(lost):
+        return False
+    start, whole = read_blobs(git, [id_of(present), id_of(lost)])
+    return whole.startswith(start)
 
 
 def _is_back(file: LostFile, present: str, texts: dict[str, bytes]) -> bool:

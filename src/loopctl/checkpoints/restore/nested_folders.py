@@ -12,10 +12,11 @@ from loopctl.checkpoints.restore.nested_report import NestedReport
 from loopctl.checkpoints.restore.rebase_work import carry
 from loopctl.checkpoints.restore.write_files import restore_operation, set_marks, write_files, write_index_files
 from loopctl.checkpoints.save.pack_nested import describe
+from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
 from loopctl.git.folders import move_missing
-from loopctl.git.index import set_entries
+from loopctl.git.index import DRAFT, replace_index, set_entries
 from loopctl.git.nested import is_populated, open_nested, submodule_commits, submodule_names
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
@@ -139,10 +140,11 @@ def _as_user_has_it(place: Place, path: str, commit: str) -> NestedCopy:
 
 def _write_files(place: Place, copy: NestedCopy | None, report: NestedReport) -> None:
     """Check a nested repository out, with the work that its copy holds. An index that survived is the newer."""
-    git = place.git
+    # The work is done on a draft, or after a kill an index without the staged work would pass for one that survived.
+    draft = os.path.join(place.git.git_dir, DRAFT)
+    has_index = bool(copy_index(os.path.join(place.git.git_dir, "index"), draft))
+    git = place.git.using(GIT_INDEX_FILE=draft)
     tip = git.commit_of("HEAD")
-    # After `git submodule deinit` an index is left too, and it is as good.
-    has_index = os.path.exists(os.path.join(git.git_dir, "index"))
     if not has_index:
         git.run("read-tree", tip or "--empty")
     problems = write_index_files(git)
@@ -164,4 +166,5 @@ def _write_files(place: Place, copy: NestedCopy | None, report: NestedReport) ->
     report.not_restored |= {place.prefix + path: why for path, why in problems.items()}
     report.lacks_saved_work = report.lacks_saved_work or bool(problems and copy)
     git.start("update-index", "-q", "--refresh").finish(check=False)
+    replace_index(git.git_dir)
     fill_all(place, copies, report)
