@@ -228,6 +228,7 @@ def test_a_save_imports_nothing_heavy_and_no_other_agent(hooked, agent, event):
         "site",
         "_decimal",
         "typing",
+        "collections",
         "dataclasses",
         "pathlib",
         "subprocess",

@@ -1,8 +1,6 @@
 """Judge whether files that are gone were deleted in bulk, which is more likely an accident than work."""
 
 import os
-from collections import Counter
-from collections.abc import Callable
 
 from loopctl.git.status import id_of
 
@@ -24,9 +22,9 @@ def not_moved(gone: Contents, new: Contents) -> set[str]:
     It does so by its content, or else by its name without the extension. Each new file stands for one at most, since a
     project may have any number of files called `index.ts`.
     """
-    gone, new = _unmatched(gone, new, key=lambda _path, content: content)
-    gone, _ = _unmatched(gone, new, key=lambda path, _content: os.path.splitext(os.path.basename(path))[0])
-    return set(gone)
+    gone_paths, new_paths = _unpaired(gone, new)
+    gone_paths, _ = _unpaired(_stems_of(gone_paths), _stems_of(new_paths))
+    return gone_paths
 
 
 def deleted_by(changes: dict[str, tuple[str, str]]) -> set[str]:
@@ -35,19 +33,19 @@ def deleted_by(changes: dict[str, tuple[str, str]]) -> set[str]:
     return not_moved(gone, {path: id_of(new) for path, (old, new) in changes.items() if not old})
 
 
-def _unmatched(gone: Contents, new: Contents, key: Callable[[str, str], str]) -> tuple[Contents, Contents]:
-    """Pair off the files that have the same key, and return those of each side that are left."""
-    pairs = Counter(key(*file) for file in gone.items()) & Counter(key(*file) for file in new.items())
-    del pairs[""]
+def _stems_of(paths: set[str]) -> dict[str, str]:
+    return {path: os.path.splitext(os.path.basename(path))[0] for path in paths}
 
-    def left_of(files: Contents) -> Contents:
-        to_pair = pairs.copy()
-        left = {}
-        for path, content in sorted(files.items()):
-            if to_pair[key(path, content)]:
-                to_pair[key(path, content)] -= 1
-            else:
-                left[path] = content
-        return left
 
-    return left_of(gone), left_of(new)
+def _unpaired(gone: dict[str, str], new: dict[str, str]) -> tuple[set[str], set[str]]:
+    """Pair off the paths that map to the same text, unless that is empty. Return those of each side that are left."""
+    waiting: dict[str, list[str]] = {}
+    for path, text in sorted(new.items()):
+        waiting.setdefault(text, []).append(path)
+    gone_left = set()
+    for path, text in sorted(gone.items()):
+        if text and waiting.get(text):
+            waiting[text].pop()
+        else:
+            gone_left.add(path)
+    return gone_left, {path for paths in waiting.values() for path in paths}

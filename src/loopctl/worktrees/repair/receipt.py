@@ -33,6 +33,8 @@ class Receipt:
     notes: list[str] = field(default_factory=list)
     checkpoint: Checkpoint | None = None
     """The checkpoint whose work came back."""
+    has_every_file: bool = False
+    """Whether the worktree was just checked out and nothing was deleted from it, which spares looking for that."""
 
     @property
     def changed(self) -> bool:

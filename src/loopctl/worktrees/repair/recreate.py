@@ -142,6 +142,7 @@ class _Builder:
         carried = Carried()
         if self.saved and self.extras:
             carried = self._write_saved_work(self.saved, self.extras)
+        self.receipt.has_every_file = all(carried.files.values()) and not self.unwritten
         if self.has_leftover_index:
             mark_intended(self.git, self.intended)
             leftover_index.write_conflicts(self.git, except_for=carried.files)

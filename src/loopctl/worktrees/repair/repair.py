@@ -68,7 +68,8 @@ def _repair_at(
     branch = _expected_branch(store, first)
     repaired: set[Damage] = set()
     while True:
-        check_files = first.check_files or bool(repaired & _MAY_FOLLOW_A_DELETION)
+        may_lack_files = first.check_files or bool(repaired & _MAY_FOLLOW_A_DELETION)
+        check_files = may_lack_files and not receipt.has_every_file
         diagnosis = diagnose(repo, store.path, branch, claim=first.claim, check_files=check_files)
         if diagnosis.healthy:
             break
