@@ -47,6 +47,15 @@ def plan_comeback(git: Git, loss: Loss, now: Checkpoint) -> Comeback:
         comeback.skipped[path] = "it has an unresolved conflict"
         del lost[path]
 
+    _add_files(git, comeback, lost, present)
+    _add_bytes_and_staging(git, comeback, loss.before, now)
+    comeback.skipped |= dict.fromkeys(leave_unsaved_alone(git, now, comeback), "something else is in its place")
+    _add_unsaved(git, comeback, loss)
+    return comeback
+
+
+def _add_files(git: Git, comeback: Comeback, lost: dict[str, LostFile], present: dict[str, str]) -> None:
+    """Bring each file back whole, or merge it if it has been edited since."""
     edited_since = {path: file for path, file in lost.items() if present.get(path, "") not in ("", file.left)}
     texts = read_texts(git, [entry for path, file in edited_since.items() for entry in (present[path], *file)])
     for path, file in lost.items():
@@ -54,12 +63,15 @@ def plan_comeback(git: Git, loss: Loss, now: Checkpoint) -> Comeback:
             comeback.files[path] = file.lost
         elif file.lost and file.held_work and not _is_back(file, present[path], texts):
             _merge(git, comeback, path, file, present[path])
-    _add_bytes_and_staging(git, comeback, loss.before, now)
-    comeback.skipped |= dict.fromkeys(leave_unsaved_alone(git, now, comeback), "something else is in its place")
+
+
+def _add_unsaved(git: Git, comeback: Comeback, loss: Loss) -> None:
+    """Name what the checkpoint had left out, if it is still gone or comes back only in an earlier version."""
     for path, why in loss.unsaved.items():
-        if path in comeback.files or not (os.path.isabs(path) or _exists(git, path)):
+        is_a_loops_file = os.path.isabs(path)
+        is_still_gone = not is_a_loops_file and not _exists(git, path)
+        if is_still_gone or path in comeback.files:
             comeback.unsaved[path] = why
-    return comeback
 
 
 def _still_lost(git: Git, loss: Loss, now: Checkpoint, present: dict[str, str]) -> dict[str, LostFile]:

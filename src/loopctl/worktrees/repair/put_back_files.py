@@ -109,34 +109,51 @@ def _exists(git: Git, path: str) -> bool:
     return os.path.lexists(os.path.join(git.work_tree, path))
 
 
-def _put_back(store: WorktreeStore, git: Git, sources: _Sources, receipt: Receipt) -> None:
-    in_index = index_entries(git)
-    files: dict[str, str] = {}
-    verbatim: dict[str, str] = {}
-    repositories: dict[str, str] = {}
-    from_index = set(sources.index)
+@dataclass
+class _Versions:
+    """What to write for each missing path."""
+
+    from_index: set[str]
+    files: dict[str, str] = field(default_factory=dict)
+    """The entries of those that had uncommitted work."""
+    verbatim: dict[str, str] = field(default_factory=dict)
+    repositories: dict[str, str] = field(default_factory=dict)
+
+
+def _choose_versions(git: Git, sources: _Sources, in_index: dict[str, str]) -> _Versions:
+    """Take a checkpoint's version of a file, unless the index has changed there since."""
+    versions = _Versions(from_index=set(sources.index))
     # The newest come last, so that their versions win.
     for checkpoint, paths in reversed(sources.checkpoints.items()):
         extras = read_extras(git, checkpoint)
-        repositories |= extras.nested
-        saved = list_tree(git, checkpoint.files) if paths else {}
-        staged = list_tree(git, checkpoint.index) if paths else {}
+        versions.repositories |= extras.nested
+        if not paths:
+            continue
+        saved = list_tree(git, checkpoint.files)
+        staged = list_tree(git, checkpoint.index)
         for path in paths:
             is_still_current = staged.get(path) == in_index.get(path) or path in extras.intent_to_add
             if is_still_current and saved[path] != in_index.get(path):
-                files[path] = saved[path]
-                verbatim[path] = verbatim_entry(extras, path, staged=staged.get(path, ""), saved=saved[path])
+                versions.files[path] = saved[path]
+                versions.verbatim[path] = verbatim_entry(extras, path, staged=staged.get(path, ""), saved=saved[path])
             elif path in in_index:
-                files.pop(path, None)
-                from_index.add(path)
-    from_index -= files.keys()
-    submodules = {path: "" for path in from_index if in_index[path].startswith(GITLINK)}
+                versions.files.pop(path, None)
+                versions.from_index.add(path)
+    versions.from_index -= versions.files.keys()
+    return versions
+
+
+def _put_back(store: WorktreeStore, git: Git, sources: _Sources, receipt: Receipt) -> None:
+    in_index = index_entries(git)
+    versions = _choose_versions(git, sources, in_index)
+    submodules = {path: "" for path in versions.from_index if in_index[path].startswith(GITLINK)}
 
     store.note(repairing=PUTTING_BACK)
-    failures = _write_beside_and_move_in(git, files, verbatim, from_index, in_index)
-    nested = fill_missing(store, git, submodules | repositories)
-    if written := len(from_index) + len(files) - len(failures):
-        receipt.restored.append(f"{count(written, 'file')} that had been deleted, {len(files)} with uncommitted work")
+    failures = _write_beside_and_move_in(git, versions, in_index)
+    nested = fill_missing(store, git, submodules | versions.repositories)
+    with_work = len(versions.files)
+    if written := len(versions.from_index) + with_work - len(failures):
+        receipt.restored.append(f"{count(written, 'file')} that had been deleted, {with_work} with uncommitted work")
         receipt.notes.append("To delete those files after all, stage that: `git rm`")
     receipt.add_nested(nested)
     receipt.add_left_out(failures)
@@ -147,21 +164,20 @@ def _put_back(store: WorktreeStore, git: Git, sources: _Sources, receipt: Receip
     store.note(repairing="")
 
 
-def _write_beside_and_move_in(
-    git: Git, files: dict[str, str], verbatim: dict[str, str], from_index: set[str], in_index: dict[str, str]
-) -> dict[str, str]:
+def _write_beside_and_move_in(git: Git, versions: _Versions, in_index: dict[str, str]) -> dict[str, str]:
     """Return the files that failed, with the reason. A kill leaves no file cut short, which would pass for work."""
     staging = git.elsewhere(os.path.join(git.work_tree, f"{STAGING_PREFIX}files"))
     if os.path.lexists(staging.work_tree):
         remove_tree(staging.work_tree)
-    if not files and not from_index:
+    if not versions.files and not versions.from_index:
         return {}
     os.mkdir(staging.work_tree)
     try:
         # The attributes say how the other files are written.
         attributes = {path for path in in_index if os.path.basename(path) == ".gitattributes"}
-        failures = write_index_files(staging, from_index | attributes)
-        failures |= write_files(staging, files, {path: entry for path, entry in verbatim.items() if entry})
+        failures = write_index_files(staging, versions.from_index | attributes)
+        verbatim = {path: entry for path, entry in versions.verbatim.items() if entry}
+        failures |= write_files(staging, versions.files, verbatim)
         move_missing(staging.work_tree, git.work_tree)
     finally:
         remove_tree(staging.work_tree)
