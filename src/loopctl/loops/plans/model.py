@@ -7,6 +7,9 @@ from loopctl.loops.untrusted_values import first_line
 Prose = str | list[str]
 """One text, or a list of points."""
 
+PROMPT_FAMILY = "prompt"
+"""The family of a file that is one prompt as a whole."""
+
 _MAX_NAME_LENGTH = 80
 
 
@@ -21,20 +24,41 @@ class Task:
     max_retries: int | None = None
     verify: str = ""
     """The command that checks this task, in place of the plan's."""
+    id: str = ""
+    """The plan's own ID, where its tool keeps that the same through edits. Numbering in Markdown is none."""
     key_order: tuple[str, ...] = field(default=(), compare=False)
     """The order in which the author gave our own keys, which a copy of the task keeps."""
 
 
 @dataclass(frozen=True)
+class PassedOver:
+    """A box or an item that was not taken as a task."""
+
+    text: str
+    why: str
+    """A few words, such as `deferred` or `under "Out of scope"`."""
+
+
+@dataclass(frozen=True)
 class Plan:
     tasks: list[Task]
-    """The tasks in the order that they run. At least one is open."""
+    """The tasks in the order that they run, which does not depend on which are done."""
     name: str | None = None
     objective: str | None = None
     constraints: Prose | None = None
     max_retries: int | None = None
     verify: str = ""
     setup: str = ""
+    family: str = ""
+    """The kind of plan, as people call it."""
+    title: str = ""
+    """The plan's heading, or the name of its project."""
+    success_criteria: Prose | None = None
+    passed_over: list[PassedOver] = field(default_factory=list)
+    companions: tuple[str, ...] = ()
+    """What the family's tool keeps for an agent to read, relative to the plan's folder. These need not exist."""
+    can_tick: bool = False
+    """Whether the file has a way to say that a task is done."""
     warnings: list[str] = field(default_factory=list)
     key_order: tuple[str, ...] = field(default=(), compare=False)
 

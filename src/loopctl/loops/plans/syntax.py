@@ -7,10 +7,11 @@ from typing import Any
 
 from loopctl.config import parse_toml
 from loopctl.errors import BadFileError
+from loopctl.loops.json_text import parse_json
 from loopctl.loops.untrusted_values import first_line
 from loopctl.system.text_files import TextFile, read_text
 
-SUFFIXES = (".toml", ".yaml", ".yml", ".md", ".markdown")
+SUFFIXES = (".toml", ".yaml", ".yml", ".md", ".markdown", ".json", ".jsonl")
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?P<keys>.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 
@@ -36,17 +37,23 @@ def bad_plan(path: str, problem: str, *, line: int | None = None, otherwise: str
     return BadFileError(path, problem, line=line, hint=hint)
 
 
+def no_such_plan(path: str) -> BadFileError:
+    return BadFileError(path, "there is no such plan file", hint="Check the name, or give a prompt.")
+
+
 def read_named_file(path: str) -> TextFile:
     try:
         return read_text(path)
     except FileNotFoundError:
-        raise BadFileError(path, "there is no such plan file", hint="Check the name, or give a prompt.") from None
+        raise no_such_plan(path) from None
 
 
-def parse_plan_file(path: str) -> DataFile | MarkdownFile:
-    file = read_named_file(path)
+def parse_plan_file(file: TextFile) -> DataFile | MarkdownFile:
+    path = file.path
     _, suffix = os.path.splitext(path)
     match suffix.lower():
+        case ".json":
+            return DataFile(path, parse_json(path, file.text))
         case ".toml":
             return DataFile(path, parse_toml(file))
         case ".yaml" | ".yml":

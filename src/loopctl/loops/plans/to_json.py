@@ -25,7 +25,12 @@ def task_as_json(task: Task) -> dict[str, object]:
 
 def shared_details_as_json(plan: Plan) -> dict[str, object]:
     """Return what the plan says about all its tasks."""
-    details = {"objective": plan.objective, "constraints": plan.constraints, "maxRetries": plan.max_retries}
+    details = {
+        "objective": plan.objective,
+        "constraints": plan.constraints,
+        "successCriteria": plan.success_criteria,
+        "maxRetries": plan.max_retries,
+    }
     return _given(details, plan.key_order)
 
 

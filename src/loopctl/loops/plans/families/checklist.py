@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from loopctl.loops.plans.families import own_keys
@@ -16,6 +17,7 @@ class _Item:
     title: str
     is_ticked: bool
     indent: int
+    line: int = 0
     details: list[str] = field(default_factory=list)
 
 
@@ -35,15 +37,27 @@ def read(file: MarkdownFile) -> Plan:
     return own_keys.read(DataFile(file.path, keys))
 
 
+def ticked(raw: str, body: str, indices: Collection[int]) -> str:
+    lines = re.split(r"(?<=\n)", raw)
+    first = len(lines) - len(body.split("\n"))
+    items = _parse(body).items
+    for index in indices:
+        item = items[index]
+        for number in range(first + item.line, first + item.line + 1 + len(item.details)):
+            lines[number] = re.sub(r"^(\s*(?:[-*+]|\d+[.)])\s+)\[ ?\]", r"\1[x]", lines[number])
+    return "".join(lines)
+
+
 def _parse(body: str) -> _Checklist:
     checklist = _Checklist()
     item: _Item | None = None
     in_code = False
-    for raw_line in body.split("\n"):
+    for number, raw_line in enumerate(body.split("\n")):
         line = raw_line.rstrip()
         if not in_code and not _continues(item, line):
             item = _parse_item(line)
             if item:
+                item.line = number
                 checklist.items.append(item)
                 continue
         if item:

@@ -56,6 +56,9 @@ class _Reader:
             max_retries=fields.get("maxRetries"),
             verify=fields.get("verify", ""),
             setup=fields.get("setup", ""),
+            family="loopctl",
+            title=fields.get("name", ""),
+            can_tick=True,
             warnings=self._warnings,
             key_order=tuple(fields),
         )
@@ -67,10 +70,7 @@ class _Reader:
                 "has no tasks: it needs a list called `tasks`, or in Markdown lines like `- [ ] Do this`",
                 otherwise='To run the whole file as one task: `loopctl start "$(cat FILE)"`.',
             )
-        tasks = [self._task(item, f"task {number}") for number, item in enumerate(items, 1)]
-        if all(task.is_complete for task in tasks):
-            raise bad_plan(self._path, "has only tasks that are ticked off already")
-        return tasks
+        return [self._task(item, f"task {number}") for number, item in enumerate(items, 1)]
 
     def _task(self, item: object, owner: str) -> Task:
         if isinstance(item, str):
