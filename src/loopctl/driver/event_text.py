@@ -43,7 +43,7 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Warning: no checkpoint was saved: {cause}"]
         case events.LeftOutOfCheckpoints(path, why):
             return [f"Not in checkpoints: {path} ({why})"]
-        case events.RepairProgressed(text):
+        case events.RepairProgressed(text) | events.PlanNews(text):
             return [text]
         case events.WorktreeRepaired(receipt):
             return receipt.lines()

@@ -106,6 +106,12 @@ class CannotSaveBeforeCommands(NamedTuple):
     cause: str
 
 
+class PlanNews(NamedTuple):
+    """Something about the plan file, in the words of `loops/live_plan/`."""
+
+    text: str
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -134,5 +140,6 @@ Event = (
     | LeftoverAgentEnded
     | FellBackToHeadless
     | CannotSaveBeforeCommands
+    | PlanNews
     | Released
 )

@@ -9,18 +9,17 @@ from loopctl.checkpoints.history import hold_the_same
 from loopctl.driver import outbox, reply_tags
 from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
 from loopctl.driver.ending import Stopped, stop_unless_active
-from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree, was_recreated
-from loopctl.driver.events import CommandFailed, StepCompleted, StepNotCompleted, VerifyBegan
+from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
+from loopctl.driver.events import StepCompleted, StepNotCompleted
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
-from loopctl.driver.user_commands import run_user_command
+from loopctl.driver.verify import verify_step
 from loopctl.loops.locked_editing import reread
 from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.untrusted_values import fold
 
 _SUMMARY_CHARACTERS = 400
-_VERIFY_LINES_SHOWN = 10
 
 
 def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -> Decision:
@@ -122,18 +121,7 @@ def _object_to_promise(run: Run, step: Step, result: TurnResult) -> str:
     loop = reread(run.repo, run.record)
     if not _stands_at(loop, step):
         return ""
-    if objection := loop.objection(result):
-        return objection
-    for command in run.record.verify_commands(step):
-        run.emit(VerifyBegan(command))
-        failure = run_user_command(
-            command, run.worktree, run.environment(step), run.config.command_seconds, run.checkpoint_if_due
-        )
-        ensure_worktree(run)
-        if failure:
-            run.emit(CommandFailed(failure.last_lines(_VERIFY_LINES_SHOWN)))
-            return f"`{fold(command)}` must pass, and failed with {failure}"
-    return ""
+    return loop.objection(result) or verify_step(run, step)
 
 
 def _stands_at(loop: Loop, step: Step) -> bool:

@@ -1,7 +1,7 @@
 """Lock, read again, change: the only way that a loop's state and record are written."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from loopctl.errors import BadFileError, LoopctlError
@@ -79,12 +79,8 @@ def editing_record(repo: Repository, key: str) -> Iterator[Record]:
         store_record(repo, record)
 
 
-def store_new_loop(repo: Repository, loop: Loop, *, verify: str, setup: str, step_verify: Mapping[str, str]) -> None:
-    record = Record(
-        loop.key,
-        progress=Progress(stop=Stop.PAUSED, reason="not launched yet"),
-        grants=Grants(verify=verify, setup=setup, step_verify=step_verify),
-    )
+def store_new_loop(repo: Repository, loop: Loop, grants: Grants) -> None:
+    record = Record(loop.key, progress=Progress(stop=Stop.PAUSED, reason="not launched yet"), grants=grants)
     record.observe(loop)
     record.require_set_up()
     replace_record(repo, record)

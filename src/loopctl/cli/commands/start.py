@@ -11,7 +11,8 @@ from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started
 from loopctl.cli.run_loop import run_loop
 from loopctl.driver.options import Options
 from loopctl.loops.discovery import find_loop
-from loopctl.operations.start import check_agent, create_loop, draft_loop, read_request, with_plan_commands
+from loopctl.operations.start import check_agent, create_loop, draft_loop
+from loopctl.operations.start_request import read_request, with_plan_commands
 
 EXAMPLES = (
     "loopctl start \"Fix the flaky login test\" --verify 'npm test'",
@@ -23,7 +24,7 @@ EXAMPLES = (
 def command(
     context: typer.Context,
     what: Annotated[
-        str, typer.Argument(metavar="PROMPT|PLAN", help="One task, or a .toml, .yaml or .md file of tasks.")
+        str, typer.Argument(metavar="PROMPT|PLAN", help="One task, a plan file, or the folder that holds one.")
     ],
     phases: Annotated[bool, typer.Option("--phases", help="Take an idea from challenge and spec to review.")] = False,
     name: Annotated[str, typer.Option(show_default=False, help="The loop's ID; its branch is loop/NAME.")] = "",

@@ -73,6 +73,12 @@ class Grants(NamedTuple):
     search_path: str = ""
     """The user's PATH, which cron does not have."""
     approved_step: str = ""
+    plan_file: str = ""
+    """The plan that the user named, as `Repository.shown` gives it."""
+    plan_commands: Mapping[str, str] = MappingProxyType({})
+    """That plan's commands when the user last accepted it. Flags may have replaced them since."""
+    task_verify: Mapping[str, str] = MappingProxyType({})
+    """`step_verify` by each task's key, which stays the same when the plan is reordered."""
 
 
 class Local(NamedTuple):

@@ -64,6 +64,9 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         limits=keys.table("budget", _NUMBER),
         search_path=keys.text("search_path"),
         approved_step=keys.text("approved"),
+        plan_file=keys.text("plan_file"),
+        plan_commands=keys.table("plan_commands", str),
+        task_verify=keys.table("task_verify", str),
     )
     offset = keys.count("transcript_offset")
     local = Local(
@@ -118,6 +121,9 @@ def encode(record: Record) -> dict[str, object]:
         "budget": dict(grants.limits),
         "search_path": grants.search_path,
         "approved": grants.approved_step,
+        "plan_file": grants.plan_file,
+        "plan_commands": dict(grants.plan_commands),
+        "task_verify": dict(grants.task_verify),
         "outbox": local.outbox,
         "last_checkpoint": local.checkpoint_before_turn,
         "set_up_for": local.set_up_for,

@@ -1,0 +1,107 @@
+"""Reading what the user asked `start` for. Nothing here writes."""
+
+import os
+from dataclasses import dataclass, replace
+
+from loopctl.driver.options import Options
+from loopctl.errors import LoopctlError, UsageError
+from loopctl.git.program import try_git
+from loopctl.loops.default_places import default_branch
+from loopctl.loops.live_plan.commands import first_grants
+from loopctl.loops.plans.argument import loop_title, plan_file_named
+from loopctl.loops.plans.model import Plan, Task, plan_of_prompt
+from loopctl.loops.plans.reader import read_plan
+from loopctl.loops.plans.syntax import read_named_file
+from loopctl.loops.record.parts import Grants
+from loopctl.loops.untrusted_values import is_branch_name, is_plain_name
+from loopctl.repository import Repository, real_path
+
+_MAX_NAME_LENGTH = 64
+
+
+@dataclass(frozen=True)
+class Idea:
+    """Something to build that has no tasks yet, and is questioned and specified first."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Request:
+    work: Plan | Idea
+    base: str
+    """The commit to branch from."""
+    name: str
+    """The name that the user gave, if any."""
+    title: str
+    """What to name the loop after otherwise."""
+    text: str
+    """All that the user wrote: the prompt, or the content of the file."""
+    file: str = ""
+    """The real path of the plan or idea, if it is a file."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.work.tasks if isinstance(self.work, Plan) else []
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.work.warnings if isinstance(self.work, Plan) else []
+
+
+def read_request(repo: Repository, what: str, *, is_idea: bool, name: str, base: str) -> Request:
+    """Read `what`, which is a prompt or the name of a file or folder."""
+    if not what.strip():
+        raise UsageError("The prompt is empty", 'Say what to do, as in `loopctl start "Add dark mode"`.')
+    if name:
+        check_name(name)
+    commit = _base_commit(repo, base)
+    path = plan_file_named(what)
+    if path is None:
+        work = Idea(what) if is_idea else plan_of_prompt(what)
+        return Request(work, commit, name, title=what, text=what)
+    text = read_named_file(path).text
+    if is_idea:
+        file_stem, _ = os.path.splitext(os.path.basename(path))
+        return Request(Idea(text), commit, name, file_stem, text, real_path(path))
+    plan = read_plan(path)
+    return Request(plan, commit, name, loop_title(path, plan), text, real_path(path))
+
+
+def check_name(name: str) -> None:
+    fits_a_file = is_plain_name(name) and len(name) <= _MAX_NAME_LENGTH and name[0].isalnum()
+    if not fits_a_file or not is_branch_name(default_branch(name)):
+        raise UsageError(
+            f"`{name}` can't name a loop and its branch",
+            f"Use up to {_MAX_NAME_LENGTH} letters, digits and dashes, with no spaces.",
+        )
+
+
+def with_plan_commands(options: Options, request: Request) -> Options:
+    """Take the verify and setup commands from the plan, where no flag gives them."""
+    plan = request.work if isinstance(request.work, Plan) else Plan(tasks=[])
+    if options.verify is None:
+        options = replace(options, verify=plan.verify)
+    if options.setup is None:
+        options = replace(options, setup=plan.setup)
+    return options
+
+
+def grants_of(repo: Repository, request: Request, options: Options) -> Grants:
+    """Return the commands that a new loop begins with, and the plan that it follows."""
+    grants = Grants()
+    if isinstance(request.work, Plan) and request.file:
+        grants = first_grants(request.work, repo.shown(request.file))
+    return grants._replace(verify=options.verify or "", setup=options.setup or "")
+
+
+def _base_commit(repo: Repository, base: str) -> str:
+    """Resolve `base`, or else HEAD, in the checkout that the user stands in."""
+    checkout = repo.checkout if repo.checkout and os.path.isdir(repo.checkout) else repo.root
+    revision = base or "HEAD"
+    commit = try_git(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    if commit:
+        return commit
+    if base:
+        raise LoopctlError(f"`{base}` names no commit", "Give --base a branch or commit.")
+    raise LoopctlError("The repository has no commit to branch from", "Make a first commit.")
