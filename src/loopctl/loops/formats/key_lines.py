@@ -3,6 +3,7 @@
 import re
 
 from loopctl.errors import UsageError
+from loopctl.loops.formats import block_scalars
 
 _KEY = r"[^\s:#\-\"'{\[][^\s:]*"
 _PAIR = re.compile(rf"[ \t]*[\"']?(?P<name>{_KEY}?)[\"']?[ \t]*:(?P<value>.*)", re.DOTALL)
@@ -18,7 +19,8 @@ class _Key:
         self.value = value
         self.index = index
         self.end = index + 1
-        """The index after its last indented line."""
+        """The index after its last indented line, or after its block."""
+        self.is_block = block_scalars.is_header(value)
         self.children: dict[str, _Key] = {}
 
 
@@ -26,6 +28,7 @@ class KeyLines:
     """The keys of a text, with one level of nesting.
 
     Of duplicate keys the first counts, and a top-level `parent.child` line is a later update of a nested one.
+    The lines of a block scalar are its key's value, and never keys themselves.
     """
 
     def __init__(self, raw: str, newline: str) -> None:
@@ -40,13 +43,17 @@ class KeyLines:
         return key in self._keys
 
     def get(self, key: str) -> str:
-        return unquote(self._keys[key].value) if key in self._keys else ""
+        return self._value_of(self._keys[key]) if key in self._keys else ""
+
+    def is_block(self, key: str) -> bool:
+        return key in self._keys and self._keys[key].is_block
 
     def line_of(self, key: str) -> int | None:
         return self._keys[key].index + 1 if key in self._keys else None
 
     def lines_under(self, key: str) -> list[str]:
-        if key not in self._keys:
+        """List the indented lines under a key, unless they are its value."""
+        if key not in self._keys or self.is_block(key):
             return []
         found = self._keys[key]
         return [line.strip() for line in self._lines[found.index + 1 : found.end]]
@@ -55,7 +62,7 @@ class KeyLines:
         """Return a key's children. Those in braces on its line override indented ones, and dotted keys both."""
         children = {}
         if key in self._keys:
-            children = {name: unquote(child.value) for name, child in self._keys[key].children.items()}
+            children = {name: self._value_of(child) for name, child in self._keys[key].children.items()}
         children.update(_inline_mapping(self.get(key)))
         prefix = f"{key}."
         for name in self._keys:
@@ -72,10 +79,15 @@ class KeyLines:
         parent, _, child = key.partition(".")
         if key in self._keys:
             self._replace_value(self._keys[key], value)
-        elif child:
+        elif child and not self.is_block(parent):
             self._set_nested(parent, child, value)
         else:
             self._insert_line(self._place_for_new_key(), f"{key}: {_written(value)}")
+
+    def _value_of(self, key: _Key) -> str:
+        if key.is_block:
+            return block_scalars.text_of_block(key.value, self._lines[key.index], self._lines[key.index + 1 : key.end])
+        return unquote(key.value)
 
     def _set_nested(self, parent: str, child: str, value: str) -> None:
         """Set a child on an indented line of its own, where children in braces move too."""
@@ -110,9 +122,12 @@ class KeyLines:
         return fences[1] if len(fences) > 1 else len(self._lines)
 
     def _replace_value(self, key: _Key, value: str) -> None:
-        if unquote(key.value) != value:
-            indented_name, _, _ = self._lines[key.index].partition(":")
-            self._replace_line(key.index, f"{indented_name}: {_written(value)}")
+        if self._value_of(key) == value:
+            return
+        if key.is_block:
+            del self._lines[key.index + 1 : key.end]
+        indented_name, _, _ = self._lines[key.index].partition(":")
+        self._replace_line(key.index, f"{indented_name}: {_written(value)}")
 
     def _replace_line(self, index: int, text: str) -> None:
         old = self._lines[index]
@@ -138,7 +153,7 @@ def unquote(value: str) -> str:
 
 def _written(value: str) -> str:
     """Leave a value unquoted, as grep expects, unless it would then read back as something else."""
-    if value and unquote(value.strip()) == value:
+    if value and unquote(value.strip()) == value and not block_scalars.is_header(value):
         return value
     return f'"{value}"'
 
@@ -153,17 +168,21 @@ def _split_keeping_ends(raw: str, newline: str) -> list[str]:
 def _find_keys(lines: list[str]) -> dict[str, _Key]:
     keys: dict[str, _Key] = {}
     parent = None
+    end_of_block = 0
     for index, line in enumerate(lines):
-        if not line.strip() or line.lstrip().startswith("#"):
+        if index < end_of_block or not line.strip() or line.lstrip().startswith("#"):
             continue
         key = _parse_key(line, index)
+        if key and key.is_block:
+            end_of_block = block_scalars.end_of_block(lines, index)
+            key.end = end_of_block
         is_nested = line.startswith((" ", "\t", "- "))
         if not is_nested:
             parent = key
             if key:
                 keys.setdefault(key.name, key)
         elif parent:
-            parent.end = index + 1
+            parent.end = max(index + 1, end_of_block)
             if key:
                 parent.children.setdefault(key.name, key)
     return keys

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.loops import add_phases, only_entry
+from tests.support.loops import ScriptedAgent, add_phases, only_entry
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,12 @@ def test_state_yaml_wins_over_the_legacy_file(box):
 def test_tokens_are_read_as_nearly_as_they_can_be(box, written, tokens):
     add_phases(box, worktree=False, tokens_used=written)
     assert only_entry(box).loop.tokens == tokens
+
+
+def test_blocks_of_text_are_values_and_outlive_a_whole_run(box):
+    notes = "|\n  status: done\n  ---\n\n  cycle: 9"
+    path = add_phases(box, execution_plan="|-\n  api\n  screens", notes=notes, current_step=1)
+    agent = ScriptedAgent(box)
+    agent.resume()
+    assert agent.steps == ["build:api", "build:screens", "review"]
+    assert f"\nnotes: {notes}\n" in path.read_text()

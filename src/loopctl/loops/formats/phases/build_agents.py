@@ -165,7 +165,7 @@ def _opnet_agents(flags: dict[str, str]) -> list[str]:
 def _named_in_execution_plan(keys: KeyLines, known: set[str]) -> list[str]:
     """Find the agents in whatever a model chose to write: a list, labelled steps, or prose that names nobody."""
     pieces = []
-    for line in (keys.get("execution_plan"), *keys.lines_under("execution_plan")):
+    for line in (*keys.get("execution_plan").split("\n"), *keys.lines_under("execution_plan")):
         pieces += [piece.strip() for piece in re.split(r"->|[,;+→]", line) if piece.strip()]
     is_list = len(pieces) > 1 and all(_is_agent_name(_without_label(piece)) for piece in pieces)
     names = []

@@ -8,7 +8,7 @@ from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.phases.build_agents import AGENT_AT_STATUS, count_named_agents
 from loopctl.loops.model import Standing, bad_state
-from loopctl.loops.untrusted_values import is_plain_name, whole_number, word
+from loopctl.loops.untrusted_values import fold, is_plain_name, whole_number, word
 from loopctl.system.text_files import TextFile
 
 LOOP_FOLDER = ".claude/loop"
@@ -139,7 +139,7 @@ class State(KeyLines):
         for key in ("agent_status", "components"):
             value = self.get(key)
             if value and not value.startswith("{"):
-                found.append(self._warning(key, f"`{key}: {value}` names nothing, and is passed over"))
+                found.append(self._warning(key, f"`{key}: {fold(value)}` names nothing, and is passed over"))
             elif value and self.lines_under(key):
                 problem = f"`{key}` has values on its own line and below it; those on its line count"
                 found.append(self._warning(key, problem))
