@@ -30,7 +30,7 @@ class RalphLoop(Loop):
         self._succeeded = False
         self.id = self.guess_id(repo, home, file.path)
         # People add to a running loop's prompt, so only its beginning tells two loops apart.
-        beginning = fold(first_line(self._state.prompt))[:80]
+        beginning = fold(first_line(self._state.body or self._state.prompt))[:80]
         self.identity = f"{self._state.get('started_at')}\n{beginning}"
         self.worktree = home
         self.conversation = self._state.get("session_id")
@@ -126,11 +126,16 @@ class RalphLoop(Loop):
         self._unbind()
 
     def bind(self, conversation: str) -> None:
-        """Name the conversation that the plugin is to drive."""
+        """Name the conversation that the plugin is to drive, and give it the whole prompt to repeat."""
+        self._state.copy_task_to_body()
         was_reworded = self.digest != super().digest
         if was_reworded:
             self.set(_KEPT_SESSION, OUR_SESSION + self.digest)
         self.set("session_id", conversation)
+
+    def keys_that_plugin_misreads(self) -> list[str]:
+        """List the plugin's own keys that hold a block scalar, since it reads one line of each."""
+        return [key for key in ("iteration", "max_iterations", "completion_promise") if self._state.is_block(key)]
 
     def miss_turn(self) -> None:
         self.set("iteration", str(self._state.iteration + 1))
@@ -146,10 +151,8 @@ class RalphLoop(Loop):
             self.set("iteration", str(self._state.max_iterations + 1))
 
     def set(self, key: str, value: str) -> None:
-        before = self._state.raw()
         self._state.set(key, value)
-        if self._state.raw() != before:
-            self.changed = True
+        self._note_change()
 
     def encode(self) -> bytes:
         return self._state.encode()
@@ -175,3 +178,9 @@ class RalphLoop(Loop):
         """Name a conversation that doesn't exist, so that the plugin drives none."""
         if "session_id" in self._state:
             self.set("session_id", OUR_SESSION + self.digest)
+        self._state.remove_copy_of_task()
+        self._note_change()
+
+    def _note_change(self) -> None:
+        if self._state.differs_from_file:
+            self.changed = True

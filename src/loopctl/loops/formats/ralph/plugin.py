@@ -56,6 +56,11 @@ def check_hand_over(loop: Loop, *, only_own_file: bool = False) -> None:
     Give `only_own_file` where no loopctl process stays, since only one can take a task back and hand over the next.
     """
     if isinstance(loop, RalphLoop):
+        if keys := loop.keys_that_plugin_misreads():
+            raise LoopctlError(
+                f"The ralph-loop plugin can't read `{keys[0]}` in {loop.path}, because it is a block of lines",
+                "Put the value on its key's line, or leave out --driver.",
+            )
         return
     if loop.documents or only_own_file:
         raise UsageError(

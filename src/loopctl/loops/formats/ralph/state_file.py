@@ -1,4 +1,4 @@
-"""The ralph-loop plugin's file: keys in front matter, and then the prompt."""
+"""The ralph-loop plugin's file: keys in front matter, and then the prompt. Forks keep the task in a key."""
 
 import math
 import re
@@ -20,6 +20,9 @@ _FRONT_MATTER = (
     r"(?P<keys>.*?(?<=[\r\n]))"
     r"(?P<closing>---[ \t]*(?:\r\n?|\n|\Z))"
 )
+_TASK_KEYS = ("original_prompt", "prompt")
+_COPY_BEGINS = "<!-- loopctl: a copy of the task for the plugin, which repeats only this body -->"
+_COPY_ENDS = "<!-- /loopctl -->"
 
 
 def is_handed_over(text: str) -> bool:
@@ -39,8 +42,14 @@ class State(KeyLines):
         self._file = file
         self._before_keys = front_matter["opening"]
         self._after_keys = file.raw[front_matter.start("closing") :]
-        self.prompt = re.sub(r"\r\n?", "\n", file.raw[front_matter.end() :]).strip()
+        own_body = _without_copy(file.raw[front_matter.end() :], file.newline)
+        self.body = re.sub(r"\r\n?", "\n", own_body).strip()
         self._validate()
+
+    @property
+    def prompt(self) -> str:
+        """The task, and then the body, which may be boilerplate but is also where people add to a running loop."""
+        return "\n\n".join(part for part in (self._task_outside_body(), self.body) if part)
 
     @property
     def iteration(self) -> int:
@@ -66,8 +75,36 @@ class State(KeyLines):
         promise = fold(self.get("completion_promise"))
         return "" if promise == "null" else promise
 
+    @property
+    def differs_from_file(self) -> bool:
+        return self._whole_text() != self._file.raw
+
+    def copy_task_to_body(self) -> None:
+        """Put a task that only a key holds where the plugin finds it."""
+        self.remove_copy_of_task()
+        task = self._task_outside_body()
+        if not task:
+            return
+        # The indent keeps the plugin from taking a line of the task for a key or a fence.
+        indented = [f"  {line}" for line in task.split("\n")]
+        self._after_keys += self._file.newline.join(["", _COPY_BEGINS, *indented, _COPY_ENDS, ""])
+
+    def remove_copy_of_task(self) -> None:
+        self._after_keys = _without_copy(self._after_keys, self._file.newline)
+
     def encode(self) -> bytes:
-        return self._file.encode_raw(self._before_keys + self.raw() + self._after_keys)
+        return self._file.encode_raw(self._whole_text())
+
+    def _whole_text(self) -> str:
+        return self._before_keys + self.raw() + self._after_keys
+
+    def _task_outside_body(self) -> str:
+        """Return the task that a key holds, or nothing if the body has it word for word."""
+        for key in _TASK_KEYS:
+            task = self.get(key)
+            if task and task != "null":
+                return "" if fold(task) in fold(self.body) else task
+        return ""
 
     def _validate(self) -> None:
         if not self.prompt:
@@ -76,3 +113,14 @@ class State(KeyLines):
             if key in self and whole_number(self.get(key)) is None:
                 line = self._before_keys.count("\n") + (self.line_of(key) or 0)
                 raise bad_state(self._file.path, f"`{key}` must be a whole number, not `{self.get(key)}`", line)
+
+
+def _without_copy(text: str, newline: str) -> str:
+    before, _, rest = text.partition(_COPY_BEGINS)
+    _copy, ending, after = rest.partition(f"{newline}{_COPY_ENDS}")
+    if not ending:
+        return text
+    added_after = after.removeprefix(newline)
+    if added_after:
+        return before + added_after
+    return before.removesuffix(newline)
