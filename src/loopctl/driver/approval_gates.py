@@ -13,7 +13,7 @@ from loopctl.loops.model import Step, Stop
 def ask_listener(run: Run, step: Step) -> None:
     """Put the gate to whoever follows the run. Raises Stopped unless they approve in time."""
     with run.edit_record() as record:
-        record.wait_at_gate(step.gate)
+        record.wait_at_gate(step)
     run.checkpoint("approval")
     notify(run, Ending(Stop.APPROVAL, step.gate))
     if not run.listener.confirm(step.gate, _seconds_to_answer(run)):

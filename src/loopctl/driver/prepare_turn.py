@@ -58,7 +58,7 @@ def _prepare_question(run: Run, step: Step) -> PreparedTurn:
     set_up_worktree(run)
     with run.edit_record() as record:
         outbox.ensure_outbox(run.repo, record)
-        record.wait_at_gate(step.gate)
+        record.wait_at_gate(step)
     return present_turn(run)
 
 

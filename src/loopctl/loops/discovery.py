@@ -66,6 +66,7 @@ def find_loops(repo: Repository) -> list[LoopEntry]:
     entries = []
     for loop in scan.loops:
         record = records.pop(loop.key, None) or Record(loop.key)
+        loop.hold_at_gate(record.gate_holding(loop))
         record.observe(loop)
         entries.append(LoopEntry(loop.id, record, loop.worktree, loop))
 

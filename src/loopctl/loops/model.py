@@ -52,6 +52,13 @@ class Stop(StrEnum):
     QUEUED = "queued"
 
 
+class Gate(StrEnum):
+    """What a person must approve. The values are stored in records."""
+
+    SPEC = "spec"
+    DEPLOYMENT = "deployment"
+
+
 class Step(NamedTuple):
     """One piece of a loop's work, which an agent does in one turn or more."""
 
@@ -74,6 +81,10 @@ class Step(NamedTuple):
     """It is None where the state file sets no limit, and the configured one applies."""
     gate: str = ""
     """The question that a person must say yes to first."""
+    gate_name: str = ""
+    """The `Gate` that this question belongs to."""
+    gate_after: str = ""
+    """The `Gate` at which the loop must wait once this step is complete."""
     asks_person: bool = False
     """Whether the agent should put questions to the person, if one is there."""
     is_verified: bool = False
@@ -193,6 +204,11 @@ class Loop(ABC):
     def pull_request(self) -> str:
         return ""
 
+    @property
+    def gate_warning(self) -> str:
+        """What to tell the user if the state file has moved past the gate at which the loop is held."""
+        return ""
+
     @abstractmethod
     def step(self) -> Step:
         """Return what an active loop does next."""
@@ -222,6 +238,10 @@ class Loop(ABC):
     def take_back_tick(self, step_name: str) -> bool:
         """If the state was changed to show this step complete, put it back under way and return True."""
         return False
+
+    def hold_at_gate(self, gate_name: str) -> None:
+        """Let no step beyond this `Gate` be the next, whatever the state file says. An empty name holds nothing."""
+        return
 
     def approve(self) -> None:
         """Move past the step's gate, since the person said yes."""

@@ -74,6 +74,7 @@ def _loop_from(repo: Repository, record: Record, state: bytes) -> Loop:
     kind = recorded_class(record)
     loop = kind(repo, repo.absolute(record.seen.home), TextFile(state_path(repo, record), state))
     recall_documents(repo, loop)
+    loop.hold_at_gate(record.gate_holding(loop))
     return loop
 
 

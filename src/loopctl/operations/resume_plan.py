@@ -186,6 +186,8 @@ def _what_will_not_happen(loop: Loop, options: Options, conversation: Conversati
     warnings = []
     if options.approve and not loop.step().gate:
         warnings.append("Nothing is waiting for approval, so --approve passes no gate")
+    if loop.gate_warning and not options.approve:
+        warnings.append(loop.gate_warning)
     if conversation and not conversation.agent and not options.plugin:
         warnings.append("No hook has fired here, so nothing will start the next step; run `loopctl install-hooks`")
     return warnings

@@ -46,6 +46,8 @@ class Progress(NamedTuple):
     summaries: tuple[str, ...] = ()
     reported_pr: str = ""
     """A pull request that an agent reported without leave to push, and that so gives none."""
+    unapproved_gate: str = ""
+    """The `Gate` that only an approval passes. It outlasts `stop`, since others write the state file meanwhile."""
     asked_gate: str = ""
     """The step whose gate a conversation has put to the person."""
     tokens: int = 0

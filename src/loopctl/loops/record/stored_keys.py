@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from loopctl.loops.model import Standing, Stop
+from loopctl.loops.model import Gate, Standing, Stop
 from loopctl.loops.record.holder import Holder, LaunchedConversation, Nobody, OurProcess, UsersConversation
 from loopctl.loops.record.parts import Grants, LastSeen, Local, Progress
 from loopctl.loops.record.transitions import Record
@@ -45,6 +45,7 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         feedback=keys.text("feedback"),
         summaries=keys.texts("summaries"),
         reported_pr=keys.text("reported_pr"),
+        unapproved_gate=keys.text("gate") if "gate" in stored else _gate_of_earlier_release(keys),
         asked_gate=keys.text("asked"),
         tokens=keys.count("tokens"),
         cost=keys.number("cost"),
@@ -104,6 +105,7 @@ def encode(record: Record) -> dict[str, object]:
         "feedback": progress.feedback,
         "summaries": list(progress.summaries),
         "reported_pr": progress.reported_pr,
+        "gate": progress.unapproved_gate,
         "asked": progress.asked_gate,
         "tokens": progress.tokens,
         "cost": progress.cost,
@@ -153,6 +155,17 @@ def _decode_stop(word: str) -> Stop | None:
         return Stop(word)
     # A later release stopped the loop for a reason that we don't know, so only a person may resume it.
     return Stop.PAUSED
+
+
+def _gate_of_earlier_release(keys: "_Keys") -> str:
+    """Tell the gate by the question that was stored as the reason, or after a refusal by the phase."""
+    if keys.text("stop") != Stop.APPROVAL:
+        return ""
+    if keys.text("reason").startswith("Let opnet-deployer deploy?"):
+        return Gate.DEPLOYMENT
+    if keys.text("reason").startswith("Approve the spec in ") or keys.text("progress").startswith("specify"):
+        return Gate.SPEC
+    return ""
 
 
 def _decode_holder(keys: "_Keys") -> Holder:

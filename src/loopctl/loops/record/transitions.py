@@ -94,6 +94,13 @@ class Record:
     def needs_approval(self, step: Step) -> bool:
         return bool(step.gate) and self._grants.approved_step != step.key
 
+    def gate_holding(self, loop: Loop) -> str:
+        return "" if self._is_of_earlier_loop(loop) else self._progress.unapproved_gate
+
+    def _is_of_earlier_loop(self, loop: Loop) -> bool:
+        has_ended = self._progress.stop in (Stop.DONE, Stop.CANCELLED, Stop.FAILED)
+        return has_ended and self._seen.began != loop.began
+
     def allows_push(self, loop: Loop) -> bool:
         if self._grants.may_push:
             return True
@@ -124,8 +131,7 @@ class Record:
 
     def forget_earlier_loop(self, loop: Loop) -> None:
         """Start afresh if this is the record of an ended loop whose name `loop` has taken."""
-        has_ended = self._progress.stop in (Stop.DONE, Stop.CANCELLED, Stop.FAILED)
-        if has_ended and self._seen.began != loop.began:
+        if self._is_of_earlier_loop(loop):
             self._seen = LastSeen()
             self._progress = Progress()
             self._grants = Grants()
@@ -187,15 +193,17 @@ class Record:
 
     # Gates.
 
-    def wait_at_gate(self, question: str) -> None:
-        self._progress = self._progress._replace(stop=Stop.APPROVAL, reason=question, asked_gate="")
+    def wait_at_gate(self, step: Step) -> None:
+        self._progress = self._progress._replace(
+            stop=Stop.APPROVAL, reason=step.gate, unapproved_gate=step.gate_name, asked_gate=""
+        )
 
     def note_gate_asked(self, step: Step) -> None:
         self._progress = self._progress._replace(asked_gate=step.key)
 
     def approve(self, step: Step) -> None:
         self._grants = self._grants._replace(approved_step=step.key)
-        self._progress = self._progress._replace(stop=None, reason="")
+        self._progress = self._progress._replace(stop=None, reason="", unapproved_gate="")
 
     def withdraw_approval(self) -> None:
         """Cancel the approval. It is for one turn, since a turn may have deployed however it ended."""
@@ -219,6 +227,7 @@ class Record:
             self._progress = self._progress._replace(step=step.key, step_turns=0, idle_turns=0, feedback="")
             if not self.conversation_drives:
                 self.forget_conversation()
+        self._progress = self._progress._replace(unapproved_gate=step.gate_after)
         step_to_verify = step.name if self.verify_commands(step) else ""
         self._progress = self._progress._replace(step_to_verify=step_to_verify, stop=None, reason="", waiting_until=0.0)
 
