@@ -12,17 +12,20 @@ from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 
 
-def set_values(repo: Repository, config: Config, entry: LoopEntry, values: dict[str, str], *, dry_run: bool) -> None:
+def set_values(repo: Repository, config: Config, entry: LoopEntry, values: dict[str, str], *, dry_run: bool) -> Loop:
+    """Return the loop with the values set."""
     if entry.state_problem:
         raise entry.state_problem
     if dry_run:
-        _assign(reread(repo, entry.record), values)
-        return
+        loop = reread(repo, entry.record)
+        _assign(loop, values)
+        return loop
     with editing(repo, entry.record) as (loop, _):
         _assign(loop, values)
     # The change must survive the loss of the file, as a driver's does.
     with suppress(LoopctlError):
         save_worktree(repo, config, loop.worktree, reason="set")
+    return loop
 
 
 def _assign(loop: Loop, values: dict[str, str]) -> None:

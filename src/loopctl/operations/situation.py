@@ -1,6 +1,6 @@
 """Work out where a loop stands, why, and what the user should do next. This is pure: status.py gathers the facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
 from loopctl.agents.hook_protocol import CLOSED_BY_PERSON
@@ -60,7 +60,9 @@ class LoopFacts:
     finished: bool = False
     loss: Loss | None = None
     state_reason: str = ""
-    is_at_gate: bool = False
+    gate: str = ""
+    """The question that the loop waits on, if the record holds it at a gate."""
+    state_is_past_gate: bool = False
 
     # From the record.
     record_is_damaged: bool = False
@@ -123,7 +125,9 @@ def situation_of(facts: LoopFacts) -> Situation:
     if facts.loss is Loss.VANISHED:
         return Situation(State.ENDED, Cause.STATE_VANISHED, NextMove.RESUME)
     if facts.standing and facts.standing is not Standing.ACTIVE:
-        return _stopped_in_state_file(facts, Stop(facts.standing))
+        return _with_gate(_stopped_in_state_file(facts, Stop(facts.standing)), facts.gate)
+    if facts.gate:
+        return _at_gate(facts)
     if facts.stop and facts.stop in _STATE_AFTER:
         return _released(facts, facts.stop)
     return _abandoned(facts)
@@ -154,10 +158,23 @@ def _stopped_in_state_file(facts: LoopFacts, files_stop: Stop) -> Situation:
     return Situation(_STATE_AFTER[files_stop], Cause.STATED, next_move, facts.state_reason)
 
 
+def _with_gate(situation: Situation, gate: str) -> Situation:
+    """Add that a loop which has stopped for another reason will still ask before it goes on."""
+    if not gate:
+        return situation
+    parts = (situation.detail, f"it still waits for you: {gate}")
+    return replace(situation, detail="; ".join(part for part in parts if part))
+
+
+def _at_gate(facts: LoopFacts) -> Situation:
+    """Show the gate however the last driver ended. The recorded reason goes first, since it may be a refusal."""
+    recorded = facts.reason if facts.stop is Stop.APPROVAL and not facts.state_is_past_gate else ""
+    return Situation(State.NEEDS_YOU, Cause.STATED, NextMove.APPROVE, recorded or facts.gate)
+
+
 def _released(facts: LoopFacts, stop: Stop) -> Situation:
-    next_move = NextMove.APPROVE if stop is Stop.APPROVAL and facts.is_at_gate else NextMove.RESUME
     unattended = stop in (Stop.INTERRUPTED, Stop.QUEUED)
-    return Situation(_STATE_AFTER[stop], Cause.STATED, next_move, facts.reason, may_resume_unattended=unattended)
+    return Situation(_STATE_AFTER[stop], Cause.STATED, NextMove.RESUME, facts.reason, may_resume_unattended=unattended)
 
 
 def _abandoned(facts: LoopFacts) -> Situation:

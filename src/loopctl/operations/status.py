@@ -8,7 +8,8 @@ from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
 from loopctl.loops.locked_editing import state_path
-from loopctl.loops.model import Standing, Stop
+from loopctl.loops.model import Loop, Standing, Stop
+from loopctl.loops.record.transitions import Record
 from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
 from loopctl.repository import Repository
@@ -82,11 +83,13 @@ def present_situation(repo: Repository, entry: LoopEntry, drivers: Drivers) -> S
     is_active = loop is not None and loop.standing is Standing.ACTIVE
     live_driver = drivers.of_loop(entry) if record.is_held or is_active else None
 
-    is_at_gate = False
+    gate = ""
+    if loop and loop.standing is not Standing.DONE and _has_met_gate(record, loop):
+        gate = loop.step().gate
+
     conversation_ending = None
     needs_force = False
     if loop and is_active and not live_driver:
-        is_at_gate = record.progress.stop is Stop.APPROVAL and bool(loop.step().gate)
         needs_force = loop.needs_known_driver and not drivers.is_known_to_be_gone(entry)
         if not record.is_held and record.progress.stop in (None, Stop.DONE, Stop.CANCELLED):
             conversation_ending = _conversation_ending(repo, entry, drivers)
@@ -96,7 +99,8 @@ def present_situation(repo: Repository, entry: LoopEntry, drivers: Drivers) -> S
         finished=record.seen.finished,
         loss=entry.loss,
         state_reason=loop.reason if loop else "",
-        is_at_gate=is_at_gate,
+        gate=gate,
+        state_is_past_gate=bool(loop and loop.gate_warning),
         record_is_damaged=entry.record_problem is not None,
         record_is_lost=entry.record_is_lost,
         is_of_later_format=entry.is_of_later_format,
@@ -109,6 +113,10 @@ def present_situation(repo: Repository, entry: LoopEntry, drivers: Drivers) -> S
         needs_force=needs_force,
     )
     return situation_of(facts)
+
+
+def _has_met_gate(record: Record, loop: Loop) -> bool:
+    return record.progress.stop is Stop.APPROVAL or bool(record.gate_holding(loop))
 
 
 def _conversation_ending(repo: Repository, entry: LoopEntry, drivers: Drivers) -> str | None:

@@ -29,7 +29,9 @@ def command(
     values = _parse(assignments)
     repo, config = open_repository()
     entry = choose_loop(repo, loop_id)
-    set_values(repo, config, entry, values, dry_run=dry_run)
+    loop = set_values(repo, config, entry, values, dry_run=dry_run)
+    if loop.gate_warning:
+        output.warn(loop.gate_warning)
     if as_json:
         output.emit_json({"id": entry.id, "set": values, "dry_run": dry_run})
         return

@@ -6,6 +6,7 @@ from typing import Any
 
 from loopctl.cli import output
 from loopctl.cli.render.situation import next_command, why
+from loopctl.loops.model import Loop
 from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -35,7 +36,7 @@ def loop_json(repo: Repository, status: LoopStatus) -> dict[str, Any]:
         "pr_url": _pull_request(status) or None,
         "verify": record.grants.verify or None,
         "step_verify": dict(record.grants.step_verify),
-        "warnings": loop.warnings if loop else [],
+        "warnings": _warnings(loop) if loop else [],
     }
 
 
@@ -72,7 +73,11 @@ def show_details(repo: Repository, status: LoopStatus) -> None:
         if value:
             output.say(f"{label + ':':11} {value}")
     if entry.loop:
-        output.warn(*entry.loop.warnings)
+        output.warn(*_warnings(entry.loop))
+
+
+def _warnings(loop: Loop) -> list[str]:
+    return [warning for warning in (*loop.warnings, loop.gate_warning) if warning]
 
 
 def show_worktree(repo: Repository, worktree: TroubledWorktree, working_directory: str) -> None:

@@ -90,6 +90,12 @@ class BuildOrder:
     def builders_and_auditors(self) -> list[str]:
         return [name for name in self.agents if name not in _AFTER_AUDIT]
 
+    def has_begun(self) -> bool:
+        return self._unsettled() != self.agents or any(self.was_interrupted(name) for name in self.agents)
+
+    def counts_as_run(self, agent: str) -> bool:
+        return agent in self.agents and agent not in self._unsettled() and self._statuses.get(agent) != "skipped"
+
     def was_interrupted(self, agent: str) -> bool:
         return self._agent_at_status == agent or self._statuses.get(agent) == "in_progress"
 

@@ -13,7 +13,7 @@ from loopctl.loops.formats.phases.checkpoint_notes import update_notes
 from loopctl.loops.formats.phases.phase_machine import PhaseMachine
 from loopctl.loops.formats.phases.session_documents import NOTES, missing_spec
 from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, State, find_state_files, sessions_folder
-from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
+from loopctl.loops.model import Gate, Loop, ResumeChoice, Standing, Step, Stop, TurnResult
 from loopctl.loops.untrusted_values import timestamp
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -97,7 +97,19 @@ class PhasesLoop(Loop):
     def pull_request(self) -> str:
         return self._state.pull_request
 
+    @property
+    def gate_warning(self) -> str:
+        if self.finished or not self._machine.has_slipped_past_gate() or not self.step().gate:
+            return ""
+        return (
+            f"The state says `{self.status}`, but the {self._machine.unapproved_gate} still waits for approval: "
+            "neither the plugin's stop hook nor a change to the state gives that. "
+            f"If you approved it elsewhere, say so with `loopctl resume {argument(self.id)} --approve`"
+        )
+
     def step(self) -> Step:
+        if self._machine.unapproved_gate == Gate.DEPLOYMENT and self._machine.has_slipped_past_gate():
+            return steps.accept_deployment(self.documents)
         cycle = max(self._state.cycle, 1)
         match self._machine.phase():
             case "challenge":
@@ -120,7 +132,7 @@ class PhasesLoop(Loop):
         found = self._position()
         self._machine.make_room_to_resume()
         self._warn_of_missing_spec()
-        self._machine.enter(self._machine.phase())
+        self._machine.enter(self._machine.stated_phase())
         # With the old time, the plugin would time the loop out again at once.
         self.set("started_at", timestamp())
         return found._replace(next_step=self.step().title)
@@ -162,10 +174,14 @@ class PhasesLoop(Loop):
         self._state.set_agent_status(agent, "in_progress")
         return True
 
+    def hold_at_gate(self, gate_name: str) -> None:
+        self._machine.unapproved_gate = gate_name
+
     def approve(self) -> None:
         step = self.step()
+        self._machine.unapproved_gate = ""
         if step.key == steps.SPEC_APPROVAL:
-            self._machine.enter("explore")
+            self._machine.pass_spec_gate()
             self._update_notes(step)
 
     def stop(self, why: Stop, reason: str) -> None:

@@ -1,9 +1,10 @@
 """Which phase a loop is really in, and the moves from phase to phase and from cycle to cycle."""
 
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.formats.phases.build_agents import BuildOrder
+from loopctl.loops.formats.phases.build_agents import DEPLOYER, BuildOrder
 from loopctl.loops.formats.phases.session_documents import challenge_is_complete, has_begun_spec, missing_spec
 from loopctl.loops.formats.phases.state_file import STATUS_IN_PHASE, State
+from loopctl.loops.model import Gate
 from loopctl.loops.untrusted_values import word
 
 
@@ -11,11 +12,37 @@ class PhaseMachine:
     def __init__(self, state: State, documents: Documents) -> None:
         self._state = state
         self._documents = documents
+        self.unapproved_gate = ""
 
     def build_order(self) -> BuildOrder:
         return BuildOrder(self._state, self._documents)
 
     def phase(self) -> str:
+        """Return the phase of the next step, which is never beyond a spec that waits for approval."""
+        if self.unapproved_gate == Gate.SPEC and self.has_slipped_past_gate():
+            return "specify"
+        return self.stated_phase()
+
+    def has_slipped_past_gate(self) -> bool:
+        """Tell whether something other than an approval has moved the state beyond the gate."""
+        if self.unapproved_gate == Gate.SPEC:
+            return self.stated_phase() in ("explore", "build", "review")
+        if self.unapproved_gate == Gate.DEPLOYMENT:
+            order = self.build_order()
+            phase = self.stated_phase()
+            if order.counts_as_run(DEPLOYER):
+                return phase in ("build", "review")
+            return phase == "review" and DEPLOYER in order.remaining()
+        return False
+
+    def pass_spec_gate(self) -> None:
+        """Go on to explore, which the plugin's stop hook jumps over, unless the plugin has really begun to build."""
+        phase = self.stated_phase()
+        is_under_way = phase == "review" or (phase == "build" and self.build_order().has_begun())
+        if not is_under_way:
+            self.enter("explore")
+
+    def stated_phase(self) -> str:
         """Return the state's phase, checked against the documents and the agents that are left."""
         phase = self._state.phase or self._overwritten_phase()
         if phase == "challenge" and challenge_is_complete(self._documents):

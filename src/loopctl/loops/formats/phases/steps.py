@@ -14,7 +14,7 @@ from loopctl.loops.formats.phases.session_documents import (
     missing_spec,
     review_name,
 )
-from loopctl.loops.model import Step
+from loopctl.loops.model import Gate, Step
 
 SPEC_APPROVAL = "spec-approval"
 """The key of the step that only waits for the person's yes."""
@@ -51,6 +51,7 @@ def specify(documents: Documents, shown_folder: str) -> Step:
             template=_template("specify"),
             references=references,
             documents=missing,
+            gate_after=Gate.SPEC,
         )
     return Step(
         name="specify",
@@ -60,6 +61,7 @@ def specify(documents: Documents, shown_folder: str) -> Step:
         template=_template("specify"),
         references=references,
         gate=f"Approve the spec in {shown_folder}/spec/ (requirements.md, design.md, tasks.md)?",
+        gate_name=Gate.SPEC,
     )
 
 
@@ -89,8 +91,23 @@ def build(documents: Documents, order: BuildOrder, cycle: int, home: str) -> Ste
             **_read_with_notes(documents, *SPEC, CONTEXT),
         },
         gate=_deployment_gate(agent, order),
+        gate_name=Gate.DEPLOYMENT if agent == DEPLOYER else "",
         is_verified=not later_agents,
         publishes=not later_agents,
+    )
+
+
+def accept_deployment(documents: Documents) -> Step:
+    """Ask before going on from a deployment that the state shows as past. A yes does not deploy a second time."""
+    return Step(
+        name=f"build:{DEPLOYER}",
+        key="deployment-approval",
+        title="Build: the deployment waits for your approval",
+        promise="",
+        template=_template("build"),
+        references=_read_with_notes(documents, *SPEC),
+        gate=f"The state has moved past {DEPLOYER} without your approval. Go on from there, and not run it?",
+        gate_name=Gate.DEPLOYMENT,
     )
 
 
