@@ -55,6 +55,7 @@ DEFAULTS: dict[str, Value] = {
     "keep_days": 30,
     "hook_throttle_seconds": 30,
     "auto_recover": True,
+    "tick_plan": True,
 }
 """The keys of the files, which docs/configuration.md explains. A value must have the type of its default."""
 
@@ -91,6 +92,7 @@ class Config:
         self.keep_days: int = values["keep_days"]
         self.hook_throttle_seconds: int = values["hook_throttle_seconds"]
         self.auto_recover: bool = values["auto_recover"]
+        self.tick_plan: bool = values["tick_plan"]
 
     def agent_arguments(self, agent_name: str) -> tuple[str, ...]:
         arguments = self.chosen.get(agent_name + _ARGUMENTS_SUFFIX)

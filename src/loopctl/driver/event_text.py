@@ -4,6 +4,7 @@ import time
 from typing import assert_never
 
 from loopctl.driver import events
+from loopctl.driver.plan_change_text import plan_change_line
 from loopctl.system.printable import argument
 
 
@@ -43,7 +44,7 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Warning: no checkpoint was saved: {cause}"]
         case events.LeftOutOfCheckpoints(path, why):
             return [f"Not in checkpoints: {path} ({why})"]
-        case events.RepairProgressed(text) | events.PlanNews(text):
+        case events.RepairProgressed(text):
             return [text]
         case events.WorktreeRepaired(receipt):
             return receipt.lines()
@@ -57,6 +58,19 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"{agent_title} can't be opened with loopctl's hooks here, so it runs headless"]
         case events.CannotSaveBeforeCommands(cause):
             return [f"Warning: loopctl can't save before the agent's commands: {cause}"]
+        case events.PlanChanged(changes):
+            return [plan_change_line(changes)]
+        case events.PlanNotFollowed(shown_path, problem):
+            return [f"Warning: {shown_path} {problem}, so the loop's tasks stay as they were"]
+        case events.PlanCommandsWait(loop_id):
+            resume = f"loopctl resume {argument(loop_id)}"
+            return [f"Warning: a verify or setup command changed in the plan. It counts only once you type `{resume}`"]
+        case events.PlanCommandsAccepted(()):
+            return ["A verify or setup command was removed from the plan, and no longer runs"]
+        case events.PlanCommandsAccepted(new_commands):
+            return [f"The plan's commands changed. New: {', '.join(f'`{command}`' for command in new_commands)}"]
+        case events.ProgressNotWritten(plan_name, cause):
+            return [f"Warning: the progress in {plan_name} is not committed: {cause}"]
         case events.Released(ending):
             return [f"Stopped, {ending}"]
         case _:

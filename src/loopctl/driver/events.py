@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from loopctl.driver.ending import Ending
+from loopctl.loops.planned_tasks import PlanChange
 from loopctl.worktrees.repair.receipt import Receipt
 
 
@@ -106,10 +107,26 @@ class CannotSaveBeforeCommands(NamedTuple):
     cause: str
 
 
-class PlanNews(NamedTuple):
-    """Something about the plan file, in the words of `loops/live_plan/`."""
+class PlanChanged(NamedTuple):
+    changes: tuple[PlanChange, ...]
 
-    text: str
+
+class PlanNotFollowed(NamedTuple):
+    shown_path: str
+    problem: str
+
+
+class PlanCommandsWait(NamedTuple):
+    loop_id: str
+
+
+class PlanCommandsAccepted(NamedTuple):
+    new_commands: tuple[str, ...]
+
+
+class ProgressNotWritten(NamedTuple):
+    plan_name: str
+    cause: str
 
 
 class Released(NamedTuple):
@@ -140,6 +157,10 @@ Event = (
     | LeftoverAgentEnded
     | FellBackToHeadless
     | CannotSaveBeforeCommands
-    | PlanNews
+    | PlanChanged
+    | PlanNotFollowed
+    | PlanCommandsWait
+    | PlanCommandsAccepted
+    | ProgressNotWritten
     | Released
 )

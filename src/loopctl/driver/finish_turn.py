@@ -11,6 +11,8 @@ from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, dec
 from loopctl.driver.ending import Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
 from loopctl.driver.events import StepCompleted, StepNotCompleted
+from loopctl.driver.plan_following import follow_between_tasks
+from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
 from loopctl.driver.verify import verify_step
@@ -32,12 +34,13 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
     checkpoint_id = run.checkpoint("turn")
     result = TurnResult(turn.reply, outbox.read_outbox(run.record.local.outbox))
     facts = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
+    decision = decide(step, facts, run.config)
+    _keep_up_with_plan(run, step, decision)
 
     with run.edit() as (loop, record):
         count_usage(loop, record, turn)
         # `set` or `cancel` may have moved the loop during the turn, and its file is the truth.
         if _stands_at(loop, step):
-            decision = decide(step, facts, run.config)
             _apply(decision, facts, step, result, loop, record)
         else:
             decision = Decision(Action.AGAIN, "the state was changed during the turn")
@@ -122,6 +125,19 @@ def _object_to_promise(run: Run, step: Step, result: TurnResult) -> str:
     if not _stands_at(loop, step):
         return ""
     return loop.objection(result) or verify_step(run, step)
+
+
+def _keep_up_with_plan(run: Run, step: Step, decision: Decision) -> None:
+    """Read the plan before a task is recorded as complete, since recording the last one ends the loop."""
+    if not run.record.grants.plan_file:
+        return
+    loop = reread(run.repo, run.record)
+    if not _stands_at(loop, step):
+        if loop.standing is Standing.ACTIVE:
+            follow_between_tasks(run, keep_current=False)
+    elif decision.action is Action.COMPLETE:
+        follow_between_tasks(run, keep_current=True)
+        write_progress(run, finishing=step.name)
 
 
 def _stands_at(loop: Loop, step: Step) -> bool:

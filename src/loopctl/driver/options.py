@@ -33,5 +33,9 @@ class Options:
     """`resume --all` runs this, and no person typed it."""
 
     @property
+    def is_typed_resume(self) -> bool:
+        return not self.starting and not self.unattended
+
+    @property
     def launches_agent(self) -> bool:
         return self.launch and not self.here

@@ -6,6 +6,8 @@ from loopctl.driver import approval_gates, budget, outbox, prompts
 from loopctl.driver.ending import stop_unless_active
 from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree
 from loopctl.driver.events import TurnBegan
+from loopctl.driver.plan_for_agent import give_plan
+from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
 from loopctl.driver.run import Run
 from loopctl.loops.model import Step
@@ -28,6 +30,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
         approval_gates.ask_listener(run, step)
     budget.stop_if_used_up(run.record)
     set_up_worktree(run)
+    write_progress(run)
     turn = _begin_turn(run)
     silence_plugin(run)
     save_before_turn(run)
@@ -74,4 +77,5 @@ def _begin_turn(run: Run) -> PreparedTurn:
     # Beginning a step finishes a loop whose last task someone else has ticked off.
     stop_unless_active(loop)
     outbox.give_to_agent(record, prompts.long_references(step))
+    give_plan(run.repo, record, copy_in_worktree(run))
     return PreparedTurn(step, prompts.prompt_for(loop, step, record))

@@ -7,6 +7,7 @@ from string import Template
 from loopctl.checkpoints.history import read_checkpoints
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.outbox import given_path
+from loopctl.driver.plan_for_agent import where_to_read_plan
 from loopctl.git.program import try_git
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.transitions import Record
@@ -50,6 +51,7 @@ def _step_prompt(loop: Loop, step: Step, record: Record) -> str:
         "pushing": _pushing(loop, step, record),
     }
     history = {
+        "The plan": where_to_read_plan(record, loop.worktree),
         "What earlier steps did": "\n".join(record.progress.summaries),
         "The latest note on a checkpoint": _latest_note(loop),
         "Uncommitted in the worktree": _uncommitted(loop.worktree),

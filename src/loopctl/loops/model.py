@@ -17,6 +17,8 @@ from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
 if TYPE_CHECKING:
+    from loopctl.loops.planned_tasks import PlanChange, PlannedTask
+    from loopctl.loops.plans.model import Plan
     from loopctl.loops.resume_positions import Position
 
 # Hooks import the loop formats, so these use no dataclasses: that import alone would take a fifth of a hook's time.
@@ -217,7 +219,15 @@ class Loop(ABC):
         """Tell the agent why a step that it promised is still incomplete. Return nothing if it is complete."""
         return ""
 
+    def planned_tasks(self) -> "list[PlannedTask]":
+        """List the tasks that came from a plan, in the order of their steps."""
+        return []
+
     # Changes, which stay in memory
+
+    def follow_plan(self, plan: "Plan", *, keep_current: bool) -> "list[PlanChange]":
+        """Take in what changed in the plan. With `keep_current`, the task under way stays the current one."""
+        return []
 
     @abstractmethod
     def resume(self, choice: ResumeChoice) -> "Position":

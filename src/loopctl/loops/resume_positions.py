@@ -23,6 +23,7 @@ class TaskPosition(NamedTuple):
     """Whether the user chose the task."""
     task_count: int
     completed_count: int
+    has_task_left: bool = True
 
 
 class PhasePosition(NamedTuple):

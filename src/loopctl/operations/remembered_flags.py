@@ -15,7 +15,8 @@ def grants_after(remembered: Grants, options: Options, agent: Agent, search_path
     if options.verify is not None:
         grants = grants._replace(verify=options.verify)
         if not options.starting:
-            grants = grants._replace(step_verify={})  # The flag replaces all of a plan's verify commands.
+            # The flag replaces all of a plan's verify commands.
+            grants = grants._replace(step_verify={}, task_verify={})
     if options.setup is not None:
         grants = grants._replace(setup=options.setup)
     if not options.unattended:

@@ -12,6 +12,7 @@ from loopctl.driver.events import LeftoverAgentEnded, RepairProgressed, StateRes
 from loopctl.driver.lease import Lease
 from loopctl.driver.log import begin_attempt
 from loopctl.driver.options import Options
+from loopctl.driver.plan_following import follow, remember
 from loopctl.driver.plugin_silencing import remove_handed_over_step
 from loopctl.driver.release import end_started_processes
 from loopctl.driver.run import Run
@@ -79,6 +80,8 @@ def resume(
         for receipt in receipts.values():
             run.log.show(WorktreeRepaired(receipt))
         run.log.write(report_lines)
+        for event in plan.news_of_plan:
+            run.emit_once(event)
         outcome = run_in_mode(run, options, plan.agent, plan.conversation, lease, hook_commands)
     return Resumed(plan, list(receipts.values()), outcome, run.record, run.worktree)
 
@@ -124,6 +127,8 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
             loop.documents.flush()
             os.makedirs(loop.documents.folder, exist_ok=True)
         loop.move_worktree(worktree)
+        if plan.plan_file:
+            remember(loop, record, plan.plan_file, follow(loop, record, plan.plan_file, typed=options.is_typed_resume))
         loop.resume(plan.choice)
 
         record.grant(grants_after(record.grants, options, plan.agent, os.environ.get("PATH", "")))

@@ -9,13 +9,16 @@ from loopctl.checkpoints.history import pinned
 from loopctl.config import Config
 from loopctl.driver.agent_choice import choose_agent
 from loopctl.driver.event_listener import ANSWER_SECONDS, Listener
+from loopctl.driver.events import Event
 from loopctl.driver.lease import already_driven
 from loopctl.driver.liveness import Drivers, live_loopctl
 from loopctl.driver.modes.here import calling_conversation
 from loopctl.driver.modes.ralph_plugin import check_plugin_can_drive
 from loopctl.driver.options import Options
+from loopctl.driver.plan_following import follow, read_plan_of
 from loopctl.errors import BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
+from loopctl.loops.live_plan.reading import Reading
 from loopctl.loops.locked_editing import later_format_error, reread
 from loopctl.loops.model import Loop, ResumeChoice, Standing
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
@@ -42,6 +45,9 @@ class ResumePlan:
     agent: Agent
     conversation: Conversation | None
     """The caller's, for `--here`."""
+    plan_file: Reading | None
+    """The user's plan, where the loop follows one and it could be read."""
+    news_of_plan: tuple[Event, ...]
 
 
 def plan_resume(
@@ -55,6 +61,11 @@ def plan_resume(
 
     _check_record(entry, options)
     loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
+    plan_file, news_of_plan = read_plan_of(loop, entry.record, typed=options.is_typed_resume)
+    if plan_file:
+        followed = follow(loop, entry.record, plan_file, typed=options.is_typed_resume)
+        news_of_plan = followed.news
+        reopen = reopen or (loop.finished and followed.has_new_task)
     drivers = Drivers(repo)
     _check_no_driver(entry, neighbours, drivers, force=options.force, reopen=reopen)
     if options.unattended and not present_situation(repo, entry, drivers).may_resume_unattended:
@@ -74,7 +85,17 @@ def plan_resume(
     warnings += _pinned_work(repo, loop)
     repairs = _repairs(repo, loop)
     return ResumePlan(
-        entry, loop, choice, position, (*loop.warnings, *warnings), repairs, neighbours, agent, conversation
+        entry=entry,
+        loop=loop,
+        choice=choice,
+        position=position,
+        warnings=(*loop.warnings, *warnings),
+        repairs=repairs,
+        neighbours=neighbours,
+        agent=agent,
+        conversation=conversation,
+        plan_file=plan_file,
+        news_of_plan=news_of_plan,
     )
 
 

@@ -14,7 +14,7 @@ from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.syntax import read_named_file
 from loopctl.loops.record.parts import Grants
 from loopctl.loops.untrusted_values import is_branch_name, is_plain_name
-from loopctl.repository import Repository, real_path
+from loopctl.repository import Repository, is_inside, real_path
 
 _MAX_NAME_LENGTH = 64
 
@@ -91,8 +91,18 @@ def grants_of(repo: Repository, request: Request, options: Options) -> Grants:
     """Return the commands that a new loop begins with, and the plan that it follows."""
     grants = Grants()
     if isinstance(request.work, Plan) and request.file:
-        grants = first_grants(request.work, repo.shown(request.file))
+        grants = first_grants(request.work)._replace(
+            plan_file=repo.shown(request.file), plan_in_checkout=path_in_checkout(repo, request.file)
+        )
     return grants._replace(verify=options.verify or "", setup=options.setup or "")
+
+
+def path_in_checkout(repo: Repository, path: str) -> str:
+    """Return a file's path within the innermost checkout that holds it, or nothing if none does."""
+    holders = [checkout for checkout in repo.checkouts() if is_inside(path, checkout)]
+    if not holders:
+        return ""
+    return os.path.relpath(path, max(holders, key=len))
 
 
 def _base_commit(repo: Repository, base: str) -> str:

@@ -130,6 +130,8 @@ def _resume_every_loop(
 def _show_plan(repo: Repository, config: Config, entry: LoopEntry, options: Options, *, as_json: bool) -> None:
     plan = plan_resume(repo, config, entry, options, Terminal())
     output.warn(*plan.warnings)
+    for event in plan.news_of_plan:
+        Terminal().show(event)
     actions = planned_actions(repo, plan, options)
     if as_json:
         output.emit_json({**plan_json(plan), "dry_run": True, "actions": actions})

@@ -13,7 +13,7 @@ from loopctl.operations.set_values import set_values
 EXAMPLES = (
     "loopctl set max_cycles=5",
     "loopctl set --loop dark-mode agent_status.loop-builder=pending",
-    "loopctl set tasks.2.status=complete    # list items count from 0",
+    "loopctl set tasks.2.status=skipped     # list items count from 0",
 )
 
 

@@ -47,6 +47,8 @@ def _task_lines(position: TaskPosition) -> list[str]:
     task = f"Task {position.task_number} - {position.task_name}"
     if position.is_override:
         task += " (override)"
+    if not position.has_task_left:
+        task = "the end, since no task is left"
     lines = [
         "Task Harness Resumed",
         "====================",

@@ -62,6 +62,7 @@ def show_details(repo: Repository, status: LoopStatus) -> None:
         "Agent": _agent(status),
         "Worktree": repo.shown(entry.worktree),
         "Branch": entry.branch,
+        "Plan": record.grants.plan_file,
         "State file": repo.shown(os.path.join(repo.root, record.seen.state_file)),
         "PR": _pull_request(status),
         "Verify": record.grants.verify,

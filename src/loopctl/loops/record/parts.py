@@ -77,6 +77,8 @@ class Grants(NamedTuple):
     approved_step: str = ""
     plan_file: str = ""
     """The plan that the user named, as `Repository.shown` gives it."""
+    plan_in_checkout: str = ""
+    """Its path within the checkout that held it, and so within the loop's worktree. Empty for a plan outside."""
     plan_commands: Mapping[str, str] = MappingProxyType({})
     """That plan's commands when the user last accepted it. Flags may have replaced them since."""
     task_verify: Mapping[str, str] = MappingProxyType({})

@@ -66,6 +66,7 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         search_path=keys.text("search_path"),
         approved_step=keys.text("approved"),
         plan_file=keys.text("plan_file"),
+        plan_in_checkout=keys.text("plan_in_checkout"),
         plan_commands=keys.table("plan_commands", str),
         task_verify=keys.table("task_verify", str),
     )
@@ -124,6 +125,7 @@ def encode(record: Record) -> dict[str, object]:
         "search_path": grants.search_path,
         "approved": grants.approved_step,
         "plan_file": grants.plan_file,
+        "plan_in_checkout": grants.plan_in_checkout,
         "plan_commands": dict(grants.plan_commands),
         "task_verify": dict(grants.task_verify),
         "outbox": local.outbox,

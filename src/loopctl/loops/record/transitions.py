@@ -305,6 +305,10 @@ class Record:
         """Forget a completed step, once what it handed in is filed."""
         self._progress = self._progress._replace(step="")
 
+    def abandon_step(self) -> None:
+        """Forget the step under way, because another task has taken its name."""
+        self._progress = self._progress._replace(step="", step_to_verify="")
+
     def pass_over_turn(self) -> None:
         """Close a turn that can't be judged, because the state file was moved to another step meanwhile."""
         self._progress = self._progress._replace(step_to_verify="")

@@ -5,8 +5,9 @@ import os
 
 from loopctl.loops.default_places import default_branch, relative_worktree
 from loopctl.loops.formats.tasks.loop import SESSIONS_FOLDER, TasksLoop
+from loopctl.loops.formats.tasks.plan_following import first_tasks, plan_digests
 from loopctl.loops.plans.model import Plan
-from loopctl.loops.plans.to_json import shared_details_as_json, task_as_json
+from loopctl.loops.plans.to_json import shared_details_as_json
 from loopctl.loops.untrusted_values import timestamp, utf8
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
@@ -22,7 +23,8 @@ def new_loop(repo: Repository, name: str, plan: Plan) -> TasksLoop:
         "worktreePath": relative_worktree(name),
         "worktreeBranch": default_branch(name),
         **shared_details_as_json(plan),
-        "tasks": [task_as_json(task) for task in plan.tasks],
+        **plan_digests(plan),
+        "tasks": first_tasks(plan),
     }
     text = json.dumps(session, indent=2, ensure_ascii=False) + "\n"
     path = os.path.join(repo.root, SESSIONS_FOLDER, f"{name}.json")

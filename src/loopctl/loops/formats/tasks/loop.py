@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
+from loopctl.loops.formats.tasks.set_status import refuse_unknown_status
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
+from loopctl.loops.planned_tasks import PlanChange, PlannedTask
 from loopctl.loops.untrusted_values import fold
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 
 if TYPE_CHECKING:
+    from loopctl.loops.plans.model import Plan
     from loopctl.loops.resume_positions import TaskPosition
 
 SESSIONS_FOLDER = ".claude/task-harness/sessions"
@@ -38,6 +41,7 @@ class TasksLoop(Loop):
         self._session = Session(self._file)
         self.id = self.guess_id(repo, home, file.path)
         self.identity = self.id
+        self._plan_changed = False
         path = self._session.text("worktreePath")
         branch = self._session.text("worktreeBranch")
         if path or branch:
@@ -73,29 +77,46 @@ class TasksLoop(Loop):
     def step(self) -> Step:
         session = self._session
         task = session.current_task()
+        name = task_step_name(task.ordinal)
         return Step(
-            name=task_step_name(task.ordinal),
-            key=task_step_name(task.ordinal),
+            name=name,
+            # A last task stays the current one when it is skipped, and the turn under way must not be judged.
+            key=f"{name} skipped" if task.is_skipped else name,
             title=f"Task {task.ordinal} of {len(session.tasks)}: {task.name}",
             promise=fold(task.text("completionPromise")) or f"TASK {task.ordinal} COMPLETE",
             template=_TEMPLATE,
-            fields={"objective": task.text("objective") or task.name},
+            fields={"objective": _whole_text(task)},
             references=self._references(task),
             turns_left=self._turns_left(task),
             is_verified=True,
             publishes=session.first_open_task(task.index + 1) is None,
         )
 
+    def planned_tasks(self) -> list[PlannedTask]:
+        return self._session.planned_tasks()
+
+    def follow_plan(self, plan: "Plan", *, keep_current: bool) -> list[PlanChange]:
+        from loopctl.loops.formats.tasks.plan_following import follow_plan
+
+        changes = follow_plan(self._session, plan, keep_current=keep_current)
+        self._plan_changed = bool(changes)
+        self.changed = True
+        return changes
+
     def resume(self, choice: ResumeChoice) -> "TaskPosition":
         from loopctl.loops.formats.tasks.resume_point import choose_task, position_at, warnings_about
 
-        task = choose_task(self._session, self.id, choice)
+        task = choose_task(self._session, self.id, choice, plan_changed=self._plan_changed)
+        self.changed = True
+        if task is None:
+            position = position_at(self._session.current_task(), self._session, self.id, choice)
+            self._session.reopen()
+            return position._replace(has_task_left=False, failure=None)
         self.warnings += warnings_about(task)
         position = position_at(task, self._session, self.id, choice)
         self._session.run_from(task)
         if task.retries:
             task.set("retries", 0)
-        self.changed = True
         return position
 
     def begin_step(self) -> None:
@@ -139,6 +160,7 @@ class TasksLoop(Loop):
             self.changed = True
 
     def set(self, key: str, value: str) -> None:
+        refuse_unknown_status(key, value)
         self._file.set(key, value)
         self.changed = True
 
@@ -149,8 +171,8 @@ class TasksLoop(Loop):
         session = self._session
         completed = session.completed_tasks()[-_COMPLETED_TASKS_SHOWN:]
         return {
-            "Constraints": f"{session.text('constraints')}\n{task.text('constraints')}".strip(),
-            "Success criteria": task.text("successCriteria"),
+            "Constraints": session.text("constraints"),
+            "Success criteria of the whole plan": session.text("successCriteria"),
             "The goal of all the tasks": session.text("objective"),
             "Tasks already complete": "\n".join(f"- Task {done.ordinal}: {done.name}" for done in completed),
         }
@@ -160,3 +182,12 @@ class TasksLoop(Loop):
         if max_retries is None:
             return None
         return 1 + max_retries - task.retries
+
+
+def _whole_text(task: SessionTask) -> str:
+    """Join all that is the task's own, since a prompt cuts references short but never the objective."""
+    parts = [task.text("objective") or task.name]
+    for heading, field in (("Constraints of this task", "constraints"), ("Success criteria", "successCriteria")):
+        if text := task.text(field):
+            parts.append(f"## {heading}\n\n{text}")
+    return "\n\n".join(parts)

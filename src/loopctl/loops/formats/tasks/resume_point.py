@@ -1,35 +1,39 @@
 """Choosing the task at which a session resumes, and describing that choice. Nothing here changes the session."""
 
 from loopctl.errors import LoopctlError, NotResumableError
-from loopctl.loops.formats.tasks.session import Session, SessionTask
+from loopctl.loops.formats.tasks.session import TASK_STATUSES, Session, SessionTask
 from loopctl.loops.model import ResumeChoice, Standing
 from loopctl.loops.resume_positions import TaskFailure, TaskPosition
 from loopctl.loops.untrusted_values import fold
 from loopctl.system.printable import argument
 
-_OPEN_STATUSES = ("pending", "in_progress", "failed", "blocked", "cancelled", "running", "skipped")
 
+def choose_task(session: Session, loop_id: str, choice: ResumeChoice, *, plan_changed: bool) -> SessionTask | None:
+    """Return the task that the user chose, or else the first open one. Raise if the session can't be resumed.
 
-def choose_task(session: Session, loop_id: str, choice: ResumeChoice) -> SessionTask:
-    """Return the task that the user chose, or else the first open one. Raise if the session can't be resumed."""
+    There is none where the user has skipped or removed what was left, so that the session has only to end.
+    """
     _check_resumable(session, loop_id, choice)
     if choice.task_number is not None:
         return _task_at(session, loop_id, "--from-task", choice.task_number, first=1)
     if choice.task_index is not None:
         return _task_at(session, loop_id, "--from-index", choice.task_index, first=0)
-    task = session.first_open_task()
-    if task is None:
-        raise NotResumableError(
-            f"All {len(session.tasks)} tasks of {loop_id} are complete",
-            f"Run one again with `loopctl resume {argument(loop_id)} --from-task N`, or see `loopctl start`.",
-        )
-    return task
+    if task := session.first_open_task():
+        return task
+    has_skipped = any(task.is_skipped for task in session.tasks)
+    if (plan_changed or has_skipped) and session.standing is not Standing.DONE:
+        return None
+    outcome = "complete or skipped" if has_skipped else "complete"
+    raise NotResumableError(
+        f"All {len(session.tasks)} tasks of {loop_id} are {outcome}",
+        f"Run one again with `loopctl resume {argument(loop_id)} --from-task N`, or see `loopctl start`.",
+    )
 
 
 def warnings_about(task: SessionTask) -> list[str]:
     if task.is_complete:
         return [f"Task {task.ordinal} was previously completed, re-running"]
-    if task.status not in _OPEN_STATUSES:
+    if task.status not in TASK_STATUSES:
         return [f"Task {task.ordinal} has the unknown status `{task.get('status')}`, which is not complete"]
     return []
 

@@ -5,8 +5,12 @@ from typing import Any
 from loopctl.loops.formats.tasks.field_spellings import Fields
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.validation import validate_session
-from loopctl.loops.model import Standing
+from loopctl.loops.model import Standing, task_step_name
+from loopctl.loops.planned_tasks import PlannedTask
 from loopctl.loops.untrusted_values import COMPLETE, fold, timestamp, word
+
+SKIPPED = "skipped"
+TASK_STATUSES = ("pending", "in_progress", *COMPLETE, SKIPPED, "failed", "blocked", "cancelled", "running")
 
 _STANDINGS = {
     **dict.fromkeys(COMPLETE, Standing.DONE),
@@ -40,16 +44,28 @@ class SessionTask(Fields):
         return self.status in COMPLETE
 
     @property
+    def is_skipped(self) -> bool:
+        return self.status == SKIPPED
+
+    @property
+    def is_open(self) -> bool:
+        return not self.is_complete and not self.is_skipped
+
+    @property
+    def plan_key(self) -> str:
+        """It is empty for a task that did not come from a plan."""
+        return self.text("planKey")
+
+    @property
     def retries(self) -> int:
         return self.number("retries") or 0
 
 
 class Session(Fields):
     def __init__(self, file: JsonFile) -> None:
-        snake_case = "current_task_index" in file.data
-        super().__init__(file.data, snake_case=snake_case)
+        super().__init__(file.data, snake_case="current_task_index" in file.data)
         validate_session(file, self)
-        self.tasks = [SessionTask(index, data, snake_case=snake_case) for index, data in enumerate(self.get("tasks"))]
+        self.tasks = self._read_tasks()
 
     @property
     def status(self) -> str:
@@ -70,8 +86,11 @@ class Session(Fields):
     def completed_tasks(self) -> list[SessionTask]:
         return [task for task in self.tasks if task.is_complete]
 
+    def planned_tasks(self) -> list[PlannedTask]:
+        return [_as_planned(task) for task in self.tasks if task.plan_key]
+
     def first_open_task(self, start: int = 0) -> SessionTask | None:
-        return next((task for task in self.tasks[start:] if not task.is_complete), None)
+        return next((task for task in self.tasks[start:] if task.is_open), None)
 
     def current_task(self) -> SessionTask:
         """Return the first open task from the stored one on, or else that one. Earlier ones were skipped on purpose."""
@@ -85,24 +104,35 @@ class Session(Fields):
         return self.number("maxRetries") if own is None else own
 
     def run_from(self, task: SessionTask) -> None:
-        """Set the session running at this task, whatever had ended it."""
+        self.reopen()
+        self._enter(task)
+
+    def reopen(self) -> None:
+        """Set the session running, whatever had ended it."""
         self.set("status", "running")
         self.delete("completedAt")
         self.delete("finalMessage")
-        self._enter(task)
+
+    def replace_tasks(self, tasks: list[dict[str, Any]], current_index: int) -> None:
+        self.set("tasks", tasks)
+        self.set("currentTaskIndex", min(current_index, len(tasks) - 1))
+        self.tasks = self._read_tasks()
 
     def advance(self) -> None:
         """Put the current task in progress, or complete the session if none is left."""
         task = self.current_task()
-        if task.is_complete:
-            self.end("completed", self._completion_message())
-        else:
+        if task.is_open:
             self._enter(task)
+        else:
+            self.end("completed", self._completion_message())
 
     def end(self, status: str, message: str) -> None:
         self.set("status", status)
         self.set("completedAt", timestamp())
         self.set("finalMessage", message)
+
+    def _read_tasks(self) -> list[SessionTask]:
+        return [SessionTask(index, data, snake_case=self._snake_case) for index, data in enumerate(self.get("tasks"))]
 
     def _enter(self, task: SessionTask) -> None:
         for other in self.tasks:
@@ -118,3 +148,16 @@ class Session(Fields):
         if len(self.tasks) == 1:
             return "Task completed"
         return f"All {len(self.tasks)} tasks completed"
+
+
+def _as_planned(task: SessionTask) -> PlannedTask:
+    return PlannedTask(
+        step_name=task_step_name(task.ordinal),
+        key=task.plan_key,
+        digest=task.text("planDigest"),
+        id=task.text("planId"),
+        name=task.text("name"),
+        objective=task.text("objective"),
+        is_open=task.is_open,
+        is_complete=task.is_complete,
+    )

@@ -1,0 +1,50 @@
+"""Work out what the worktree's copy of a plan should hold: its own edits, the user's, and a tick for each task done."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+
+from loopctl.errors import BadFileError
+from loopctl.git.program import GitError, run_git
+from loopctl.loops.live_plan.matching import match_tasks
+from loopctl.loops.planned_tasks import PlannedTask
+from loopctl.loops.plans.reader import plan_in, with_ticks
+from loopctl.system.text_files import TextFile
+
+
+def up_to_date(path: str, known: Sequence[PlannedTask], *, in_worktree: bytes, users: bytes, common: bytes) -> bytes:
+    """`common` is the version from which the other two were edited. Raises BadFileError if the copy is no plan."""
+    if users == common:
+        return _ticked(path, known, in_worktree)
+    theirs = _ticked(path, known, users)
+    if in_worktree == common:
+        return theirs
+    ours = _ticked(path, known, in_worktree)
+    try:
+        # With the same ticks in all three, a tick never conflicts with an edit of the line beside it.
+        merged = _merged(ours, _ticked(path, known, common), theirs)
+        return _ticked(path, known, merged)
+    except (GitError, BadFileError):
+        return theirs  # git merges no UTF-16, and two valid edits can make invalid JSON.
+
+
+def _ticked(path: str, known: Sequence[PlannedTask], data: bytes) -> bytes:
+    file = TextFile(path, data)
+    tasks = plan_in(file).tasks
+    matches = match_tasks(known, tasks)
+    to_tick = [index for index, task in matches.items() if task.is_complete and not tasks[index].is_complete]
+    if not to_tick:
+        return data
+    return with_ticks(file, to_tick)
+
+
+def _merged(ours: bytes, common: bytes, theirs: bytes) -> bytes:
+    """Where both changed the same lines, the user's win. A checkpoint holds the agent's."""
+    if ours == common:
+        return theirs
+    versions = {"ours": ours, "common": common, "theirs": theirs}
+    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
+        for name, data in versions.items():
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(data)
+        return run_git(folder, "merge-file", "--stdout", "--theirs", *versions)

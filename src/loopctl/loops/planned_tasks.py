@@ -1,0 +1,35 @@
+"""A loop's tasks as they relate to its plan, and what became of them when the plan was read again."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class PlannedTask(NamedTuple):
+    """One of a loop's tasks that came from its plan."""
+
+    step_name: str
+    key: str
+    """It stays the same when the task is reworded or moved."""
+    digest: str
+    """Of the task as the plan last had it."""
+    id: str
+    name: str
+    objective: str
+    is_open: bool
+    is_complete: bool
+
+
+class Change(Enum):
+    ADDED = auto()
+    REWORDED = auto()
+    TICKED = auto()
+    REMOVED = auto()
+    REWORDED_TOO_LATE = auto()
+    """The task was finished by then."""
+    REORDERED = auto()
+    GOAL = auto()
+
+
+class PlanChange(NamedTuple):
+    kind: Change
+    task_name: str = ""
