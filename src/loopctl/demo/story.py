@@ -89,7 +89,8 @@ class _Story:
         self._run("loopctl", "resume")
         commits = self._run("git", "log", "--format=%s", f"main..{_BRANCH}")
         finished_file = "\n".join(self._run("git", "show", f"{_BRANCH}:{STAGED}", quiet=True))
-        if len(commits) != 3 or not finished_file.startswith(draft):
+        has_work_and_tick_of_each_task = len(commits) == 6
+        if not has_work_and_tick_of_each_task or not finished_file.startswith(draft):
             raise LoopctlError("The demo failed: the finished branch lacks the work that was interrupted")
 
     def _await_checkpoint(self, driver: subprocess.Popen[str]) -> None:

@@ -160,8 +160,8 @@ class TasksLoop(Loop):
             self.changed = True
 
     def set(self, key: str, value: str) -> None:
-        refuse_unknown_status(key, value)
         self._file.set(key, value)
+        refuse_unknown_status(key, value)
         self.changed = True
 
     def encode(self) -> bytes:

@@ -8,7 +8,9 @@ from loopctl.loops.untrusted_values import fold
 from loopctl.system.printable import argument
 
 
-def choose_task(session: Session, loop_id: str, choice: ResumeChoice, *, plan_changed: bool) -> SessionTask | None:
+def choose_task(
+    session: Session, loop_id: str, choice: ResumeChoice, *, plan_changed: bool = False
+) -> SessionTask | None:
     """Return the task that the user chose, or else the first open one. Raise if the session can't be resumed.
 
     There is none where the user has skipped or removed what was left, so that the session has only to end.
