@@ -4,9 +4,10 @@ import os
 import re
 
 from loopctl.errors import BadFileError
+from loopctl.loops.plans.faults import no_such_plan
 from loopctl.loops.plans.folders import plans_by_usual_name, plans_further_in
 from loopctl.loops.plans.model import Plan
-from loopctl.loops.plans.syntax import SUFFIXES, no_such_plan
+from loopctl.loops.plans.syntax import SUFFIXES
 
 _MAX_LISTED = 10
 _MAX_WORDS_IN_A_FILE_NAME = 4

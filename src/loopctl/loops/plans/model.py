@@ -1,5 +1,6 @@
 """A plan and its tasks, whatever file they came from. A detail that the plan doesn't give is None."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from loopctl.loops.untrusted_values import first_line
@@ -11,6 +12,7 @@ PROMPT_FAMILY = "prompt"
 """The family of a file that is one prompt as a whole."""
 
 _MAX_NAME_LENGTH = 80
+_MAX_REASONS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,20 @@ class Plan:
 
 def task_name_from(text: str) -> str:
     return first_line(text)[:_MAX_NAME_LENGTH]
+
+
+def paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(text for text in texts if text)
+
+
+def passed_over_in_short(items: list[PassedOver]) -> str:
+    """Count the items by their commonest reasons, as in `2 deferred, 1 under "Future"`."""
+    counts = Counter(item.why for item in items).most_common(_MAX_REASONS_SHOWN)
+    parts = [f"{count} {why}" for why, count in counts]
+    others = len(items) - sum(count for _, count in counts)
+    if others:
+        parts.append(f"{others} more")
+    return ", ".join(parts)
 
 
 def plan_of_prompt(prompt: str) -> Plan:

@@ -1,19 +1,38 @@
-"""Parsing a plan file as TOML, YAML or Markdown, before anything is known of its family."""
+"""Parsing a plan file as JSON, JSON Lines, TOML or YAML, before anything is known of its family."""
 
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum
 
 from loopctl.config import parse_toml
-from loopctl.errors import BadFileError
 from loopctl.loops.json_text import parse_json
-from loopctl.loops.untrusted_values import first_line
+from loopctl.loops.plans.faults import check_item_count, no_such_plan, too_large
 from loopctl.system.text_files import TextFile, read_text
 
-SUFFIXES = (".toml", ".yaml", ".yml", ".md", ".markdown", ".json", ".jsonl")
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?P<keys>.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+class Syntax(Enum):
+    MARKDOWN = "Markdown"
+    JSON = "JSON"
+    JSON_LINES = "JSON Lines"
+    TOML = "TOML"
+    YAML = "YAML"
+
+
+_SYNTAX_BY_SUFFIX = {
+    ".toml": Syntax.TOML,
+    ".yaml": Syntax.YAML,
+    ".yml": Syntax.YAML,
+    ".md": Syntax.MARKDOWN,
+    ".markdown": Syntax.MARKDOWN,
+    ".json": Syntax.JSON,
+    ".jsonl": Syntax.JSON_LINES,
+}
+SUFFIXES = tuple(_SYNTAX_BY_SUFFIX)
+
+_MAX_MEBIBYTES = {Syntax.MARKDOWN: 8, Syntax.JSON: 16, Syntax.JSON_LINES: 16, Syntax.TOML: 4, Syntax.YAML: 4}
+"""The slower a parser is, the less it is given."""
+_START_OF_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
 @dataclass(frozen=True)
@@ -24,23 +43,6 @@ class DataFile:
     data: object
 
 
-@dataclass(frozen=True)
-class MarkdownFile:
-    path: str
-    front_matter: dict[str, Any]
-    body: str
-
-
-def bad_plan(path: str, problem: str, *, line: int | None = None, otherwise: str = "") -> BadFileError:
-    """Make the error for a fault in a plan. `otherwise` names a way out besides correcting it."""
-    hint = f"Correct the plan, then run `loopctl start` again. {otherwise}".strip()
-    return BadFileError(path, problem, line=line, hint=hint)
-
-
-def no_such_plan(path: str) -> BadFileError:
-    return BadFileError(path, "there is no such plan file", hint="Check the name, or give a prompt.")
-
-
 def read_named_file(path: str) -> TextFile:
     try:
         return read_text(path)
@@ -48,57 +50,36 @@ def read_named_file(path: str) -> TextFile:
         raise no_such_plan(path) from None
 
 
-def parse_plan_file(file: TextFile) -> DataFile | MarkdownFile:
-    path = file.path
-    _, suffix = os.path.splitext(path)
-    match suffix.lower():
-        case ".json":
-            return DataFile(path, parse_json(path, file.text))
-        case ".toml":
-            return DataFile(path, parse_toml(file))
-        case ".yaml" | ".yml":
-            return DataFile(path, _parse_yaml(path, file.text))
+def syntax_of(file: TextFile) -> Syntax:
+    """Go by the suffix. A file with another one, such as `prd.json.example` or `TODO`, is JSON or Markdown."""
+    _, suffix = os.path.splitext(file.path.lower())
+    if suffix in _SYNTAX_BY_SUFFIX:
+        return _SYNTAX_BY_SUFFIX[suffix]
+    return Syntax.JSON if _START_OF_JSON.match(file.text) else Syntax.MARKDOWN
+
+
+def check_size(file: TextFile, syntax: Syntax) -> None:
+    limit = _MAX_MEBIBYTES[syntax]
+    if len(file.text) > limit * 2**20:
+        raise too_large(file.path, f"is larger than the limit of {limit} MiB for a plan in {syntax.value}")
+
+
+def parse_data(file: TextFile, syntax: Syntax) -> DataFile:
+    match syntax:
+        case Syntax.TOML:
+            return DataFile(file.path, parse_toml(file))
+        case Syntax.YAML:
+            # Most plans hold no YAML, and its import is slow.
+            from loopctl.loops.plans.yaml_text import parse_yaml
+
+            return DataFile(file.path, parse_yaml(file.path, file.text))
+        case Syntax.JSON_LINES:
+            return DataFile(file.path, _parse_json_lines(file))
         case _:
-            return _parse_markdown(path, file.text)
+            return DataFile(file.path, parse_json(file.path, file.text))
 
 
-def _parse_markdown(path: str, text: str) -> MarkdownFile:
-    front_matter = _FRONT_MATTER.match(text)
-    if not front_matter:
-        return MarkdownFile(path, {}, text)
-    # An empty line stands for the opening fence, so that an error names the right line.
-    keys = _parse_yaml(path, f"\n{front_matter['keys']}")
-    if not isinstance(keys, dict):
-        raise bad_plan(path, "its front matter must be a set of keys and values", line=1)
-    return MarkdownFile(path, keys, text[front_matter.end() :])
-
-
-def _parse_yaml(path: str, text: str) -> object:
-    # Most plans hold no YAML, and its import is slow.
-    import yaml
-
-    from loopctl.loops.plans.yaml_limits import TooLargeError, check_size
-
-    class Loader(yaml.BaseLoader):
-        """Every scalar stays text, so a task called `no` or `1.10` keeps its name, and no key hides another."""
-
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            mapping = super().construct_mapping(node, deep)
-            seen = set()
-            for key, _ in node.value:
-                if key.value in seen:
-                    raise bad_plan(path, f"`{key.value}` is given twice", line=key.start_mark.line + 1)
-                seen.add(key.value)
-            return mapping
-
-    try:
-        check_size(text)
-        return yaml.load(text, Loader)
-    except TooLargeError as error:
-        raise bad_plan(path, str(error)) from None
-    except yaml.MarkedYAMLError as error:
-        problem = error.problem or first_line(str(error))
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise bad_plan(path, f"is not valid YAML: {problem}", line=line) from None
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise bad_plan(path, f"is not valid YAML: {first_line(str(error))}") from None
+def _parse_json_lines(file: TextFile) -> list[object]:
+    check_item_count(file.path, file.text.count("\n"))
+    lines = enumerate(file.text.split("\n"), 1)
+    return [parse_json(file.path, line, first_line=number) for number, line in lines if line.strip()]

@@ -1,0 +1,1 @@
+"""The families of plans that are files of keys and values."""

@@ -1,1 +1,0 @@
-"""A reader for each family of plan files, which turns a parsed file into a `Plan`."""

@@ -1,0 +1,1 @@
+"""The families of plans that are written in Markdown."""

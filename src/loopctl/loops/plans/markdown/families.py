@@ -1,0 +1,122 @@
+"""Telling the family of a Markdown plan from its content."""
+
+import re
+from dataclasses import replace
+from itertools import accumulate
+
+from loopctl.loops.plans.editing.edits import Splice
+from loopctl.loops.plans.faults import too_large
+from loopctl.loops.plans.markdown import box_tasks, heading_tasks, prompt_file
+from loopctl.loops.plans.markdown.body import Body
+from loopctl.loops.plans.markdown.document import Document
+from loopctl.loops.plans.markdown.front_matter import FrontMatter, read_front_matter
+from loopctl.loops.plans.markdown.headings import Topic
+from loopctl.loops.plans.markdown.items import Item, items_in
+from loopctl.loops.plans.markdown.lost_tasks import refuse_hidden_rest, refuse_if_tasks_were_meant
+from loopctl.loops.plans.markdown.task_headings import TaskHeadings, named_tasks, numbered_steps
+from loopctl.loops.plans.model import paragraphs
+from loopctl.loops.plans.reading import Reading
+from loopctl.system.text_files import TextFile
+
+_MAX_LINES = 100_000
+_AFTER_A_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
+_LEAST_SHARE_OF_A_CHECKLIST = 0.25
+"""Where boxes make up less of a text than this, they are asides in it."""
+
+
+def read_markdown(file: TextFile) -> Reading[Splice]:
+    if file.text.count("\n") + file.text.count("\r") > _MAX_LINES:
+        raise too_large(file.path, f"has more than the limit of {_MAX_LINES:,} lines")
+    raw_lines = _AFTER_A_LINE_END.split(file.raw)
+    lines = [line.rstrip() for line in raw_lines]
+    front_matter = read_front_matter(file.path, lines)
+    lines[: front_matter.line_count] = [""] * front_matter.line_count
+    document = Document(file.path, lines, line_offsets=[0, *accumulate(map(len, raw_lines))])
+    body = _read_body(document)
+    settings = front_matter.settings
+    plan = replace(
+        settings,
+        tasks=body.tasks,
+        objective=_goal(front_matter, body) or None,
+        success_criteria=_criteria(front_matter, body) or None,
+        family=body.family,
+        title=document.title or settings.title,
+        passed_over=body.passed_over(),
+        companions=body.companions,
+        can_tick=body.can_tick,
+        warnings=settings.warnings + body.warnings,
+    )
+    return Reading(plan, body.ticks)
+
+
+def _read_body(document: Document) -> Body:
+    items = items_in(document)
+    candidates = [item for item in items if not box_tasks.why_no_task(item)]
+    dialect = box_tasks.dialect_of(document, candidates)
+    if _is_a_prompt(document, candidates, dialect):
+        return prompt_file.read(document, items)
+    refuse_hidden_rest(document)
+    headings = _headings_that_are_tasks(document, candidates, dialect)
+    if headings:
+        return heading_tasks.read(document, items, headings)
+    if candidates:
+        return box_tasks.read(document, items, dialect)
+    refuse_if_tasks_were_meant(document, items)
+    body = prompt_file.read(document, items)
+    if prompt_file.calls_itself_a_plan(document):
+        body.warnings.append(f"{document.path}: no boxes or numbered headings mark its tasks, so it runs as one prompt")
+    return body
+
+
+def _is_a_prompt(document: Document, candidates: list[Item], dialect: box_tasks.Dialect) -> bool:
+    """A prompt may hold a few boxes and numbered headings, as examples or as the steps of each of its turns."""
+    if dialect.has_numbered_boxes or not prompt_file.speaks_to_an_agent(document):
+        return False
+    if any(item.heading_about(Topic.WORK) for item in candidates):
+        return False
+    is_all_in_the_open = bool(candidates) and not any(item.topics for item in candidates)
+    has_steps_to_tick = bool(candidates) and named_tasks(document) is not None
+    if is_all_in_the_open or has_steps_to_tick:
+        return False
+    return _are_asides(document, candidates, document.size)
+
+
+def _headings_that_are_tasks(
+    document: Document, candidates: list[Item], dialect: box_tasks.Dialect
+) -> TaskHeadings | None:
+    if dialect is box_tasks.SPEC_KIT:
+        return None
+    work = [item for item in candidates if not item.heading_about(Topic.CHECKS)]
+    tasks = named_tasks(document)
+    if tasks:
+        outside = [item for item in work if not tasks.holds(item.box.section)]
+        # A checklist may have a few such headings too, as in a log of its loop's iterations.
+        are_strays = 2 * len(outside) > len(work) and 2 * _size_of(tasks, document) < document.size
+        return None if are_strays else tasks
+    steps = numbered_steps(document)
+    if not steps or dialect.has_numbered_boxes or not all(steps.holds(item.box.section) for item in work):
+        return None
+    inside = [item for item in candidates if steps.holds(item.box.section)]
+    return steps if _are_asides(document, inside, _size_of(steps, document)) else None
+
+
+def _size_of(headings: TaskHeadings, document: Document) -> int:
+    return sum(document.count_filled(section.start, section.end) for section in headings.sections)
+
+
+def _are_asides(document: Document, items: list[Item], lines_in_all: int) -> bool:
+    lines_of_items = sum(document.count_filled(item.box.line, item.end) for item in items)
+    return lines_of_items < _LEAST_SHARE_OF_A_CHECKLIST * lines_in_all
+
+
+def _goal(front_matter: FrontMatter, body: Body) -> str:
+    """A goal that our front matter gives a plain checklist stands in for its prose."""
+    given = front_matter.settings.objective
+    if given and front_matter.is_ours and body.family == box_tasks.CHECKLIST.family:
+        return given
+    return paragraphs(given, body.goal())
+
+
+def _criteria(front_matter: FrontMatter, body: Body) -> list[str]:
+    given = front_matter.settings.success_criteria or []
+    return [given, *body.criteria] if isinstance(given, str) else given + body.criteria
