@@ -10,10 +10,11 @@ from loopctl.errors import LoopctlError, UsageError
 from loopctl.loops.formats.key_lines import KeyLines
 from loopctl.loops.formats.registry import FORMATS, loop_class
 from loopctl.loops.model import ResumeChoice, Standing, TurnResult
-from loopctl.loops.plans.reader import read_plan
+from loopctl.loops.plans.reader import plan_in, with_ticks
 from loopctl.repository import find_repository
 from loopctl.system.text_files import TextFile
 from tests.support.loops import add_phases
+from tests.support.plans import SAMPLES
 from tests.support.tools import FIXTURES
 
 SCRAPS = [b"\n", b"\r", b" ", b":", b'"', b"'", b"---\n", b"{", b"}", b"[", b"]", b",", b"- ", b".", b"/", b"0", b"-1"]
@@ -54,13 +55,18 @@ def test_a_mangled_state_is_refused_or_stays_readable_through_a_step(box, kind):
     check()
 
 
-def test_a_mangled_plan_is_refused_or_has_tasks(tmp_path):
+def test_a_mangled_plan_is_refused_or_has_tasks_that_can_be_ticked():
     @settings(max_examples=600)
-    @given(st.sampled_from(sorted((FIXTURES / "plans").iterdir())), EDITS)
+    @given(st.sampled_from(SAMPLES), EDITS)
     def check(sample, edits):
-        (path := tmp_path / sample.name).write_bytes(edited(sample, edits))
-        with contextlib.suppress(LoopctlError):
-            assert all(isinstance(task.objective, str) and task.name for task in read_plan(str(path)).tasks)
+        try:
+            file = TextFile(sample.name, edited(sample, edits))
+            tasks = plan_in(file).tasks
+        except LoopctlError:
+            return
+        assert tasks and all(isinstance(task.objective, str) and task.name for task in tasks)
+        ticked = TextFile(sample.name, with_ticks(file, range(len(tasks))))
+        assert [task.name for task in plan_in(ticked).tasks] == [task.name for task in tasks]
 
     check()
 

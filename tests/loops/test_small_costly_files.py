@@ -16,6 +16,11 @@ DOTTED = ".".join("a" * 20_000)
 QUOTED = " . ".join(['"a"', "'b'", '"\\""'] * 5000)
 MANY_KEYS = ", ".join(f"k{number}: 1" for number in range(2000))
 MANY_AGENTS = [f"a{number}" for number in range(6000)]
+LONG_EPIC = {"id": "e", "title": "e", "issue_type": "epic", "description": "x" * 500_000}
+ITS_CHILDREN = [
+    {"id": number, "title": "a", "dependencies": [{"depends_on_id": "e", "type": "parent-child"}]}
+    for number in range(5000)
+]
 
 PLANS = {
     "dotted key": ("p.toml", f"{DOTTED} = 1\ntasks = ['t']", "joined by dots"),
@@ -31,6 +36,19 @@ PLANS = {
         "aliases",
     ),
     "nesting": ("p.yaml", f"tasks: [{('[' * 200 + ']' * 200 + ',') * 200}]", "too deeply"),
+    "nested lists": ("p.md", "- [ ] a\n" + "- " * 50_000 + "b\n- [ ] c", "nested more than 20 levels"),
+    "indented lists": ("p.md", "".join(f"{'  ' * depth}- [ ] a\n" for depth in range(500)), "nested more than 20"),
+    "many lines": ("p.md", "- [ ] a\n" * 200_000, "100,000 lines"),
+    "many bullets": ("p.md", f"{'- ' * 19}a\n" * 90_000, "100,000 list items"),
+    "long Markdown": ("p.md", "x" * 9_000_000, "limit of 8 MiB"),
+    "repeated phase": ("p.md", f"## Phase 1\n{'x' * 500_000}\n\n" + "- [ ] a\n" * 5000, "what its tasks share"),
+    "nested JSON": ("p.json", "[" * 100_000, "nested more than 100"),
+    "many JSON values": ("p.json", "[" + "[]," * 4_000_000 + "[]]", "commas and brackets"),
+    "many JSON tasks": ("p.json", json.dumps(["a"] * 60_000), "50,000 items"),
+    "many JSON keys": ("p.json", json.dumps({f"k{number}": 1 for number in range(100_000)}), "unknown keys"),
+    "nested JSON line": ("p.jsonl", "{}\n" + "[" * 100_000, "nested more than 100"),
+    "many JSON lines": ("p.jsonl", "{}\n" * 100_000, "50,000 items"),
+    "repeated epic": ("p.jsonl", "\n".join(map(json.dumps, [LONG_EPIC, *ITS_CHILDREN])), "what its tasks share"),
 }
 
 
@@ -42,6 +60,13 @@ def within_a_gigabyte(box, *arguments, **options):
 def test_a_costly_plan_is_refused(box, name, text, problem):
     write_files(box.repo, {name: text})
     assert problem in within_a_gigabyte(box, "start", name, "--dry-run", expect=1).stderr
+
+
+def test_long_chains_and_many_quotes_are_read(tmp_path):
+    chain = [{"id": number, "title": f"t{number}", "dependencies": [number + 1]} for number in range(10_000)]
+    write_files(tmp_path, {"p.json": json.dumps({"tasks": chain}), "p.md": "> # a\nb\n" * 10_000 + "- [ ] c"})
+    assert read_plan(str(tmp_path / "p.json")).tasks[0].name == "t9999"
+    assert len(read_plan(str(tmp_path / "p.md")).tasks) == 1
 
 
 def test_prose_versions_and_modest_aliases_are_read(tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from loopctl.errors import BadFileError
 from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.to_json import shared_details_as_json
+from tests.support.plans import SAMPLES
 from tests.support.tools import FIXTURES
 
 
@@ -36,7 +37,7 @@ def test_headings_do_not_end_a_checklist_and_code_holds_no_tasks(tmp_path):
     assert "Example" in plan.objective
 
 
-@pytest.mark.parametrize("sample", sorted((FIXTURES / "plans").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_a_plan_saved_on_windows_reads_alike(tmp_path, sample):
     saved = sample.read_text().replace("\n", "  \r\n").rstrip().encode("utf-16")
     assert plan_of(tmp_path, sample.name.upper(), saved) == read_plan(str(sample))
@@ -49,7 +50,7 @@ def test_yaml_scalars_stay_text(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
-        ("p.md", "Just prose", "has no tasks"),
+        ("p.md", "- [x] Done\n## Future\n- [ ] Later", 'passed over: 1 under "Future"'),
         ("p.md", "- [x] Done", "ticked off"),
         ("p.yaml", "", "has no tasks"),
         ("p.yaml", "tasks:\n- a\n b: [", "p.yaml:3: is not valid YAML"),

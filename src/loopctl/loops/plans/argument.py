@@ -20,10 +20,9 @@ _WORD_OF_A_SENTENCE = re.compile(
     r"| (a|an|the|at|from|in|into|of|on|per|to|with) ",
     re.I,
 )
-_GENERIC_NAME = re.compile(
-    r"(implementation|fix|feature|features|task|tasks|plan|plans|prd|prompt|issues|list|todo|todos|checklist"
-    r"|backlog|readme|docs?|specs?|changes|scripts|ralph|beads|taskmaster|claude|kiro|build|[\W_])*+",
-    re.I,
+_GENERIC_WORD = re.compile(
+    r"implementation|fix|features?|tasks?|plans?|prd|prompt|issues|list|todos?|checklist|backlog|readme"
+    r"|docs?|specs?|changes|scripts|ralph|beads|taskmaster|claude|kiro|build|development|instructions|json|md"
 )
 _KIND_OF_DOCUMENT = r"(?:(?:implementation|fix) (?:plan|tasks)|task list|tasks|plan|prd|todo|checklist)"
 _KIND_BEFORE_TITLE = re.compile(rf"^{_KIND_OF_DOCUMENT}(?: ?:| [-\u2013\u2014]| for) ", re.I)
@@ -52,9 +51,13 @@ def loop_title(path: str, plan: Plan) -> str:
     stem, _ = os.path.splitext(os.path.basename(path))
     title = _KIND_AFTER_TITLE.sub("", _KIND_BEFORE_TITLE.sub("", plan.title))
     for candidate in (stem, title, _name_of_own_folder(path)):
-        if not _GENERIC_NAME.fullmatch(candidate):
+        if _says_something(candidate):
             return candidate
     return stem
+
+
+def _says_something(name: str) -> bool:
+    return not all(_GENERIC_WORD.fullmatch(word) for word in re.findall(r"[^\W_]+", name.lower()))
 
 
 def _readings_of(argument: str) -> list[str]:

@@ -32,6 +32,8 @@ SUFFIXES = tuple(_SYNTAX_BY_SUFFIX)
 
 _MAX_MEBIBYTES = {Syntax.MARKDOWN: 8, Syntax.JSON: 16, Syntax.JSON_LINES: 16, Syntax.TOML: 4, Syntax.YAML: 4}
 """The slower a parser is, the less it is given."""
+_MAX_VALUES = 1_000_000
+"""A value of two characters takes a hundred bytes once it is parsed."""
 _START_OF_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
@@ -62,6 +64,8 @@ def check_size(file: TextFile, syntax: Syntax) -> None:
     limit = _MAX_MEBIBYTES[syntax]
     if len(file.text) > limit * 2**20:
         raise too_large(file.path, f"is larger than the limit of {limit} MiB for a plan in {syntax.value}")
+    if syntax is not Syntax.MARKDOWN and sum(map(file.text.count, ",[{")) > _MAX_VALUES:
+        raise too_large(file.path, f"has more than the limit of {_MAX_VALUES:,} commas and brackets")
 
 
 def parse_data(file: TextFile, syntax: Syntax) -> DataFile:

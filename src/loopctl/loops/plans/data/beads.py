@@ -38,7 +38,7 @@ def _item(path: str, issue: Table) -> Item:
     status = fields.status_of(issue)
     text = {key: issue.get(key) for key in _TEXT_KEYS} | {"comments": _comments(issue)}
     owner = f"issue {fields.text_at(issue, 'id')}"
-    parents = _linked(issue, "parent-child")
+    parents = set(_linked(issue, "parent-child"))
     return Item(
         fields.task_of(path, text, owner, is_complete=status in (*fields.DONE, "tombstone")),
         depends_on=[id for id in _linked(issue, "blocks") if id not in parents],
@@ -64,7 +64,7 @@ def _join_epics(path: str, issues: dict[str, Table], items: dict[str, Item]) -> 
     """Give each child its epic's text and blockers, and have what waits for an epic wait for its children."""
     children: dict[str, list[str]] = {}
     for id, issue in issues.items():
-        for parent in _linked(issue, "parent-child"):
+        for parent in _linked(issue, "parent-child")[:1]:
             if parent in issues and issues[parent].get("issue_type") == "epic":
                 children.setdefault(parent, []).append(id)
     texts = {id: fields.labelled("part of the epic", items[id].task.objective) for id in children}

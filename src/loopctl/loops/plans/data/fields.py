@@ -1,5 +1,6 @@
 """The loosely typed fields of other tools' JSON."""
 
+import json
 import re
 from collections.abc import Collection
 from typing import Any
@@ -18,6 +19,8 @@ DROPPED = ("cancelled", "canceled", "skipped", "wontfix", "wont_do", "dropped", 
 _NAME_KEYS = ("title", "name", "feature", "story", "summary", "description", "task")
 _DEPENDENCY_KEYS = ("dependencies", "dependsOn", "depends_on", "blockedBy", "blocked_by")
 _BOOKKEEPING = re.compile(r"id|status|passes|priority|\w+(_at|At)")
+_MAX_BULLET_DEPTH = 4
+"""Each level of bullets indents every line in it, so deeper values are left as JSON."""
 _RANK_BY_WORD = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "low": 3}
 
 
@@ -86,9 +89,9 @@ def described(table: Table, leave_out: Collection[str] = ()) -> str:
     return paragraphs(*parts)
 
 
-def labelled(key: str, value: object) -> str:
+def labelled(key: str, value: object, depth: int = 0) -> str:
     """Word a field, as in `Test strategy: ...`. An empty one gives no text."""
-    text = _worded(value)
+    text = _worded(value, depth)
     if not text:
         return ""
     label = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key).strip().capitalize()
@@ -96,18 +99,20 @@ def labelled(key: str, value: object) -> str:
     return f"{label}:{separator}{text}"
 
 
-def bullet(text: str) -> str:
-    return "- " + re.sub(r"\n(?=.)", "\n  ", text)
+def _bullet(text: str) -> str:
+    return "- " + text.replace("\n", "\n  ").replace("\n  \n", "\n\n")
 
 
-def _worded(value: object) -> str:
+def _worded(value: object, depth: int) -> str:
+    if isinstance(value, dict | list) and depth >= _MAX_BULLET_DEPTH:
+        return json.dumps(value, ensure_ascii=False)
     if isinstance(value, dict):
-        points = [labelled(key, item) for key, item in value.items()]
+        points = [labelled(key, item, depth + 1) for key, item in value.items()]
     elif isinstance(value, list):
-        points = [_worded(item) for item in value]
+        points = [_worded(item, depth + 1) for item in value]
     else:
         return "" if value is None else str(value).strip()
-    return "\n".join(bullet(point) for point in points if point)
+    return "\n".join(_bullet(point) for point in points if point)
 
 
 def _scalar(value: object) -> str:

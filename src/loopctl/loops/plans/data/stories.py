@@ -55,17 +55,25 @@ def _lists_in(value: object, route: Route) -> Iterator[_List]:
         yield _List(route, value, "")
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            if isinstance(item, dict) and item:
-                yield from _lists_in(item, (*route, index))
+            yield from _lists_in(item, (*route, index))
     elif isinstance(value, dict):
-        keys = [key for key, item in value.items() if _is_list_of_work(key, item)]
-        keys = [key for key in keys if key in _STORY_LISTS] or [key for key in keys if key == "features"] or keys
+        keys = _keys_of_lists(value, is_group=any(isinstance(part, int) for part in route))
         group = _group_text(value) if route and keys else ""
         for key in keys:
             yield _List((*route, key), value[key], group)
-        if not keys and (route or "tasks" not in value):
+        if not keys and "tasks" not in value:
             for key, item in value.items():
                 yield from _lists_in(item, (*route, key))
+
+
+def _keys_of_lists(table: Table, *, is_group: bool) -> list[str]:
+    keys = [key for key, value in table.items() if _is_list_of_work(key, value)]
+    for usual_keys in (_STORY_LISTS, ("features",)):
+        if any(key in usual_keys for key in keys):
+            return [key for key in keys if key in usual_keys]
+    if is_group and not keys and fields.has_table_with(table.get("tasks"), ("id", "status")):
+        return ["tasks"]
+    return keys
 
 
 def _is_list_of_work(key: str, value: object) -> bool:

@@ -13,7 +13,8 @@ IN_CODE = "in code"
 IN_A_COMMENT = "in a comment"
 
 _MAX_LIST_DEPTH = 20
-_MAX_TOKENS = 400_000
+_MAX_BULLETS = 100_000
+_BULLETS = re.compile(r"(?:\s*+(?:[-*+]|\d{1,9}[.)])(?!\S))*+")
 _FENCE = re.compile(r"\s*(?P<marker>`{3,}+|~{3,}+)\s*+(?P<language>[^`]*)")
 _TAG = re.compile(r"^(\s*)<(?!!--|pre\b)")
 
@@ -34,8 +35,8 @@ class Blocks:
     """The line of a fence or a comment that is never closed, and so hides the rest of the file."""
 
 
-class _BoundedTokens(list["Token"]):
-    """Stops the parser at our limits. At its own limit on depth it would drop the rest of the text in silence."""
+class _ShallowTokens(list["Token"]):
+    """Stops the parser at our limit on depth. At its own it would drop the rest of the text in silence."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -43,8 +44,6 @@ class _BoundedTokens(list["Token"]):
     def append(self, token: "Token") -> None:
         if token.level > 2 * _MAX_LIST_DEPTH + 1:
             raise too_large(self._path, f"has lists that are nested more than {_MAX_LIST_DEPTH} levels deep")
-        if len(self) >= _MAX_TOKENS:
-            raise too_large(self._path, "has more list items and paragraphs than the limit")
         super().append(token)
 
 
@@ -52,9 +51,10 @@ def parse_blocks(path: str, lines: list[str]) -> Blocks:
     # `status` and hooks read no plan, and this import is slow.
     from markdown_it import MarkdownIt
 
+    _check_bullet_count(path, lines)
     # Quotes and link definitions hold no tasks, and their rules take time with the square of a file's length.
     parser = MarkdownIt("commonmark", {"maxNesting": 4 * _MAX_LIST_DEPTH}).disable(["blockquote", "reference"])
-    tokens = _BoundedTokens(path)
+    tokens = _ShallowTokens(path)
     parser.block.parse("\n".join(_as_meant(lines)) + "\n", parser, {}, tokens)
     blocks = Blocks()
     for index, token in enumerate(tokens):
@@ -63,6 +63,13 @@ def parse_blocks(path: str, lines: list[str]) -> Blocks:
         elif token.type in ("fence", "code_block", "html_block"):
             _hide(blocks, token, lines)
     return blocks
+
+
+def _check_bullet_count(path: str, lines: list[str]) -> None:
+    """One line can open many lists, and each costs the parser as much as a line of its own."""
+    beginnings = filter(None, map(_BULLETS.match, lines))
+    if sum(len(beginning[0].split()) for beginning in beginnings) > _MAX_BULLETS:
+        raise too_large(path, f"has more than the limit of {_MAX_BULLETS:,} list items")
 
 
 def _add_heading(blocks: Blocks, token: "Token", text: str) -> None:
@@ -83,7 +90,7 @@ def _hide(blocks: Blocks, token: "Token", lines: list[str]) -> None:
     blocks.hidden.update(dict.fromkeys(range(start, end), IN_A_COMMENT if is_comment else IN_CODE))
     is_open_fence = token.type == "fence" and token.content.count("\n") == end - start - 1
     is_open_comment = is_comment and "-->" not in token.content
-    if (is_open_fence or is_open_comment) and not any(lines[end : end + 1]) and end >= len(lines) - 1:
+    if (is_open_fence or is_open_comment) and end == len(lines):
         blocks.unclosed = start
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from loopctl.loops.plans.editing.edits import Splice
 from loopctl.loops.plans.faults import RepeatedText
@@ -58,38 +58,44 @@ def under(heading: str) -> str:
 
 
 class Context:
-    """The headings over each task, with their own prose. Those over all the tasks stay in the plan's goal."""
+    """The headings over each task, with their prose. Those over all the tasks stay in the plan's goal."""
 
     def __init__(self, body: Body, parents: Iterable[Section], *, with_prose: bool) -> None:
         self._body = body
         self._with_prose = with_prose
-        self._shared = set.intersection(*(set(parent.lineage) for parent in set(parents)))
+        lineages = [set(parent.lineage) for parent in set(parents)]
+        self._over_all_tasks = set.intersection(*lineages)
+        self._over_some_task = set.union(*lineages)
         self._lines_of_tasks = frozenset(body.taken_lines)
         self._texts: dict[Section, str] = {}
         self._repeated = RepeatedText(body.document.path)
 
-    def add_to(self, objective: str, parent: Section, label: str = "") -> str:
+    def add_to(self, task: Task, parent: Section, label: str = "") -> Task:
         parts = [self._text_of(section) for section in parent.lineage if self._sets_apart(section)]
         context = paragraphs(*parts, label)
         self._repeated.count(context)
         if not context:
-            return objective
-        return paragraphs(objective, "In the plan, this task stands under:", context)
+            return task
+        return replace(task, objective=paragraphs(task.objective, "In the plan, this task stands under:", context))
 
     def _sets_apart(self, section: Section) -> bool:
         if section.is_title:
             return False
-        return section not in self._shared or (self._with_prose and section.numbering is not None)
+        return section not in self._over_all_tasks or (self._with_prose and section.numbering is not None)
 
     def _text_of(self, section: Section) -> str:
         if section not in self._texts:
-            document = self._body.document
-            own_lines = range(section.start, section.own_end if self._with_prose else section.body_start)
-            lines = [line for line in own_lines if line not in self._lines_of_tasks]
-            self._texts[section] = document.text(line for line in lines if not self._is_rule(line))
-            if self._with_prose:
-                self._body.taken_lines.update(lines)
+            lines = self._take_prose(section) if self._with_prose else range(section.start, section.body_start)
+            self._texts[section] = self._body.document.text(line for line in lines if not self._is_rule(line))
         return self._texts[section]
+
+    def _take_prose(self, section: Section) -> list[int]:
+        """Take a section's lines out of the goal, with its subsections that hold no task, such as its criteria."""
+        spans = [range(section.start, section.own_end)]
+        spans += [range(child.start, child.end) for child in section.children if child not in self._over_some_task]
+        lines = [line for span in spans for line in span if line not in self._lines_of_tasks]
+        self._body.taken_lines.update(lines)
+        return lines
 
     def _is_rule(self, line: int) -> bool:
         document = self._body.document

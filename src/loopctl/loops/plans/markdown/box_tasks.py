@@ -1,7 +1,7 @@
 """Plans in which each top-level box is a task: Kiro, OpenSpec, spec-kit, Ralph's plans and plain checklists."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from loopctl.loops.plans.markdown.body import Body, Context, under
 from loopctl.loops.plans.markdown.document import Document, Section
@@ -83,9 +83,8 @@ def read(document: Document, items: list[Item], dialect: Dialect) -> Body:
     context = Context(body, [item.box.section for item in chosen], with_prose=dialect is not CHECKLIST)
     has_groups = len({item.label for item in chosen}) > 1
     for index, item in enumerate(chosen):
-        task = body.tasks[index]
-        objective = context.add_to(task.objective, item.box.section, item.label if has_groups else "")
-        body.tasks[index] = replace(task, objective=objective)
+        label = item.label if has_groups else ""
+        body.tasks[index] = context.add_to(body.tasks[index], item.box.section, label)
     return body
 
 
@@ -113,8 +112,9 @@ def _sort_out(body: Body, items: list[Item], dialect: Dialect) -> list[Item]:
 
 def _reasons_in_spec_kit(items: list[Item]) -> dict[Item, str]:
     """A box with no ID is a task that someone added if it stands among tasks, and else a check on the plan."""
-    sections_with_ids = {item.box.section for item in items if _ANY_ID.match(item.box.title)}
-    return {item: "without a task ID" for item in items if item.box.section not in sections_with_ids}
+    with_id = {item for item in items if _ANY_ID.match(item.box.title)}
+    lists_of_tasks = {(item.box.section, item.label) for item in with_id}
+    return {item: "without a task ID" for item in items if (item.box.section, item.label) not in lists_of_tasks}
 
 
 def _is_criterion(item: Item) -> bool:

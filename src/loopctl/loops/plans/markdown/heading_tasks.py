@@ -1,7 +1,6 @@
 """Plans in which a heading is a task, with all that is under it: ralphex, superpowers and plan mode."""
 
 import re
-from dataclasses import replace
 
 from loopctl.loops.plans.markdown.body import Body, Context, under
 from loopctl.loops.plans.markdown.document import Box, Document, Section
@@ -30,8 +29,7 @@ def read(document: Document, items: list[Item], headings: TaskHeadings) -> Body:
     parents = [section.parent for section in headings.sections if section.parent]
     context = Context(body, parents, with_prose=True)
     for index, parent in enumerate(parents):
-        task = body.tasks[index]
-        body.tasks[index] = replace(task, objective=context.add_to(task.objective, parent))
+        body.tasks[index] = context.add_to(body.tasks[index], parent)
     return body
 
 

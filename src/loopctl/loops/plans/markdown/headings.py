@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from loopctl.loops.untrusted_values import fold
 
@@ -29,8 +30,8 @@ _NUMBERINGS = {
         rf"(?i:task|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク) ?#?{_ID}|T\d{{3}}[a-z]?\b|\[[ xX]\] "
     ),
     Numbering.PHASE: re.compile(
-        r"(?i:phase|step|stage|part|milestone|chunk|change|fix|commit|pr|sprint|fase|etapa|paso|passo|étape|schritt"
-        rf"|этап|шаг|фаза|阶段|階段|步骤|フェーズ|ステップ) ?#?{_ID}"
+        r"(?i:phase|step|stage|part|milestone|chunk|change|fix|commit|pr|sprint|story|session|slice|batch|wave"
+        rf"|fase|etapa|paso|passo|étape|schritt|этап|шаг|фаза|阶段|階段|步骤|フェーズ|ステップ) ?#?{_ID}"
     ),
     Numbering.PLAIN: re.compile(r"[A-Z]?\d{1,3}[a-z]?(?:[.):\u3001]|\.\d[\d.]*| [-\u2013\u2014])(?!\w)"),
 }
@@ -66,8 +67,9 @@ _TOPICS = {
       | files\ to\ (?:change|modify|create).*
     """,
     Topic.BACKGROUND: r"""
-        (?:\w+\ ){0,2} (?:overview|context|background|summary|introduction|purpose|scope|goals?|motivation|problems?
-                        |problem\ statement|current\ state|findings|analysis|root\ causes?|decisions?|architecture
+        (?:\w+\ ){0,2} (?:overview|context|background|summary|introduction|purpose|mission|scope|goals?
+                        |motivation|problems?|problem\ statement|current\ state|findings|analysis
+                        |root\ causes?|decisions?|architecture
                         |alternatives|options|risks?|notes|references|principles|requirements|assumptions|rollback
                         |considerations|edge\ cases|examples?|issues|constraints|appendix|flows?)
         (?:\ (?:and|&|considered|found|identified|made)\b.*)?
@@ -75,6 +77,8 @@ _TOPICS = {
     """,
 }
 _TOPIC_PATTERNS = {topic: re.compile(pattern, re.VERBOSE) for topic, pattern in _TOPICS.items()}
+_INSTRUCTION = re.compile(r"(?:add|check|create|define|fix|implement|remove|update|validate|verify|write) (?!plan$)")
+"""How a heading begins that is a piece of work, whatever its last word."""
 _LEFT_OUT_IN_BRACKETS = re.compile(
     r"[(\[](?:optional|future|deferred|out of scope|nice to have|post mvp)"
     rf"(?: {_LATER_WORK})?(?:[)\],;/]| [-/\u2013\u2014]| to )"
@@ -100,14 +104,18 @@ def numbering_of(heading: str) -> Numbering | None:
     return next((numbering for numbering, pattern in _NUMBERINGS.items() if pattern.match(text)), None)
 
 
+@lru_cache(maxsize=256)
 def topic_of(heading: str) -> Topic | None:
     """Match the whole of a heading but for its number and asides, so that "Optional arguments" is no topic."""
     text = _without_number(_undecorated(heading)).lower()
     text = re.sub(r"(?<=\w)-(?=\w)", " ", text)
     main_part = re.sub(r"\W+$", "", _ASIDE.split(text)[0])
+    if _INSTRUCTION.match(main_part):
+        return None
     return next((topic for topic, pattern in _TOPIC_PATTERNS.items() if pattern.fullmatch(main_part)), None)
 
 
+@lru_cache(maxsize=256)
 def is_marked_optional(heading: str) -> bool:
     """Tell whether a heading has an aside such as "(optional)"."""
     return bool(_LEFT_OUT_IN_BRACKETS.search(re.sub(r"(?<=\w)-(?=\w)", " ", heading.lower())))

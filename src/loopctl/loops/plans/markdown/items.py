@@ -8,8 +8,9 @@ from loopctl.loops.plans.markdown.blocks import IN_CODE
 from loopctl.loops.plans.markdown.document import Box, Document, Section, indent_of
 from loopctl.loops.plans.markdown.headings import Topic, is_marked_optional, plain_text, topic_of
 
+_MAX_LABEL_LENGTH = 300
 _NUMBER = re.compile(r"\**(?P<number>\d{1,9}(?:\.\d{1,9})*+)")
-_LABEL = re.compile(r"\s*+(?:(?:[-*+]|\d+[.)])\s++)?(?P<text>\W{0,3}\*\*[^*]+\*\*:?(?: \(.*\):?)?|.{1,80}:)")
+_LABEL = re.compile(r"\s*+(?P<bullet>(?:[-*+]|\d+[.)])\s++)?(?P<text>\W{0,3}\*\*[^*]+\*\*:?(?: \(.*\):?)?|.{1,80}:)")
 _START_OF_A_BLOCK = re.compile(r"\s*+(?:[-*+>|<_=#]|\d+[.)])")
 
 
@@ -70,18 +71,19 @@ def _items_directly_under(section: Section, document: Document) -> list[Item]:
     boxes = {box.line: box for box in document.boxes_between(section.body_start, section.own_end)}
     items: list[Item] = []
     open_item: Item | None = None
-    label = ""
+    prose_above = ""
     for number in range(section.body_start, section.own_end if boxes else 0):
         box = boxes.get(number)
         if box and items and _is_child(box, items[-1], is_adjacent=open_item is not None):
             open_item = items[-1]
             open_item.children.append(box)
         elif box:
-            open_item = Item(box, number, label)
+            open_item = Item(box, number, _label_of(box, prose_above))
             items.append(open_item)
         elif not open_item or not _continues(open_item, number, document):
             open_item = None
-            label = _label_after(label, number, document)
+            if document.lines[number] and number not in document.blocks.hidden:
+                prose_above = document.lines[number][:_MAX_LABEL_LENGTH]
         if open_item and document.lines[number]:
             open_item.end = number + 1
     return items
@@ -104,12 +106,9 @@ def _continues(item: Item, number: int, document: Document) -> bool:
     return item.end == number and not _START_OF_A_BLOCK.match(line) and not _LABEL.fullmatch(line)
 
 
-def _label_after(label: str, number: int, document: Document) -> str:
-    """Return the label that holds after a line that is in no item. Any other paragraph or a rule ends a label."""
-    line = document.lines[number]
-    if not line or number in document.blocks.hidden:
-        return label
-    found = _LABEL.fullmatch(line)
-    if found:
-        return plain_text(found["text"])
-    return label if line.lstrip().startswith(("- ", "* ")) else ""
+def _label_of(box: Box, line_above: str) -> str:
+    """Return the label that the last line of prose gives a box. A bullet labels only what is indented under it."""
+    found = _LABEL.fullmatch(line_above)
+    if not found or (found["bullet"] and box.indent <= indent_of(line_above)):
+        return ""
+    return plain_text(found["text"])

@@ -12,6 +12,7 @@ _PROMISE = re.compile(r"<promise>([^<]{1,200})</promise>")
 _PROMISE_OF_NO_SUCCESS = re.compile(r"block|fail|stuck|abort|error|continue|help|incomplete|^\W*$", re.IGNORECASE)
 _WORDS_TO_AN_AGENT = re.compile(
     r"<promise>|EXIT_SIGNAL|^\W{0,4}(?:You are|You're|Your (?:task|job|goal|mission|role) is|0a\.) "
+    r"|^#+ Your (?i:task|job|goal|mission|role)\b"
 )
 _TITLE_OF_A_PROMPT = re.compile(r"^\W*prompt|\b(?:prompt|instructions)\W*$", re.IGNORECASE)
 _TITLE_OF_A_PLAN = re.compile(r"\b(?:plan|tasks|to-?do|checklist|roadmap|backlog)\b", re.IGNORECASE)
@@ -43,6 +44,7 @@ def read(document: Document, items: list[Item]) -> Body:
 def _promise_in(text: str) -> str | None:
     """Return the promise that ends the work. A prompt may name others, for being stuck or going on."""
     for promise in _PROMISE.findall(text):
-        if not _PROMISE_OF_NO_SUCCESS.search(promise.split()[0] if promise.split() else ""):
+        first_word, _, _ = fold(promise).partition(" ")
+        if not _PROMISE_OF_NO_SUCCESS.search(first_word):
             return fold(promise)
     return None

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support.plans import names, open_names, passed_over, read, refusal
+
+
+def test_boxes_outside_the_tasks_are_criteria_or_passed_over():
+    plan = read(
+        "# Pond\n### Task 1: Dig\n- [ ] Spade\n### Iteration 2 - Fill\nHose\n"
+        "## Success criteria\n- [ ] Holds water\n## Out of scope\n- [ ] Koi\n### Task 3: Bridge\n"
+    )
+    assert names(plan) == ["Task 1: Dig", "Iteration 2 - Fill"]
+    assert plan.success_criteria == ["Holds water"]
+    assert [text for text, _ in passed_over(plan)] == ["Holds water", "Koi", "Task 3: Bridge"]
+
+
+@pytest.mark.parametrize("heading", ["Non-goals", "Success Criteria"])
+def test_tasks_may_follow_any_part_of_the_introduction(heading):
+    plan = read(f"# Pond\n## {heading}\nNo koi.\n### Task 1: Dig\n### Task 2: Fill\n")
+    assert names(plan) == ["Task 1: Dig", "Task 2: Fill"]
+    assert "No koi." in plan.objective
+
+
+def test_a_phase_without_tasks_is_one_itself():
+    plan = read("# Pond\n## Phase 1: Ground\nBy hand.\n### Task 1.1: Dig\n#### Step 1: Spade\n## Phase 2: Water\n")
+    assert names(plan) == ["Task 1.1: Dig", "Phase 2: Water"]
+    assert "Step 1: Spade" in plan.tasks[0].objective
+    assert "By hand." in plan.tasks[0].objective
+
+
+def test_a_heading_may_say_that_it_is_done_without_changing_its_name():
+    plan = read(
+        "# Pond\n## Step 1 — Dig — ✅ DONE (May)\n## Step 2: Line (complete)\n"
+        "## Step 3: Fill\n**Status**: Complete\n## Step 4: Complete the edge\n**Status**: Not started\n"
+    )
+    assert names(plan)[:2] == ["Step 1 — Dig", "Step 2: Line"]
+    assert open_names(plan) == ["Step 4: Complete the edge"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Decisions\n### 1. Clay\n### 2. Round\n## Changes\n### 1. Dig\n### 2. Fill\n## Verification\n### 1. Look\n",
+        "## 1. Overview\n### 1.1 Why\n## 2. Implementation\n### 2.1 Dig\n### 2.2 Fill\n## 3. Risks\n",
+        "## 1) Dig\n## 2) Fill\n## Testing checklist\n- [ ] Wet\n",
+        "## Parts\n### 1. Liner\n### 2. Pump\n## Order\n### Phase A: Dig\n### Phase B: Fill\n",
+        "## Phase 1: Dig\n### Success Criteria\n#### Manual\n- [ ] Deep\n## Phase 2: Fill\n**Done when:**\n- [ ] Wet\n",
+    ],
+)
+def test_plan_mode_takes_the_headings_that_number_work(text):
+    plan = read(f"# Plan: Pond\n{text}")
+    assert (plan.family, [name.split()[-1] for name in names(plan)]) == ("plan mode", ["Dig", "Fill"])
+
+
+def test_phases_of_boxes_are_a_checklist():
+    assert names(read("# Pond\n## Phase 1\n- [ ] Dig\n- [ ] Line\n## Phase 2\n- [ ] Fill\n")) == ["Dig", "Line", "Fill"]
+
+
+def test_a_task_that_a_stray_fence_hides_is_an_error():
+    text = "# Pond\n### Task 1: Dig\n```text\n```sh\nls\n```\n```\n### Task 2: Line\n```sh\nls\n```\n### Task 3: Fill\n"
+    assert "p.md:8: task 2 is inside a block of code" in refusal(text)
+
+
+def test_a_prompt_keeps_its_steps_and_gives_its_promise():
+    text = (
+        "You are a gardener.\n\n## Step 1: Look\n## Step 2: Dig\n\n"
+        "If stuck, say <promise>BLOCKED</promise>. At the end, say <promise>POND\nDUG</promise>."
+    )
+    (task,) = read(text).tasks
+    assert (task.objective, task.promise, task.id) == (text, "POND DUG", "prompt")
+
+
+def test_prose_is_one_prompt_and_a_plan_without_tasks_says_so():
+    assert (read("Dig a pond").family, read("Dig a pond").warnings) == ("prompt", [])
+    assert "runs as one prompt" in read("# Plan: Pond\n## Steps\n1. Dig\n2. Fill\n").warnings[0]
