@@ -41,6 +41,7 @@ def test_a_heading_may_say_that_it_is_done_without_changing_its_name():
     [
         "## Decisions\n### 1. Clay\n### 2. Round\n## Changes\n### 1. Dig\n### 2. Fill\n## Verification\n### 1. Look\n",
         "## 1. Overview\n### 1.1 Why\n## 2. Implementation\n### 2.1 Dig\n### 2.2 Fill\n## 3. Risks\n",
+        "##\u00a01.\u00a0Dig\n##\u00a02.\u00a0Fill\n",
         "## 1) Dig\n## 2) Fill\n## Testing checklist\n- [ ] Wet\n",
         "## Parts\n### 1. Liner\n### 2. Pump\n## Order\n### Phase A: Dig\n### Phase B: Fill\n",
         "## Phase 1: Dig\n### Success Criteria\n#### Manual\n- [ ] Deep\n## Phase 2: Fill\n**Done when:**\n- [ ] Wet\n",

@@ -98,7 +98,7 @@ def _as_meant(lines: list[str]) -> list[str]:
     """Mend for the parser what writers mean otherwise than CommonMark does, keeping every line in its place.
 
     A tag such as `<details>` doesn't turn off Markdown. A fence of Markdown may hold fences as long as its own.
-    The code in a list item's fence needn't be indented.
+    The code in a list item's fence needn't be indented. A no-break space, as pasting leaves, is a space.
     """
     mended = []
     fences: list[re.Match[str]] = []
@@ -110,7 +110,7 @@ def _as_meant(lines: list[str]) -> list[str]:
         if was_in_code and fences:
             mended.append("")
         else:
-            mended.append(_TAG.sub(r"\1&", line))
+            mended.append(_TAG.sub(r"\1&", line.replace("\N{NO-BREAK SPACE}", " ")))
     return mended
 
 
