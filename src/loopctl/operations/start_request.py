@@ -17,6 +17,7 @@ from loopctl.loops.untrusted_values import is_branch_name, is_plain_name
 from loopctl.repository import Repository, is_inside, real_path
 
 _MAX_NAME_LENGTH = 64
+_FIRST_FAMILIES = ("checklist", "loopctl")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,16 @@ def read_request(repo: Repository, what: str, *, is_idea: bool, name: str, base:
         file_stem, _ = os.path.splitext(os.path.basename(path))
         return Request(Idea(text), commit, name, file_stem, text, real_path(path))
     plan = read_plan(path)
-    return Request(plan, commit, name, loop_title(path, plan), text, real_path(path))
+    return Request(plan, commit, name, _title_of(repo, path, plan), text, real_path(path))
+
+
+def _title_of(repo: Repository, path: str, plan: Plan) -> str:
+    """Scripts rely on `start plan.md` making the loop `plan`, so that name stays for the plans that it was given to."""
+    file_stem, _ = os.path.splitext(os.path.basename(path))
+    has_own_folder = os.sep in path_in_checkout(repo, real_path(path))
+    if file_stem == "plan" and plan.family in _FIRST_FAMILIES and not has_own_folder:
+        return plan.name or file_stem
+    return loop_title(path, plan)
 
 
 def check_name(name: str) -> None:

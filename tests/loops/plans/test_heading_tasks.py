@@ -52,6 +52,12 @@ def test_plan_mode_takes_the_headings_that_number_work(text):
     assert (plan.family, [name.split()[-1] for name in names(plan)]) == ("plan mode", ["Dig", "Fill"])
 
 
+def test_a_schedule_of_the_same_phases_is_passed_over():
+    plan = read("# Pond\n## Phase 1: Dig\n## Phase 2: Line\n## Phase 3: Fill\n## Schedule\n### Sprint 1: Phases 1-2\n")
+    assert names(plan) == ["Phase 1: Dig", "Phase 2: Line", "Phase 3: Fill"]
+    assert passed_over(plan) == [("Sprint 1: Phases 1-2", 'under "Schedule"')]
+
+
 def test_phases_of_boxes_are_a_checklist():
     assert names(read("# Pond\n## Phase 1\n- [ ] Dig\n- [ ] Line\n## Phase 2\n- [ ] Fill\n")) == ["Dig", "Line", "Fill"]
 

@@ -111,3 +111,12 @@ def test_beads_other_records_are_no_tasks_and_the_last_line_of_an_issue_counts()
 )
 def test_a_bad_file_names_its_fault(name, text, words):
     assert words in refusal(text, name)
+
+
+def test_a_finished_dependency_of_low_priority_holds_no_urgent_task_back():
+    tasks = [
+        {"id": 1, "title": "Survey", "priority": "low", "status": "done", "dependencies": []},
+        {"id": 2, "title": "Plant", "priority": "medium", "status": "pending", "dependencies": []},
+        {"id": 3, "title": "Dig", "priority": "high", "status": "pending", "dependencies": [1]},
+    ]
+    assert names(read(json.dumps({"tasks": tasks}), "tasks.json")) == ["Survey", "Dig", "Plant"]

@@ -44,7 +44,7 @@ class PassedOver:
 @dataclass(frozen=True)
 class Plan:
     tasks: list[Task]
-    """The tasks in the order that they run, which does not depend on which are done."""
+    """The tasks in the order that they run, with those that are done among them."""
     name: str | None = None
     objective: str | None = None
     constraints: Prose | None = None

@@ -62,9 +62,16 @@ class _Graph:
     def order(self) -> list[int]:
         """Return the items in order, without those that a cycle holds up. Finished work holds up nothing."""
         unmet = [len(needs) for needs in self._needs]
-        order = self._release([index for index, count in enumerate(unmet) if count == 0], unmet)
-        finished = [index for index, count in enumerate(unmet) if count > 0 and self._items[index].task.is_complete]
-        return order + self._release(finished, unmet)
+        ready = sorted(self._place(index) for index, count in enumerate(unmet) if count == 0)
+        order = []
+        while ready:
+            *_, index = heapq.heappop(ready)
+            order.append(index)
+            for dependant in self._needed_by[index]:
+                unmet[dependant] -= 1
+                if unmet[dependant] == 0:
+                    heapq.heappush(ready, self._place(dependant))
+        return order
 
     def cycle_outside(self, ordered: set[int]) -> str:
         place_in_walk: dict[int, int] = {}
@@ -85,7 +92,7 @@ class _Graph:
             causes = [waits_for[need] for need in self._needs[index] if need in waits_for]
             if item.is_put_off:
                 waits_for[index] = item.task.id
-            elif causes and not item.task.is_complete:
+            elif causes:
                 waits_for[index] = causes[0]
                 reasons[index] = f"waiting for the deferred {causes[0][:40]}"
             if item.why_not_run:
@@ -101,24 +108,12 @@ class _Graph:
         return problems
 
     def _known_needs(self, item: Item) -> list[int]:
+        if item.task.is_complete:
+            return []
         return sorted({self._index_by_id[id] for id in item.depends_on if id in self._index_by_id})
 
-    def _release(self, first: list[int], unmet: list[int]) -> list[int]:
-        """Return these items and all that they free, in order."""
-        ready = sorted(self._place(index) for index in first)
-        for index in first:
-            unmet[index] = 0
-        order = []
-        while ready:
-            *_, index = heapq.heappop(ready)
-            order.append(index)
-            for dependant in self._needed_by[index]:
-                unmet[dependant] -= 1
-                if unmet[dependant] == 0:
-                    heapq.heappush(ready, self._place(dependant))
-        return order
-
     def _place(self, index: int) -> tuple[bool, float, int]:
-        """What doesn't run takes no time, so it is got out of the way first."""
+        """What doesn't run takes no time, so it comes first, and holds no urgent task back by its own low rank."""
         item = self._items[index]
-        return not item.why_not_run, item.rank, index
+        is_met_need = item.task.is_complete and bool(self._needed_by[index])
+        return not (item.why_not_run or is_met_need), item.rank, index

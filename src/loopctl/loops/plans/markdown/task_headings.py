@@ -1,8 +1,9 @@
 """Finding the headings that are a plan's tasks, among those that are merely numbered."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from loopctl.loops.plans.faults import bad_plan
@@ -10,6 +11,7 @@ from loopctl.loops.plans.markdown.blocks import IN_CODE
 from loopctl.loops.plans.markdown.document import Document, Section
 from loopctl.loops.plans.markdown.headings import Numbering, Topic, is_marked_optional
 
+_FIRST_WORD = re.compile(r"[^\W\d_]+")
 _NUMBERED_TASK = re.compile(r"(?P<hashes>#+) (?:Task|Iteration) (?P<number>\d{1,9}):")
 
 
@@ -51,10 +53,23 @@ def numbered_steps(document: Document) -> TaskHeadings | None:
     steps = _outermost(document, lambda section: section.is_phase and not _is_under_commentary(section))
     numbered = _numbered_work(document)
     if len(steps) < 2 <= len(numbered):
-        steps = numbered
+        return _without_left_out(numbered, are_tasks_by_name=False)
     if len(steps) < 2:
         return None
-    return _without_left_out(steps, are_tasks_by_name=False)
+    restating = _other_series(steps)
+    headings = _without_left_out([step for step in steps if step not in restating], are_tasks_by_name=False)
+    return replace(headings, left_out=headings.left_out | restating)
+
+
+def _other_series(steps: list[Section]) -> dict[Section, str]:
+    """Find steps that go over the same work again, as sprints in a schedule of phases do, each with its heading.
+
+    They are numbered with another word than most steps, and stand under a heading of their own.
+    """
+    words = {step: _FIRST_WORD.findall(step.text.lower())[0] for step in steps}
+    [(main_word, _)] = Counter(words.values()).most_common(1)
+    main_parents = {step.parent for step in steps if words[step] == main_word}
+    return {step: step.parent.text for step in steps if step.parent and step.parent not in main_parents}
 
 
 def _numbered_work(document: Document) -> list[Section]:
