@@ -64,16 +64,16 @@ def numbered_steps(document: Document) -> TaskHeadings | None:
 def _other_series(steps: list[Section]) -> dict[Section, str]:
     """Find steps that go over the same work again, as sprints in a schedule of phases do, each with its heading.
 
-    They are numbered with another word than most steps, under a heading of their own that doesn't announce work.
+    They are numbered with another word than most steps, under a heading of their own. Where only that heading
+    announces work, either series could be the plan, so both stay.
     """
     words = {step: _FIRST_WORD.findall(step.text.lower())[0] for step in steps}
     [(main_word, _)] = Counter(words.values()).most_common(1)
     main_parents = {step.parent for step in steps if words[step] == main_word}
-    restating = {}
-    for step in steps:
-        if step.parent and step.parent not in main_parents and step.parent.topic is not Topic.WORK:
-            restating[step] = step.parent.text
-    return restating
+    others = {step: step.parent for step in steps if step.parent and step.parent not in main_parents}
+    if not any(parent and parent.topic is Topic.WORK for parent in main_parents):
+        others = {step: parent for step, parent in others.items() if parent.topic is not Topic.WORK}
+    return {step: parent.text for step, parent in others.items()}
 
 
 def _numbered_work(document: Document) -> list[Section]:
