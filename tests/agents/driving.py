@@ -53,14 +53,17 @@ class Bench:
         hook = (sys.executable, str(box.root / "hook.py"), real.name)
         self.hook_commands = {event: shlex.join((*hook, event)) for event in HOOK_EVENTS}
 
+    def launch_with(self, **changes):
+        return replace(self.launch, **changes)
+
     def turn(self, *replies, prompt="Do the task.", env=None, **changes):
         """Run a headless turn, and leave its progress lines in `self.shown`."""
         if replies:
             self.real.script(replies)
-        launch = replace(self.launch, **changes)
+        launch = self.launch_with(**changes)
         command = self.agent.headless(launch)
         env = {**command.env, **(env or {})}
-        result = self.box.run(*command.argv, cwd=launch.worktree, env=env, input=prompt, expect=None)
+        result = self.box.run(*command.argv, cwd=launch.start_folder, env=env, input=prompt, expect=None)
         reader = self.agent.reader()
         lines = result.stdout.encode(errors="surrogateescape").splitlines(True)
         self.shown = [shown for line in lines for shown in reader.feed(line)]
@@ -69,9 +72,10 @@ class Bench:
     @contextlib.contextmanager
     def terminal(self, prompt, **changes):
         """Give a function that waits for a condition while the agent's own interface runs in a pty."""
-        command = self.agent.interactive(replace(self.launch, **changes), prompt, self.hook_commands)
+        launch = self.launch_with(**changes)
+        command = self.agent.interactive(launch, prompt, self.hook_commands)
         env = {**self.box.env, "TERM": "xterm-256color", **command.env}
-        child = pexpect.spawn(str(self.real.program), list(command.argv[1:]), cwd=self.worktree, env=env)
+        child = pexpect.spawn(str(self.real.program), list(command.argv[1:]), cwd=launch.start_folder, env=env)
         self.screen = ""
 
         def read_screen():

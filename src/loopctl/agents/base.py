@@ -1,5 +1,6 @@
 """Define what the driver and the installer need from any agent: its commands, its events and its hook settings."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -32,6 +33,14 @@ class Launch:
     """US dollars that this turn may spend, for an agent that can stop itself there."""
     arguments: tuple[str, ...] = ()
     """The user's own arguments, which win over loopctl's."""
+    folder: str = ""
+    """Where in the worktree the agent starts; empty for its top. It may edit all of the worktree from there."""
+    verify_commands: tuple[str, ...] = ()
+    """Shell lines that the agent may run, exactly as they are."""
+
+    @property
+    def start_folder(self) -> str:
+        return os.path.join(self.worktree, self.folder) if self.folder else self.worktree
 
 
 @dataclass(frozen=True)
@@ -91,10 +100,14 @@ class Agent(ABC):
     """Others read only UTF-8 without a byte order mark."""
     after_install = ""
     """What is left for the user to do once the hooks are installed."""
+    instruction_file = ""
+    """The file in a checkout that tells it about the project."""
+    settings_in_start_folder: tuple[str, ...] = ()
+    """The project's settings files that it looks for only in the folder where it starts."""
 
     @abstractmethod
     def headless(self, launch: Launch) -> Command:
-        """Return the command for one turn, which runs in the worktree with the prompt on standard input."""
+        """Return the command for one turn, which runs in the start folder with the prompt on standard input."""
 
     @abstractmethod
     def reader(self) -> Reader: ...
@@ -113,6 +126,15 @@ class Agent(ABC):
         The hooks, given by loopctl's event name, must be active there though none is installed.
         """
         return None
+
+    def settings_missed_in(self, checkout: str, folder: str) -> str:
+        """Name a settings file at the checkout's top that it would do without if it started in this folder."""
+        for name in self.settings_in_start_folder:
+            if os.path.exists(os.path.join(checkout, name)) and not os.path.exists(
+                os.path.join(checkout, folder, name)
+            ):
+                return name
+        return ""
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
         """Return the arguments, as typed after `--`, that would allow these tool calls; empty if none would."""

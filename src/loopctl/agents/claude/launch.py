@@ -12,6 +12,7 @@ from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
 from loopctl.agents.claude import settings
 from loopctl.agents.claude.events import ClaudeReader
 from loopctl.agents.claude.hooks import HOOKS
+from loopctl.agents.claude.verify_permission import allowing_hooks, exact_rules
 from loopctl.agents.json_fields import items, table
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, values_of, without
 from loopctl.agents.shared.permissions import ToolCall, allowed_commands, commands_to_allow, nearest_folder, parse_call
@@ -49,9 +50,11 @@ class Claude(Agent):
         }
     )
     hook_file_takes_any_encoding = True
+    instruction_file = "CLAUDE.md"
+    settings_in_start_folder = (".claude/settings.json",)
 
     def headless(self, launch: Launch) -> Command:
-        argv = [self.program, "--add-dir", launch.outbox, *_default_options(launch)]
+        argv = [self.program, "--add-dir", *_other_folders(launch), *_default_options(launch)]
         if launch.max_cost is not None:
             # The extra millionth keeps rounding from making the budget smaller, or zero.
             argv += ["--max-budget-usd", f"{launch.max_cost + 1e-6:.6f}"]
@@ -85,7 +88,7 @@ class Claude(Agent):
         if first_message is None:
             return None
         settings_path = self._write_settings(launch, users_settings, hook_commands)
-        argv = [self.program, *_allow_editing(launch.outbox), *_default_options(launch), *arguments]
+        argv = [self.program, *_allow_editing(_other_folders(launch)), *_default_options(launch), *arguments]
         argv += ["--settings", settings_path, "--", first_message]
         return Command(tuple(argv), _unless_set(_INTERACTIVE_ENV))
 
@@ -122,7 +125,7 @@ class Claude(Agent):
     ) -> str:
         """Write the user's --settings and our hooks into one file, because only the last --settings counts."""
         hooks = dict(table(users_settings, "hooks"))
-        for event, ours in self.hook_entries(hook_commands).items():
+        for event, ours in self._hooks_of_launch(launch, hook_commands).items():
             hooks[event] = [*items(hooks, event), *ours]
         path = os.path.join(launch.scratch, "claude-settings.json")
         write_atomic(path, json.dumps({**users_settings, "hooks": hooks}).encode(), durable=False, mode=0o600)
@@ -132,33 +135,47 @@ class Claude(Agent):
         """Return the arguments that load our hooks as a plugin, less installed ones, which would run twice."""
         may_ignore_installed = has_flag(launch.arguments, "--setting-sources")
         if not may_ignore_installed:
-            hook_commands = settings.not_installed(launch.worktree, hook_commands)
-        if not hook_commands:
+            hook_commands = settings.not_installed(launch.start_folder, hook_commands)
+        hooks = self._hooks_of_launch(launch, hook_commands)
+        if not hooks:
             return []
         folder = os.path.join(launch.scratch, "claude-plugin")
-        manifest = {"name": "loopctl", "hooks": self.hook_entries(hook_commands)}
+        manifest = {"name": "loopctl", "hooks": hooks}
         path = os.path.join(folder, ".claude-plugin", "plugin.json")
         write_atomic(path, json.dumps(manifest).encode(), durable=False)
         return ["--plugin-dir", folder]
+
+    def _hooks_of_launch(self, launch: Launch, hook_commands: Mapping[str, str]) -> dict[str, list[dict[str, object]]]:
+        entries = self.hook_entries(hook_commands)
+        for entry in allowing_hooks(launch.verify_commands):
+            entries.setdefault(self.hook_events["command"], []).append(entry)
+        return entries
 
 
 def _hooks_are_off(launch: Launch, users_settings: dict[str, object]) -> bool:
     if users_settings.get("disableAllHooks") or has_flag(launch.arguments, *_HOOKS_OFF_FLAGS):
         return True
-    return bool(settings.why_hooks_are_off(launch.worktree))
+    return bool(settings.why_hooks_are_off(launch.start_folder))
 
 
 def _default_options(launch: Launch) -> list[str]:
     """Return options to go before the user's. Of a repeated option Claude Code takes the last, or joins the lists."""
     options = ["--allowedTools", *map(_command_rule, allowed_commands(launch.may_push))]
+    options += exact_rules(launch.verify_commands)
     if launch.conversation:
         options += ["--resume", conversation_id(launch.conversation)]
     return [*options, "--permission-mode", "acceptEdits"]
 
 
-def _allow_editing(folder: str) -> list[str]:
-    """Open a folder by rules, since with --add-dir the interface would begin with a question about trusting it."""
-    return ["--allowedTools", f"Edit(/{folder}/**)", f"Edit(/{os.path.realpath(folder)}/**)"]
+def _other_folders(launch: Launch) -> list[str]:
+    """List what it must be able to edit besides the folder that it starts in."""
+    return [launch.outbox, launch.worktree] if launch.folder else [launch.outbox]
+
+
+def _allow_editing(folders: list[str]) -> list[str]:
+    """Open folders by rules, since with --add-dir the interface would begin with a question about trusting them."""
+    spellings = dict.fromkeys([*folders, *map(os.path.realpath, folders)])
+    return ["--allowedTools", *(f"Edit(/{settings.literal_in_rule(folder)}/**)" for folder in spellings)]
 
 
 def _rules_allowing(call: ToolCall) -> list[str]:
@@ -175,7 +192,7 @@ def _users_settings(launch: Launch) -> dict[str, object]:
     given = values_of(launch.arguments, "--settings")
     if not given:
         return {}
-    return settings.read_settings_flag(given[-1], launch.worktree)
+    return settings.read_settings_flag(given[-1], launch.start_folder)
 
 
 def _unless_set(variables: Mapping[str, str]) -> dict[str, str]:

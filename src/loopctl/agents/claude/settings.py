@@ -49,7 +49,7 @@ def not_installed(checkout: str, hook_commands: Mapping[str, str]) -> dict[str, 
     return missing
 
 
-def read_settings_flag(given: str, worktree: str) -> dict[str, object]:
+def read_settings_flag(given: str, start_folder: str) -> dict[str, object]:
     """Read the value of the user's --settings, which is a JSON object or the path of one.
 
     What it returns can be written to a file in another folder, and still guard the same paths.
@@ -59,7 +59,7 @@ def read_settings_flag(given: str, worktree: str) -> dict[str, object]:
     if given.lstrip().startswith("{"):
         settings = parse(given)
     else:
-        path = os.path.join(worktree, given)
+        path = os.path.join(start_folder, given)
         try:
             settings = parse(read_text(path).text)
         except FileNotFoundError:
@@ -69,6 +69,10 @@ def read_settings_flag(given: str, worktree: str) -> dict[str, object]:
     if path:
         _anchor_rules(table(settings, "permissions"), os.path.dirname(os.path.realpath(path)))
     return settings
+
+
+def literal_in_rule(folder: str) -> str:
+    return _SPECIAL_IN_A_PATTERN.sub(r"\\\g<0>", folder.rstrip("/"))
 
 
 def _anchor_rules(permissions: dict[str, object], folder: str) -> None:
@@ -82,8 +86,7 @@ def _anchored(rule: object, folder: str) -> object:
     match = _RULE_FROM_OWN_FOLDER.fullmatch(rule) if isinstance(rule, str) else None
     if not match:
         return rule
-    literal_folder = _SPECIAL_IN_A_PATTERN.sub(r"\\\g<0>", folder.rstrip("/"))
-    return f"{match['tool']}(/{literal_folder}{match['path']})"
+    return f"{match['tool']}(/{literal_in_rule(folder)}{match['path']})"
 
 
 def _file_that_disables_hooks(checkout: str) -> str | None:

@@ -40,6 +40,7 @@ class Codex(Agent):
     # A project's own hooks fire only in worktrees that have a `.codex` folder.
     hooks_are_shared = True
     after_install = f"Codex skips hooks that you haven't approved. {hook_trust.HOW_TO_APPROVE}"
+    instruction_file = "AGENTS.md"
 
     def headless(self, launch: Launch) -> Command:
         argv = [self.program, "exec"]
@@ -111,7 +112,7 @@ class Codex(Agent):
         options = []
         for event, groups in self.hook_entries(hook_commands).items():
             options += config_option(f"hooks.{event}", [*items(users_hooks, event), *groups])
-        listed = hook_trust.list_hooks(self.program, launch.worktree, _users_settings(launch) + options)
+        listed = hook_trust.list_hooks(self.program, launch.start_folder, _users_settings(launch) + options)
         ours = hook_trust.hooks_that_run(hook_commands.values(), listed or [])
         state = hook_trust.state_for_one_launch(ours)
         if state is None:
@@ -127,7 +128,9 @@ def _options(launch: Launch) -> list[str]:
     options = [*sandbox_options(launch), *launch.arguments]
     if not has_flag(launch.arguments, "--cd", "-C"):
         # A resumed conversation would otherwise run where it began.
-        options += ["--cd", launch.worktree]
+        options += ["--cd", launch.start_folder]
+    if launch.folder:
+        options += ["--add-dir", launch.worktree]
     return [*options, "--add-dir", launch.outbox]
 
 

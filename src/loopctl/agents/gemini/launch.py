@@ -43,16 +43,20 @@ class Gemini(Agent):
     hooks_are_shared = True
     hook_file_allows_comments = True
     after_install = "Gemini CLI runs hooks only in folders that you have told it to trust."
+    instruction_file = "GEMINI.md"
+    settings_in_start_folder = (".gemini/settings.json", ".geminiignore")
 
     def headless(self, launch: Launch) -> Command:
         arguments = without(launch.arguments, "--output-format", "-o")
         argv = [self.program, *arguments, "--output-format", "stream-json", "--include-directories", launch.outbox]
+        if launch.folder:
+            argv += ["--include-directories", _avoid_commas(launch.worktree, launch.start_folder)]
         if not has_flag(arguments, "--approval-mode", "--yolo", "-y"):
             argv += ["--approval-mode", "auto_edit"]
         if launch.conversation and not has_flag(arguments, "--resume", "-r"):
             argv += ["--resume", conversation_id(launch.conversation)]
         for path in (*displaced_policies(launch), write_policy(launch)):
-            argv += ["--policy", _avoid_commas(path, launch.worktree)]
+            argv += ["--policy", _avoid_commas(path, launch.start_folder)]
         return Command(tuple(argv))
 
     def reader(self) -> Reader:
@@ -61,11 +65,11 @@ class Gemini(Agent):
     @contextmanager
     def hooks_for_turn(self, launch: Launch, hook_commands: Mapping[str, str]) -> Iterator[list[str] | None]:
         missing = self.hook_entries(not_installed_in(settings.user_file(), hook_commands))
-        if settings.what_disables_hooks(launch.worktree, hook_commands.values()):
+        if settings.what_disables_hooks(launch.start_folder, hook_commands.values()):
             yield None
         elif not missing:
             yield []
-        elif settings.restricts_extensions(launch.worktree):
+        elif settings.restricts_extensions(launch.start_folder):
             yield None
         else:
             with linked_extension(launch.scratch, missing) as name:
@@ -96,10 +100,10 @@ class Gemini(Agent):
         return settings.why_hooks_are_off(checkout, hook_commands.values())
 
 
-def _avoid_commas(path: str, worktree: str) -> str:
-    """Leave out the part in common with the worktree's path if a comma, which may be there, would split the path."""
+def _avoid_commas(path: str, start_folder: str) -> str:
+    """Leave out the part in common with the start folder if a comma, which may be there, would split the path."""
     if "," in path:
-        return os.path.relpath(path, worktree)
+        return os.path.relpath(path, start_folder)
     return path
 
 
