@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.support.loops import add_phases, add_session, phases_worktree
 from tests.support.sandbox import read_tree, write_files
@@ -242,9 +242,22 @@ def start(*what, cleans_first):
     return scenario
 
 
+def start_with_changes(box, log):
+    box.commit({".gitignore": ".claude/\nnotes/\n"})
+    write_files(box.repo, {"notes/design.md": "ignored"})
+    scenario = start("Add dark mode as in notes/design.md", "--with-changes", cleans_first=False)(box, log)
+
+    def all_came_along(seen):
+        scenario.after_rerun(seen)
+        assert read_tree(box.repo / ".claude/worktrees/loop-new") == read_tree(box.repo, skip=(".git", ".claude"))
+
+    return replace(scenario, after_rerun=all_came_along)
+
+
 SCENARIOS = {
     "start tasks": start("Add dark mode", cleans_first=False),
     "start phases, then clean": start("--phases", "Add dark mode", cleans_first=True),
+    "start with changes": start_with_changes,
     "checkpoint": checkpoint,
     "recover deleted": recovery(lambda box, worktree: shutil.rmtree(worktree)),
     "recover destroyed": recovery(destroy),

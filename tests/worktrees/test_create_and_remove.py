@@ -8,6 +8,7 @@ from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.worktrees.create import create_worktree
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, is_known, verify_worktree
+from loopctl.worktrees.furnish.survey import Furnishings
 from loopctl.worktrees.remove import retire_worktree
 from tests.support.sandbox import write_files
 from tests.support.uncommitted_work import checkpoint, delete, make_work, recover, repo_of, state_of
@@ -18,7 +19,7 @@ def test_create(box):
     write_files(box.repo, {".worktreeinclude": "settings\n", ".claude/settings": "x"})
     assert not is_known(repo, str(path))
     for _ in range(2):
-        create_worktree(repo, Config(), str(path), "loop/new", "main")
+        create_worktree(repo, Config(), str(path), "loop/new", "main", Furnishings())
     verify_worktree(repo, str(path), "loop/new")
     assert box.git("status", "--short", "--ignored", cwd=path) == "!! .claude/"
     assert is_known(repo, str(path))
@@ -36,7 +37,7 @@ def test_create(box):
 )
 def test_create_refuses(box, name, branch, base, problem):
     with pytest.raises(LoopctlError, match=problem):
-        create_worktree(repo_of(box), Config(), str(box.repo / name), branch, base)
+        create_worktree(repo_of(box), Config(), str(box.repo / name), branch, base, Furnishings())
     assert box.git("branch", "--format=%(refname:short)") == "main"
 
 

@@ -4,9 +4,19 @@ import os
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.ending import Stopped
-from loopctl.driver.events import CommandFailed, RepairProgressed, SetupBegan, StateRestored, WorktreeRepaired
+from loopctl.driver.events import (
+    CommandFailed,
+    RepairProgressed,
+    SetupBegan,
+    SetupLeftFiles,
+    StateRestored,
+    WorktreeRepaired,
+)
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
+from loopctl.driver.verify_check import check_verify_commands
+from loopctl.git.plumbing import split_fields
+from loopctl.git.program import GitError, run_git
 from loopctl.loops.discovery import Loss
 from loopctl.loops.locked_editing import LostStateError, recorded_class, reread
 from loopctl.loops.model import Loop, Stop
@@ -14,8 +24,12 @@ from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
 from loopctl.worktrees.excused_files import excuse, note_put_back, were_put_back_last
+from loopctl.worktrees.furnish.lend import put_back_guards, put_back_loans
 from loopctl.worktrees.repair.repair import repair
 from loopctl.worktrees.same_worktree import ensure_identity, is_same_worktree
+
+MAIN_CHECKOUT = "LOOPCTL_MAIN_CHECKOUT"
+"""The variable that tells the setup command where to copy or link things from."""
 
 _SETUP_LINES_SHOWN = 20
 _FILES_WERE_PUT_BACK = (
@@ -52,13 +66,27 @@ def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
 def set_up_worktree(run: Run) -> None:
     """Run the setup command if the worktree is new, or anyone has recreated it since the last time."""
     identity = ensure_identity(run.worktree)
+    store = WorktreeStore(run.repo, run.worktree)
+    ensure_folder(run)
     if identity == run.record.local.set_up_for:
+        put_back_guards(store)
         return
+    put_back_loans(store)
     # A worktree that loopctl meets for the first time is the user's, and is set up already.
     if run.record.local.set_up_for and was_recreated(run):
         _run_setup_command(run)
     with run.edit_record() as record:
         record.finish_set_up(identity)
+
+
+def ensure_folder(run: Run) -> str:
+    """Return the path of the loop's folder. git keeps no empty one, so it may have to be made."""
+    if not run.folder:
+        return run.worktree
+    path = os.path.join(run.worktree, run.folder)
+    if os.path.isdir(run.worktree):
+        os.makedirs(path, exist_ok=True)
+    return path
 
 
 def was_recreated(run: Run) -> bool:
@@ -94,10 +122,26 @@ def _ensure_state(run: Run, *, worktree_was_damaged: bool, plugin_drove: bool) -
 
 
 def _run_setup_command(run: Run) -> None:
+    """The loop's own command runs in its folder, and the setting, which serves all loops, at the top."""
     command = run.record.grants.setup or run.config.setup
     if not command:
         return
+    folder = ensure_folder(run) if run.record.grants.setup else run.worktree
+    environment = {**run.environment(), MAIN_CHECKOUT: run.repo.root}
+    before = _uncommitted(run.worktree)
     run.emit(SetupBegan(command))
-    if failure := run_user_command(command, run.worktree, run.environment(), run.config.command_seconds):
+    if failure := run_user_command(command, folder, environment, run.config.command_seconds):
         run.emit(CommandFailed(failure.last_lines(_SETUP_LINES_SHOWN)))
         raise Stopped(Stop.ERROR, f"the setup command failed with {failure.how}")
+    if left := _uncommitted(run.worktree) - before:
+        run.emit(SetupLeftFiles(tuple(sorted(left))))
+    check_verify_commands(run)
+
+
+def _uncommitted(worktree: str) -> set[str]:
+    """An untracked folder is one entry."""
+    try:
+        listing = run_git(worktree, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    except GitError:
+        return set()
+    return {entry[len("?? ") :] for entry in split_fields(listing)}

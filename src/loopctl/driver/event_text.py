@@ -4,6 +4,7 @@ import time
 from typing import assert_never
 
 from loopctl.driver import events
+from loopctl.driver.lending_text import not_lent_lines, some_of
 from loopctl.driver.plan_change_text import plan_change_line
 from loopctl.system.printable import argument
 
@@ -30,6 +31,16 @@ def lines_for(event: events.Event) -> list[str]:
             return ["Approved"]
         case events.SetupBegan(command):
             return [f"Setting up: {command}"]
+        case events.SetupLeftFiles(paths):
+            return [f"Warning: setup left what git doesn't ignore, and the agent may commit it: {some_of(paths)}"]
+        case events.FilesLent(paths):
+            return [f"Lent: {some_of(paths)}"]
+        case events.FilesNotLent(refused):
+            return not_lent_lines(refused)
+        case events.AgentStartsAtTop(agent_title, settings_file, folder):
+            return [f"{agent_title} starts at the top, where it finds {settings_file}, and is told to work in {folder}"]
+        case events.VerifyCannotRunYet(command, obstacle):
+            return [f"Warning: `{command}` can't be run yet: {obstacle}. Unless the agent mends that, the loop stops"]
         case events.VerifyBegan(command):
             return [f"Verifying: {command}"]
         case events.CommandFailed(last_lines):

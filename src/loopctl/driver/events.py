@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from loopctl.driver.ending import Ending
 from loopctl.loops.planned_tasks import PlanChange
+from loopctl.worktrees.furnish.selection import Refusal
 from loopctl.worktrees.repair.receipt import Receipt
 
 
@@ -45,6 +46,29 @@ class GateApproved(NamedTuple):
 
 class SetupBegan(NamedTuple):
     command: str
+
+
+class SetupLeftFiles(NamedTuple):
+    paths: tuple[str, ...]
+
+
+class FilesLent(NamedTuple):
+    paths: tuple[str, ...]
+
+
+class FilesNotLent(NamedTuple):
+    refused: tuple[tuple[str, Refusal], ...]
+
+
+class AgentStartsAtTop(NamedTuple):
+    agent_title: str
+    settings_file: str
+    folder: str
+
+
+class VerifyCannotRunYet(NamedTuple):
+    command: str
+    obstacle: str
 
 
 class VerifyBegan(NamedTuple):
@@ -143,6 +167,11 @@ Event = (
     | StepNotCompleted
     | GateApproved
     | SetupBegan
+    | SetupLeftFiles
+    | FilesLent
+    | FilesNotLent
+    | AgentStartsAtTop
+    | VerifyCannotRunYet
     | VerifyBegan
     | CommandFailed
     | NotifyFailed

@@ -2,6 +2,7 @@
 
 from loopctl.agents.base import Agent, Launch
 from loopctl.driver import budget
+from loopctl.driver.events import AgentStartsAtTop
 from loopctl.driver.run import Run
 from loopctl.loops.record.store import loop_folder
 
@@ -11,6 +12,7 @@ def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
     git_dirs = [run.repo.common_dir]
     if admin_folder := run.repo.linked_worktrees().get(run.worktree):
         git_dirs.append(admin_folder)
+    grants = record.grants
     return Launch(
         worktree=run.worktree,
         outbox=record.local.outbox,
@@ -19,5 +21,17 @@ def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
         conversation=record.local.conversation,
         may_push=record.allows_push(run.active_loop()),
         max_cost=budget.left(record, "cost"),
-        arguments=(*run.config.agent_arguments(agent.name), *record.grants.agent_arguments, *extra_arguments),
+        arguments=(*run.config.agent_arguments(agent.name), *grants.agent_arguments, *extra_arguments),
+        folder=_start_folder(run, agent),
+        verify_commands=grants.all_verify_commands,
     )
+
+
+def _start_folder(run: Run, agent: Agent) -> str:
+    """Return the loop's folder, unless something is found only from the top. The prompt names the folder anyway."""
+    if not run.folder or run.record.plugin_drives:
+        return ""
+    if settings := agent.settings_missed_in(run.worktree, run.folder):
+        run.emit_once(AgentStartsAtTop(agent.title, settings, run.folder))
+        return ""
+    return run.folder

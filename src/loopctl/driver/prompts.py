@@ -8,6 +8,7 @@ from loopctl.checkpoints.history import read_checkpoints
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.outbox import given_path
 from loopctl.driver.plan_for_agent import where_to_read_plan
+from loopctl.driver.surroundings import surroundings
 from loopctl.git.program import try_git
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.transitions import Record
@@ -60,7 +61,8 @@ def _step_prompt(loop: Loop, step: Step, record: Record) -> str:
     }
     parts = {
         "brief": _fill(step.template, {**values, **step.fields}),
-        "sections": _sections(step.references, record.local.outbox) + _sections(history),
+        "sections": _sections(step.references, record.local.outbox)
+        + _sections(surroundings(loop, step, record) | history),
         "ending": _fill(_template("promise" if step.promise else "endless"), values),
     }
     return _fill(_template("frame"), values | parts)

@@ -12,6 +12,7 @@ from loopctl.driver.events import CheckpointFailed, Event, LeftOutOfCheckpoints
 from loopctl.driver.git_ceiling import ceiling_variable
 from loopctl.driver.log import Log
 from loopctl.errors import BusyError, LoopctlError
+from loopctl.git.relative_paths import is_free_for_folder
 from loopctl.loops.locked_editing import editing, editing_record, reread
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.holder import OurProcess
@@ -43,6 +44,12 @@ class Run:
     @property
     def worktree(self) -> str:
         return self.repo.absolute(self.record.seen.worktree)
+
+    @property
+    def folder(self) -> str:
+        """Where in the worktree the agent and the user's commands run; empty for its top."""
+        folder = self.record.grants.folder
+        return folder if folder and is_free_for_folder(self.worktree, folder) else ""
 
     def emit(self, event: Event) -> None:
         self.log.show(event)

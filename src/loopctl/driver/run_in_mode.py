@@ -10,6 +10,7 @@ from loopctl.driver import approval_gates
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.events import FellBackToHeadless
 from loopctl.driver.lease import Lease
+from loopctl.driver.lending import lend_what_commands_cite
 from loopctl.driver.modes.headless import drive_headless, take_turn
 from loopctl.driver.modes.here import hand_to_conversation
 from loopctl.driver.modes.interactive import drive_interactively
@@ -19,6 +20,7 @@ from loopctl.driver.prepare_turn import prepare_turn
 from loopctl.driver.release import end_started_processes, release
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands
+from loopctl.driver.verify_check import check_verify_commands
 from loopctl.errors import LoopctlError
 from loopctl.loops.model import Stop
 from loopctl.loops.record.store import load_record
@@ -72,6 +74,9 @@ def _drive(
     hook_commands: HookCommands,
 ) -> Outcome:
     """Returns only where no agent is launched. A mode that launches one ends by raising Stopped."""
+    if not options.starting and not options.unattended:
+        lend_what_commands_cite(run)
+        check_verify_commands(run)
     if options.approve and run.active_loop().step().gate:
         approval_gates.approve(run)
     if conversation:

@@ -18,6 +18,7 @@ class CommandFailure:
     how: str
     """Its exit code or its time-out, in words."""
     end_of_output: str
+    exit_code: int
 
     def last_lines(self, count: int) -> tuple[str, ...]:
         if not self.end_of_output:
@@ -51,4 +52,4 @@ def run_user_command(
     if not ended.code and not ended.aborted:
         return None
     output = b"".join(lines).decode(errors="replace") + ended.stderr
-    return CommandFailure(ended.aborted or f"exit code {ended.code}", output[-_OUTPUT_CHARACTERS:].rstrip())
+    return CommandFailure(ended.aborted or f"exit code {ended.code}", output[-_OUTPUT_CHARACTERS:].rstrip(), ended.code)

@@ -3,6 +3,7 @@
 import os
 
 from loopctl.git.plumbing import Git
+from loopctl.system.atomic_files import write_atomic
 
 PATTERNS = "info/sparse-checkout"
 
@@ -32,6 +33,15 @@ def set_sparse_mode(git: Git, mode: str) -> None:
     if git.ask("config", "--type=bool", "extensions.worktreeConfig") == "true":
         _set_for_worktree(git, "core.sparseCheckout", mode != "")
         _set_for_worktree(git, "core.sparseCheckoutCone", mode == "cone")
+
+
+def copy_sparse_mode(source: Git, target: Git) -> None:
+    """Make a worktree that has no files yet as sparse as another."""
+    mode = sparse_mode(source)
+    if mode:
+        with open(os.path.join(source.git_dir, PATTERNS), "rb") as patterns:
+            write_atomic(os.path.join(target.git_dir, PATTERNS), patterns.read(), durable=False)
+    set_sparse_mode(target, mode)
 
 
 def _set_for_worktree(git: Git, key: str, value: bool) -> None:

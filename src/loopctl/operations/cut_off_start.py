@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver.liveness import Drivers
-from loopctl.git.program import run_git, try_git
+from loopctl.git.program import GitError, run_git, try_git
 from loopctl.loops.default_places import list_folder
 from loopctl.loops.model import Loop
 from loopctl.loops.record.store import logs_folder, loop_folder
@@ -18,6 +18,8 @@ from loopctl.system.locks import Lock
 from loopctl.system.process_identity import identify, is_alive
 from loopctl.system.versioned_json import DamagedRecordError, read_record, write_record
 from loopctl.worktrees.diagnose.branches import holder_of
+from loopctl.worktrees.furnish.unused import holds_only_copies
+from loopctl.worktrees.furnish.users_checkout import checkout_git
 from loopctl.worktrees.remove import retire_worktree
 from loopctl.worktrees.repair.staging_folder import StagingFolder
 
@@ -37,6 +39,8 @@ class Start:
     worktree: str
     state_file: str
     documents: tuple[str, ...]
+    checkout: str
+    """The checkout that the user stood in, whose files the worktree may have been given."""
 
     @property
     def is_under_way(self) -> bool:
@@ -60,6 +64,7 @@ def note_start(repo: Repository, loop: Loop, base: str) -> None:
         "worktree": repo.relative(loop.worktree),
         "state_file": repo.relative(loop.path),
         "documents": documents,
+        "checkout": repo.relative(repo.checkout or repo.root),
     }
     write_record(_note_file(repo, loop.key), note)
 
@@ -108,6 +113,7 @@ def _read_note(repo: Repository, key: str) -> Start:
         worktree=repo.absolute(note["worktree"]),
         state_file=repo.absolute(note["state_file"]),
         documents=tuple(repo.absolute(path) for path in note["documents"]),
+        checkout=repo.absolute(note.get("checkout", os.curdir)),
     )
 
 
@@ -118,17 +124,16 @@ def _remove_unused_worktree(repo: Repository, config: Config, start: Start) -> N
     admin = repo.linked_worktrees().get(store.path)
     if admin is None or os.path.exists(os.path.join(admin, "locked")) or Drivers(repo).in_checkout(store.path):
         return
-    if not os.path.lexists(store.path) or _is_as_checked_out(start):
+    if not os.path.lexists(store.path) or _is_as_it_was_made(repo, start):
         retire_worktree(repo, config, store.path)
 
 
-def _is_as_checked_out(start: Start) -> bool:
-    """Ignored files count as work, since only `clean` names those and asks before it deletes them."""
-    if not os.path.isfile(os.path.join(start.worktree, ".git")):
+def _is_as_it_was_made(repo: Repository, start: Start) -> bool:
+    git = checkout_git(repo, start.worktree)
+    try:
+        return git is not None and holds_only_copies(repo, git, start.base, start.checkout)
+    except GitError:
         return False
-    everything = ("--ignored", "--untracked-files=normal", "--ignore-submodules=none")
-    changes = try_git(start.worktree, "status", "--porcelain", *everything)
-    return changes == "" and try_git(start.worktree, "rev-parse", "HEAD") == start.base
 
 
 def _delete_unused_branch(repo: Repository, start: Start) -> None:

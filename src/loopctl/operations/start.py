@@ -18,6 +18,7 @@ from loopctl.loops.model import Loop
 from loopctl.loops.plans.model import Plan, Task
 from loopctl.loops.untrusted_values import slug
 from loopctl.operations.cut_off_start import forget_start, note_start, start_lock, undo_start, unfinished_starts
+from loopctl.operations.new_worktree import Outlook, Work, look_ahead
 from loopctl.operations.start_request import Idea, Request, grants_of
 from loopctl.repository import Repository, ignores_case
 from loopctl.spelling import spelled_as_in
@@ -32,6 +33,7 @@ class NewLoop:
     tasks: list[Task]
     verify: str
     setup: str
+    outlook: Outlook
 
 
 def check_agent(config: Config, options: Options, *, dry_run: bool) -> None:
@@ -41,7 +43,24 @@ def check_agent(config: Config, options: Options, *, dry_run: bool) -> None:
         require_program(agent)
 
 
-def draft_loop(repo: Repository, request: Request, options: Options) -> NewLoop:
+def outlook_for(
+    repo: Repository, config: Config, request: Request, options: Options, *, with_changes: bool, dry_run: bool
+) -> Outlook:
+    """Find what the worktree will have and lack. A refusal comes before anything is made."""
+    grants = grants_of(repo, request, options)
+    work = Work(
+        text=request.text,
+        plan_path=request.file,
+        companions=request.work.companions if isinstance(request.work, Plan) else (),
+        verify=grants.all_verify_commands,
+        setup=grants.setup,
+        base=request.base,
+        with_changes=with_changes,
+    )
+    return look_ahead(repo, config, work, choose_agent(config, options), dry_run=dry_run)
+
+
+def draft_loop(repo: Repository, request: Request, options: Options, outlook: Outlook) -> NewLoop:
     """Make the loop in memory only."""
     name = _choose_name(repo, request)
     match request.work:
@@ -49,20 +68,20 @@ def draft_loop(repo: Repository, request: Request, options: Options) -> NewLoop:
             loop = new_loop_from_plan(repo, name, plan)
         case Idea(text):
             loop = new_loop_from_idea(repo, name, text)
-    return NewLoop(loop, request.base, request.tasks, verify=options.verify or "", setup=options.setup or "")
+    return NewLoop(loop, request.base, request.tasks, options.verify or "", options.setup or "", outlook)
 
 
-def create_loop(repo: Repository, config: Config, request: Request, options: Options) -> NewLoop:
+def create_loop(repo: Repository, config: Config, request: Request, options: Options, outlook: Outlook) -> NewLoop:
     with start_lock(repo):
         for cut_off in unfinished_starts(repo):
             # One that can't be undone keeps only its own name taken, and `clean` says why.
             with suppress(LoopctlError, OSError):
                 undo_start(repo, config, cut_off)
-        new = draft_loop(repo, request, options)
+        new = draft_loop(repo, request, options, outlook)
         exclude(repo, [f"/{folder}/" for folder in (WORKTREES, *excluded_folders())])
         note_start(repo, new.loop, new.base)
-        create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base)
-        store_new_loop(repo, new.loop, grants_of(repo, request, options))
+        create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base, outlook.furnishings)
+        store_new_loop(repo, new.loop, grants_of(repo, request, options)._replace(folder=outlook.folder))
         forget_start(repo, new.loop.key)
     return new
 

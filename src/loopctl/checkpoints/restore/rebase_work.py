@@ -38,6 +38,15 @@ def carry(git: Git, checkpoint: Checkpoint, extras: Extras, tip: str, *, leftove
     return _Carrier(git, checkpoint, extras, tip or checkpoint.base, leftover).carry()
 
 
+def carry_to_any_commit(git: Git, checkpoint: Checkpoint, extras: Extras, commit: str) -> Carried:
+    """Carry the work onto a commit that need not follow the checkpoint's, as `git stash apply` would."""
+    carrier = _Carrier(git, checkpoint, extras, commit, leftover=False)
+    carried = carrier.carry()
+    if carried.refusal:
+        return Carried(refusal=f"it conflicts in {_first_names(carrier.result.superseded)}")
+    return carried
+
+
 def verbatim_entry(extras: Extras, path: str, *, staged: str, saved: str) -> str:
     """Return the entry with a file's very bytes, or "" unless the save read that file and no filter applies to it."""
     if path in extras.exact:

@@ -23,10 +23,16 @@ from loopctl.git.plumbing import Git, quote_path
 
 
 @contextmanager
-def preview(store: WorktreeStore, config: Config, *, by_content: bool = False) -> Iterator[Snapshot]:
-    """Take a snapshot whose new objects go to a temporary folder, which only the snapshot's `git` can see."""
+def preview(
+    store: WorktreeStore, config: Config, *, by_content: bool = False, keep_objects: bool = False
+) -> Iterator[Snapshot]:
+    """Take a snapshot whose new objects go to a temporary folder, which only the snapshot's `git` can see.
+
+    With `keep_objects` they go into the repository, where no ref holds them.
+    """
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
-        index = PrivateIndex(_git_that_writes_into(folder, store), folder)
+        git = store.worktree_git() if keep_objects else _git_that_writes_into(folder, store)
+        index = PrivateIndex(git, folder)
         start_status = index.start_status_by_content if by_content else index.start_status
         status = start_status(enter_submodules=False).result()
         name_unwritable_entries(index.git, status)

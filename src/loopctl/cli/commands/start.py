@@ -7,11 +7,12 @@ import typer
 from loopctl.cli import output
 from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
+from loopctl.cli.render.new_worktree import what_it_lacks
 from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started_lines
 from loopctl.cli.run_loop import run_loop
 from loopctl.driver.options import Options
 from loopctl.loops.discovery import find_loop
-from loopctl.operations.start import check_agent, create_loop, draft_loop
+from loopctl.operations.start import check_agent, create_loop, draft_loop, outlook_for
 from loopctl.operations.start_request import read_request, with_plan_commands
 
 EXAMPLES = (
@@ -29,6 +30,7 @@ def command(
     phases: Annotated[bool, typer.Option("--phases", help="Take an idea from challenge and spec to review.")] = False,
     name: Annotated[str, typer.Option(show_default=False, help="The loop's ID; its branch is loop/NAME.")] = "",
     base: Annotated[str, typer.Option(metavar="REV", show_default=False, help="Branch from here, not HEAD.")] = "",
+    with_changes: Annotated[bool, typer.Option("--with-changes", help="Bring your uncommitted work along.")] = False,
     agent: flags.Agent = "",
     agent_command: flags.AgentCommand = "",
     headless: flags.Headless = False,
@@ -61,21 +63,24 @@ def command(
     request = read_request(repo, what, is_idea=phases, name=name, base=base)
     options = with_plan_commands(options, request)
     check_agent(config, options, dry_run=dry_run)
+    outlook = outlook_for(repo, config, request, options, with_changes=with_changes, dry_run=dry_run)
     for warning in request.warnings:
         output.note(f"Warning: {warning}")
 
     if dry_run:
-        draft = draft_loop(repo, request, options)
+        draft = draft_loop(repo, request, options, outlook)
         if as_json:
             output.emit_json(dry_run_json(draft))
         else:
             output.say(*dry_run_lines(repo, draft))
+        output.note(*what_it_lacks(outlook))
         return None
 
-    new = create_loop(repo, config, request, options)
+    new = create_loop(repo, config, request, options, outlook)
     # With --json, stdout holds only the run's result.
     tell = output.note if as_json else output.say
     tell(*started_lines(repo, new))
+    output.note(*what_it_lacks(outlook))
     entry = find_loop(repo, new.loop.key)
     assert entry
     return run_loop(repo, config, entry, options, as_json=as_json)

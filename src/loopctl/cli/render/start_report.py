@@ -1,5 +1,6 @@
 """What `start` says of the loop that it began, or would begin."""
 
+from loopctl.cli.render.new_worktree import what_it_has
 from loopctl.loops.plans.to_json import task_as_json
 from loopctl.operations.start import NewLoop
 from loopctl.repository import Repository
@@ -41,4 +42,4 @@ def _summary(verb: str, repo: Repository, new: NewLoop) -> list[str]:
         lines.append(f"Setup:    {new.setup}")
     if new.verify:
         lines.append(f"Verify:   {new.verify}")
-    return lines
+    return lines + what_it_has(new.outlook)

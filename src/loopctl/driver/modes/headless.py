@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NoReturn
 
-from loopctl.agents.base import Agent, Command, Turn
+from loopctl.agents.base import Agent, Launch, Turn
 from loopctl.agents.failure import Failure
 from loopctl.driver import budget, events
 from loopctl.driver.child_process import run_child
@@ -47,10 +47,11 @@ def run_agent(
 ) -> Turn:
     """Run the agent's process to its end, saving checkpoints meanwhile."""
     with with_saving_hooks(run, agent, launch_for(run, agent, *extra_arguments), hook_commands) as launch:
-        return _run_to_its_end(run, agent, prepared, agent.headless(launch))
+        return _run_to_its_end(run, agent, prepared, launch)
 
 
-def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, command: Command) -> Turn:
+def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, launch: Launch) -> Turn:
+    command = agent.headless(launch)
     reader = agent.reader()
 
     def on_start(identity: str) -> None:
@@ -80,7 +81,7 @@ def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, command: Com
 
     ended = run_child(
         command.argv,
-        run.worktree,
+        launch.start_folder,
         {**command.env, **run.environment(prepared.step)},
         stdin=prepared.prompt,
         on_start=on_start,

@@ -26,13 +26,14 @@ def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]
     """Raises Stopped when the person leaves the agent. Returns only if the agent can't be opened with our hooks."""
     for _ in range(run.config.error_retries + 1):
         prepared = prepare_turn(run)
-        command = agent.interactive(launch_for(run, agent), prepared.prompt, hook_commands)
+        launch = launch_for(run, agent)
+        command = agent.interactive(launch, prepared.prompt, hook_commands)
         if not command:
             return
         with run.edit_record() as record:
             record.forget_conversation()  # The first hook to fire says which conversation the agent opened.
         env = {**command.env, **run.environment(prepared.step), **binding_variable(record)}
-        exit_code = _stay_beside(run, start_on_terminal(command.argv, run.worktree, env), lease)
+        exit_code = _stay_beside(run, start_on_terminal(command.argv, launch.start_folder, env), lease)
         if exit_code is not None:
             raise _stop_after_exit(run, agent, exit_code)
         _abandon_turn(run)

@@ -83,6 +83,13 @@ class Grants(NamedTuple):
     """That plan's commands when the user last accepted it. Flags may have replaced them since."""
     task_verify: Mapping[str, str] = MappingProxyType({})
     """`step_verify` by each task's key, which stays the same when the plan is reordered."""
+    folder: str = ""
+    """Where in the worktree the agent and the commands run; empty for its top."""
+
+    @property
+    def all_verify_commands(self) -> tuple[str, ...]:
+        commands = (self.verify, *self.step_verify.values())
+        return tuple(dict.fromkeys(command for command in commands if command))
 
 
 class Local(NamedTuple):

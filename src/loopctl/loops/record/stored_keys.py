@@ -69,6 +69,7 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         plan_in_checkout=keys.text("plan_in_checkout"),
         plan_commands=keys.table("plan_commands", str),
         task_verify=keys.table("task_verify", str),
+        folder=keys.text("folder"),
     )
     offset = keys.count("transcript_offset")
     local = Local(
@@ -128,6 +129,7 @@ def encode(record: Record) -> dict[str, object]:
         "plan_in_checkout": grants.plan_in_checkout,
         "plan_commands": dict(grants.plan_commands),
         "task_verify": dict(grants.task_verify),
+        "folder": grants.folder,
         "outbox": local.outbox,
         "last_checkpoint": local.checkpoint_before_turn,
         "set_up_for": local.set_up_for,

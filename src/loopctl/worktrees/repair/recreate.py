@@ -23,18 +23,22 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.index import DRAFT, replace_index, set_entries
-from loopctl.git.nested import submodule_names
+from loopctl.git.nested import is_populated, submodule_names
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
 from loopctl.git.status import id_of
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
+from loopctl.worktrees.furnish.changes import Changes
+from loopctl.worktrees.furnish.git_settings import drop_inherited_settings
+from loopctl.worktrees.furnish.origin import read_origin
+from loopctl.worktrees.furnish.users_checkout import checkout_git
+from loopctl.worktrees.furnish.worktreeinclude import copy_included
 from loopctl.worktrees.repair import leftover_index
 from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.receipt import Receipt, count
 from loopctl.worktrees.repair.staging_folder import Progress, StagingFolder
-from loopctl.worktrees.repair.worktreeinclude import copy_included
 
 _PATHS_NAMED = 10
 
@@ -45,7 +49,7 @@ def recreate(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, progr
     else:
         saved = checkpoint_for(store, diagnosis.branch)
     with StagingFolder(store) as staging:
-        builder = _Builder(staging, diagnosis.branch, receipt, saved)
+        builder = _Builder(staging, diagnosis.branch, receipt, saved, read_origin(store).checkout)
         with staging.reporting(progress):
             if diagnosis.git_dir:
                 builder.reattach(diagnosis.git_dir)
@@ -53,16 +57,19 @@ def recreate(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, progr
                 assert diagnosis.tip
                 builder.create(diagnosis.tip.commit)
         builder.restore_work()
+        builder.report_never_saved()
         builder.finish()
 
 
-def create_fresh(store: WorktreeStore, branch: str, commit: str) -> Receipt:
-    """Make a worktree of a branch that is at `commit`, with no work from any checkpoint."""
+def create_fresh(store: WorktreeStore, branch: str, commit: str, users_top: str, changes: Changes | None) -> Receipt:
+    """Make a worktree of a branch that is at `commit`, like the user's checkout and with no work from a checkpoint."""
     with StagingFolder(store) as staging:
-        builder = _Builder(staging, branch, Receipt(store.path), saved=None)
+        builder = _Builder(staging, branch, Receipt(store.path), None, users_top)
         builder.create(commit)
         for path, why in builder.unwritten.items():
             raise LoopctlError(f"{path} can't be checked out: {why}", "Mend that, then run the command again.")
+        if changes:
+            builder.write_changes(changes)
         builder.restore_work()
         builder.finish()
     return builder.receipt
@@ -77,12 +84,16 @@ def _was_last_saved(store: WorktreeStore, admin: str) -> bool:
 class _Builder:
     """Builds one worktree. Call `reattach` or `create`, then `restore_work`, then `finish`."""
 
-    def __init__(self, staging: StagingFolder, branch: str, receipt: Receipt, saved: Checkpoint | None) -> None:
+    def __init__(
+        self, staging: StagingFolder, branch: str, receipt: Receipt, saved: Checkpoint | None, users_top: str
+    ) -> None:
         self.staging = staging
         self.store = staging.store
         self.branch = branch
         self.receipt = receipt
         self.saved = saved
+        self.users_top = users_top
+        """The checkout that the worktree was started from, or else the main one."""
         self.extras = read_extras(self.store.git(), saved) if saved else None
         self.admin = staging.new_admin
         self.tip = ""
@@ -137,6 +148,13 @@ class _Builder:
         self._restore_unfinished_operation(on_branch=on_branch)
         self._report_commit()
 
+    def write_changes(self, changes: Changes) -> None:
+        """Write the uncommitted work of the user's checkout."""
+        carried = changes.carried
+        set_entries(self.git, carried.index)
+        self.receipt.add_left_out(write_files(self.git, carried.files, carried.verbatim))
+        mark_intended(self.git, changes.intent_to_add)
+
     def restore_work(self) -> None:
         """Write the uncommitted work, and the files that `.worktreeinclude` names."""
         carried = Carried()
@@ -146,8 +164,8 @@ class _Builder:
         if self.has_leftover_index:
             mark_intended(self.git, self.intended)
             leftover_index.write_conflicts(self.git, except_for=carried.files)
-        if included := copy_included(self.store.repo, self.staging.path):
-            self.receipt.restored.append(f"{count(len(included), 'ignored file')} from the main checkout")
+        if included := copy_included(self.store.repo, self.staging.path, self.users_top):
+            self.receipt.restored.append(f"{count(len(included), 'ignored file')} that .worktreeinclude names")
         if self.saved and self.extras:
             self._account_for_work(self.saved, self.extras, carried)
 
@@ -160,7 +178,6 @@ class _Builder:
             self._pin(newest)
         if restored and restored != newest:
             self._pin(restored)  # The pin lets it be found again after a kill.
-        self._report_never_saved()
         if restored and restored.key != store.key:
             pins.move_history(WorktreeStore(store.repo, history.worktree_of(store.repo, restored)), store)
         replace_index(self.admin)
@@ -180,12 +197,17 @@ class _Builder:
         return any(text.decode().strip() == branch_tip for text in read_blobs(self.store.git(), rebase_starts))
 
     def _check_out(self, commit: str, *, is_branch_tip: bool) -> None:
-        is_sparse = bool(self.extras and self.extras.sparse)
+        users_git = checkout_git(self.store.repo, self.users_top)
+        is_sparse = bool(self.extras.sparse if self.extras else users_git and sparse.sparse_mode(users_git))
         if is_branch_tip and not is_sparse and self._try_libgit2(commit):
             return
         worktree_add.add_without_files(self.store.git(), self.staging.path, commit)
+        if self.users_top != self.store.repo.root:
+            drop_inherited_settings(self.admin)
         if self.extras:
             restore_sparse_mode(self.git, self.extras)
+        elif users_git:
+            sparse.copy_sparse_mode(users_git, self.git)
         with self._file_by_file_on_failure(commit):
             worktree_add.check_out_tree(self.git, commit)
 
@@ -264,7 +286,10 @@ class _Builder:
     def _fill_nested_repositories(self) -> None:
         """This needs the admin folder's final name, since submodules have their git dirs in it."""
         report = NestedReport()
-        place = Place(self.store.git(self.admin, self.staging.path), self.store.path, self.store.repo.root)
+        git = self.store.git(self.admin, self.staging.path)
+        # `git worktree add` leaves submodules empty, so the user's own linked worktree may have filled none.
+        user_has_filled_any = any(is_populated(self.users_top, path) for path in submodule_names(git))
+        place = Place(git, self.store.path, self.users_top if user_has_filled_any else self.store.repo.root)
         fill_all(place, self.extras.nested if self.extras else {}, report)
         self.receipt.add_nested(report)
         if self.saved and report.lacks_saved_work and self.saved.has_nested_work:
@@ -290,7 +315,7 @@ class _Builder:
         if self.tip:
             self.receipt.restored.insert(0, f"the files of {self.branch or 'the detached commit'} at {self.tip[:10]}")
 
-    def _report_never_saved(self) -> None:
+    def report_never_saved(self) -> None:
         """Name what neither git nor a checkpoint could have held."""
         report = self.receipt.add_not_restored
         if self.saved:

@@ -12,13 +12,15 @@ from loopctl.git.objects import diff_index
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
+from loopctl.worktrees.furnish.lend import put_back_loans
+from loopctl.worktrees.furnish.origin import move_origin
 from loopctl.worktrees.repair.broken_index import rewrite_index
 from loopctl.worktrees.repair.empty_objects import rewrite_objects
 from loopctl.worktrees.repair.half_checkout import finish_checkout
 from loopctl.worktrees.repair.head_and_branch import recreate_branch, rewrite_head
 from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.put_back_files import put_back_files, put_back_what_the_last_save_missed
-from loopctl.worktrees.repair.receipt import Receipt, with_age
+from loopctl.worktrees.repair.receipt import Receipt, count, with_age
 from loopctl.worktrees.repair.recreate import recreate
 from loopctl.worktrees.repair.relink import register_again, relink
 from loopctl.worktrees.repair.staging_folder import Progress
@@ -88,6 +90,8 @@ def _repair_at(
         repaired.add(diagnosis.damage)
     if store.path != first.path:
         _take_checkpoints_along(WorktreeStore(repo, first.path), store, diagnosis.git_dir)
+    if repaired & {*_MAY_FOLLOW_A_DELETION, Damage.HALF_DELETED}:
+        _put_back_loans(store, receipt)
     # What came back must be in the newest checkpoint, so that a second loss can be repaired in the same way.
     has_more_files = Damage.HALF_DELETED in repaired
     was_recreated = bool(repaired & _NEEDS_RECREATING)
@@ -116,7 +120,15 @@ def _apply_remedy(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, 
         _REMEDIES_IN_PLACE[diagnosis.damage](store, diagnosis, receipt)
 
 
+def _put_back_loans(store: WorktreeStore, receipt: Receipt) -> None:
+    copied, lost = put_back_loans(store)
+    if copied:
+        receipt.restored.append(f"{count(len(copied), 'lent file')} from your checkout")
+    receipt.add_left_out(dict.fromkeys(lost, "it was lent, and your checkout no longer has it"))
+
+
 def _take_checkpoints_along(old: WorktreeStore, new: WorktreeStore, admin: str) -> None:
+    move_origin(old, new)
     if history.newest(old):
         pins.move_history(old, new)
         note_admin(new, admin)

@@ -1,0 +1,114 @@
+"""Copy files from the user's checkout into a worktree, for the agent to use and not to commit."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.errors import LoopctlError
+from loopctl.git.folders import is_real_folder
+from loopctl.git.relative_paths import is_file_at, is_free_for_folder
+from loopctl.git.status import ARGUMENTS, Status
+from loopctl.repository import find_repository
+from loopctl.system.atomic_files import DRAFT_SUFFIX
+from loopctl.worktrees.furnish.git_settings import add_settings
+from loopctl.worktrees.furnish.origin import Origin, read_origin
+from loopctl.worktrees.furnish.users_checkout import UsersCheckout, changed_paths
+
+
+class PutBack(NamedTuple):
+    copied: list[str]
+    lost: list[str]
+    """The files that the user's checkout no longer has either."""
+
+
+def lend(store: WorktreeStore, checkout: UsersCheckout, paths: Iterable[str], origin: Origin) -> list[str]:
+    """Copy the files, but over none that was written or deleted there since the base. `origin` notes what is lent."""
+    wanted = [path for path in paths if path not in origin.lent]
+    if not wanted:
+        return []
+    git = store.worktree_git()
+    in_index = set(git.fields("ls-files", "-z"))
+    touched = set(git.fields("diff", "--name-only", "--no-renames", "-z", checkout.base, "--"))
+    lent = []
+    for path in wanted:
+        is_new_there = path not in in_index and os.path.lexists(os.path.join(store.path, path))
+        if path in touched or is_new_there or not _copy(checkout.top, store.path, path):
+            continue
+        lent.append(path)
+        origin.lent[path] = digest_of(store.path, path)
+        if checkout.is_ignored(path):
+            origin.ignored.append(path)
+    return lent
+
+
+def put_back_loans(store: WorktreeStore) -> PutBack:
+    """Give a repaired worktree what no checkpoint holds: its own git settings, and its ignored lent files."""
+    origin = read_origin(store)
+    add_settings(store, origin.git_settings)
+    return _copy_missing(origin.checkout, store.path, [*origin.ignored, *origin.guards])
+
+
+def put_back_guards(store: WorktreeStore) -> None:
+    """Put back the hooks' files. After a `git clean -x`, git would commit without them and say nothing."""
+    origin = read_origin(store)
+    _copy_missing(origin.checkout, store.path, origin.guards)
+
+
+def has_uncommitted_work(worktree: str) -> bool:
+    """Loops' own files under .claude don't count, and nor do lent files that are still as they came."""
+    try:
+        store = WorktreeStore(find_repository(worktree), worktree)
+        changed = changed_paths(Status(store.worktree_git().start(*ARGUMENTS, "--", ":/", ":(top,exclude).claude")))
+    except LoopctlError:
+        return False
+    lent = read_origin(store).lent
+    return any(path not in lent or lent[path] != digest_of(worktree, path) for path in changed)
+
+
+def digest_of(top: str, path: str) -> str:
+    """Return a text that is equal for two files or links with the same content, and empty where there is neither."""
+    full_path = os.path.join(top, path)
+    if not is_file_at(top, path):
+        return ""
+    if os.path.islink(full_path):
+        return f"link to {os.readlink(full_path)}"
+    try:
+        with open(full_path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except PermissionError:
+        return f"unreadable {full_path}"
+
+
+def _copy_missing(source_top: str, target_top: str, paths: list[str]) -> PutBack:
+    result = PutBack([], [])
+    for path in dict.fromkeys(paths):
+        if os.path.lexists(os.path.join(target_top, path)):
+            continue
+        if _copy(source_top, target_top, path):
+            result.copied.append(path)
+        else:
+            result.lost.append(path)
+    return result
+
+
+def _copy(source_top: str, target_top: str, path: str) -> bool:
+    """Copy one file or link whole or not at all, through no link on either side. Return whether it was copied."""
+    target = os.path.join(target_top, path)
+    parent = os.path.dirname(path)
+    has_a_way = not parent or is_free_for_folder(target_top, parent)
+    if not has_a_way or is_real_folder(target) or not is_file_at(source_top, path):
+        return False
+    draft = os.path.join(target_top, parent, f".lent.{os.getpid()}{DRAFT_SUFFIX}")
+    try:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        shutil.copy(os.path.join(source_top, path), draft, follow_symlinks=False)
+        os.replace(draft, target)
+    except (FileNotFoundError, PermissionError):
+        return False
+    finally:
+        if os.path.lexists(draft):
+            os.unlink(draft)
+    return True

@@ -1,0 +1,178 @@
+"""Uncommitted and ignored files that the work cites are lent to the new worktree."""
+
+import os
+import shutil
+from functools import partial
+
+import pytest
+
+from loopctl.config import Config
+from loopctl.driver.event_listener import Listener
+from loopctl.driver.lending import lend_cited_files
+from loopctl.driver.run import Run
+from loopctl.worktrees.furnish.citations import Citing, cited_paths
+from tests.support.loops import ScriptedAgent, only_entry, worktree_of
+from tests.support.sandbox import read_tree, write_files
+from tests.support.uncommitted_work import destroy, repo_of
+
+
+def start(box, what, *arguments, **options):
+    result = box.loopctl("start", what, "--name=x", "--no-launch", *arguments, **options)
+    return result.stdout + result.stderr
+
+
+def extra_files(box):
+    return set(read_tree(worktree_of(box, "x"))) - set(box.git("ls-tree", "-r", "--name-only", "loop/x").split("\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        ("Follow docs/design.md.", "docs/design.md"),
+        ("Follow **docs/design.md**, please", "docs/design.md"),
+        ("Follow _design.md_.", "design.md"),
+        ("See @NOTES", "NOTES"),
+        ("See `my notes/a b.md`", "my notes/a b.md"),
+        ("[it](docs/a%20b.md#part)", "docs/a b.md"),
+        ('[it](<docs/a b.md> "title")', "docs/a b.md"),
+        ("#[[file:api.yaml]]", "api.yaml"),
+        ("at src/app.py:12-20", "src/app.py"),
+        ("tests/test_a.py::test_b", "tests/test_a.py"),
+        ("Edit app/[id]/page.tsx now", "app/[id]/page.tsx"),
+        ("Fill pkg/__init__.py", "pkg/__init__.py"),
+        ("(see docs/é.md)", "docs/é.md"),
+        ("--config=local.toml", "local.toml"),
+    ],
+)
+def test_spellings(text, path):
+    assert path in cited_paths(Citing(text, ("",)))
+
+
+def test_plain_words_and_addresses_cite_nothing():
+    assert cited_paths(Citing("Add a test. Then build... it, as on https://example.invalid/a", ("",))) == []
+
+
+def test_openspec_schemas_6_the_agent_can_read_the_uncommitted_and_ignored_files_that_the_plan_cites(box):
+    box.commit({".gitignore": ".claude/\nprivate/\n"})
+    plan = "- [ ] Build it as [designed](design.md), with `private/api.md` and @README.md\n"
+    files = {
+        "plans/design.md": "See ../more.md\n",
+        "more.md": "more\n",
+        "private/api.md": "api\n",
+        "README.md": "new\n",
+    }
+    write_files(box.repo, {"plans/x.md": plan, "other.txt": "", **files})
+    before = read_tree(box.repo)
+    agent = ScriptedAgent(box, {"*": f'cat {" ".join(files)} > "$FLAGS/read"; promise'})
+    result = box.loopctl("start", "plans/x.md", "--name=x", agent.flag)
+
+    assert (agent.folder / "read").read_text() == "".join(files.values())
+    assert "Lent:     README.md, more.md, plans/design.md, private/api.md" in result.stdout
+    assert "Left behind: 1 uncommitted file; --with-changes" in result.stderr
+    assert "other.txt" not in extra_files(box)
+    assert "out of your commits" in agent.turns[0]["prompt"]
+    assert "There is uncommitted work" not in result.stderr
+    assert before.items() <= read_tree(box.repo).items()
+
+
+def test_a_lent_file_that_the_agent_changed_is_uncommitted_work(box):
+    write_files(box.repo, {"a.md": "a"})
+    agent = ScriptedAgent(box, {"*": "echo b >> a.md; promise"})
+    assert "There is uncommitted work" in box.loopctl("start", "Extend a.md", agent.flag).stderr
+
+
+def test_a_dry_run_says_the_same_and_writes_nothing(box):
+    write_files(box.repo, {"a.md": "a", "b.md": "b", ".env": "KEY=1"})
+    before = read_tree(box.repo, skip=())
+    dry = box.loopctl("start", "Use a.md and .env", "--name=x", "--dry-run")
+    box.loopctl("start", "Use a.md and .env", "--with-changes", "--dry-run")
+    assert read_tree(box.repo, skip=()) == before
+    real = box.loopctl("start", "Use a.md and .env", "--name=x", "--no-launch")
+    assert dry.stderr == real.stderr[: len(dry.stderr)]
+    assert "Lent:     a.md\n" in dry.stdout
+    assert "not lent: .env (looks like a secret; .worktreeinclude" in dry.stderr
+    assert extra_files(box) == {"a.md"}
+
+
+def test_commands_and_absolute_paths_cite_too_and_from_a_linked_worktree(box):
+    box.git("worktree", "add", "-q", mine := box.root / "mine")
+    write_files(mine, {"src/check": "true", "src/prepare.sh": "true", "a.md": "mine"})
+    write_files(box.repo, {"a.md": "main's", "b.md": ""})
+    (box.root / "alias").symlink_to(mine)
+    commands = ("--verify", "sh check", "--setup", "sh ./prepare.sh")
+    start(box, f"Read {box.root}/alias/a.md and {box.repo}/b.md", *commands, cwd=mine / "src")
+    assert extra_files(box) == {"src/check", "src/prepare.sh", "a.md"}
+    assert (worktree_of(box, "x") / "a.md").read_text() == "mine"
+
+
+def test_folders_are_lent_within_bounds(box):
+    box.commit({".gitignore": ".claude/\nnode_modules/\n.venv/\n*.o\nnotes/\ndist/\n"})
+    small = {"notes/a.png": "", "notes/deep/b.md": "", "src/new.py": "", "globbed/a.md": ""}
+    unwanted = {"src/app.o": "", "notes/node_modules/x.js": "", "node_modules/x/y.js": "", "globbed/b.txt": ""}
+    unwanted |= {".venv/bin/pytest": "", "dist/a.js": "", "notes/id_rsa": "", "big.bin": "x" * (11 << 20)}
+    write_files(box.repo, small | unwanted | {f"many/{number}": "" for number in range(201)})
+    said = start(box, "See notes/, src/, globbed/*.md, many/, big.bin, dist/, `node_modules` and .venv/bin/pytest")
+    assert extra_files(box) == set(small)
+    assert all(name in said for name in ("many/", "big.bin", "dist/", "notes/id_rsa", "node_modules"))
+
+
+def test_nothing_is_read_from_outside_or_written_through_a_link(box):
+    write_files(box.root, {"outside/a.md": "outside"})
+    (box.repo / "docs").symlink_to(box.root / "outside")
+    box.git("add", "docs")
+    box.git("commit", "-qm", "link")
+    (box.repo / "docs").unlink()
+    write_files(box.repo, {"docs/new.md": "new", "real.md": "real"})
+    (box.repo / "out").symlink_to("../outside")
+    (box.repo / "in.md").symlink_to("real.md")
+    said = start(box, "See docs/new.md, out/a.md, ../outside/a.md, in.md and .git/config")
+    assert os.listdir(box.root / "outside") == ["a.md"]
+    assert extra_files(box) == {"in.md", "real.md"}
+    assert "not brought: docs/new.md" in said
+    assert "not lent: out (a link" in said
+
+
+def test_other_loops_are_never_lent(box):
+    box.loopctl("start", "First", "--name=first", "--no-launch")
+    start(box, "Look at .claude/ and .claude/task-harness/sessions/first.json")
+    assert extra_files(box) == set()
+
+
+def test_a_cited_file_that_the_base_lacks_is_lent(box):
+    box.commit({"design.md": "", "uncited.md": ""})
+    start(box, "Follow design.md", "--base=HEAD~")
+    assert extra_files(box) == {"design.md"}
+
+
+@pytest.mark.parametrize("lose", [partial(destroy, branch="loop/x"), lambda box, worktree: shutil.rmtree(worktree)])
+def test_lent_ignored_files_are_back_after_a_recovery(box, lose):
+    box.commit({".gitignore": ".claude/\n*.local\n"})
+    write_files(box.repo, {"a.local": "a", "gone.local": "", "b.md": "b"})
+    start(box, "See a.local, gone.local and b.md")
+    (box.repo / "gone.local").unlink()
+    lose(box, worktree_of(box, "x"))
+    assert "gone.local: it was lent" in box.loopctl("recover", "x").stdout
+    assert extra_files(box) == {"a.local", "b.md"}
+
+
+def test_what_is_cited_later_is_lent_once_and_never_over_the_agents_work(box):
+    box.commit(dict.fromkeys(("edited.md", "committed.md", "deleted.md", "untouched.md", "earlier.md"), "old"))
+    write_files(box.repo, {"first.md": "first"})
+    start(box, "See first.md and earlier.md")
+    worktree = worktree_of(box, "x")
+    box.commit({"committed.md": "agent's"}, cwd=worktree)
+    write_files(worktree, {"edited.md": "agent's", "created.md": "agent's"})
+    for name in ("deleted.md", "first.md"):
+        (worktree / name).unlink()
+    names = ["edited.md", "committed.md", "deleted.md", "untouched.md", "earlier.md", "created.md", "first.md"]
+    write_files(box.repo, dict.fromkeys([*names, "plans/new.md", "plans/beside it", "plans/plan.md"], "user's"))
+    before = read_tree(worktree)
+
+    run = Run(repo_of(box), Config(), only_entry(box).record, Listener())
+    arguments = (str(box.repo / "plans/plan.md"), f"{' '.join(names)} new.md plan.md ./ plans/", ["beside it"])
+    lend_cited_files(run, *arguments)
+    lent = dict.fromkeys(("untouched.md", "plans/new.md", "plans/beside it"), (b"user's", False))
+    assert read_tree(worktree) == before | lent
+    (worktree / "plans/new.md").unlink()
+    lend_cited_files(run, *arguments)
+    assert not (worktree / "plans/new.md").exists()
