@@ -32,6 +32,8 @@ class Facts:
     blocked: str = ""
     objection: str = ""
     """Why a promise does not count: a failed verify command or a missing document."""
+    cannot_verify: str = ""
+    """Why a verify command can't be run at all, which further turns would not change."""
     failure: Failure | None = None
     detail: str = ""
     seconds_to_reset: float | None = None
@@ -58,6 +60,8 @@ def decide(step: Step, facts: Facts, config: Config) -> Decision:
         return _after_miss(step, facts, config, _describe_failure(facts))
     if facts.blocked:
         return Decision(Action.STOP, facts.blocked, Stop.BLOCKED)
+    if facts.cannot_verify:
+        return Decision(Action.STOP, facts.cannot_verify, Stop.ERROR)
     if facts.objection:
         return _after_miss(step, facts, config, facts.objection.partition("\n")[0])
     if facts.promised:
@@ -84,6 +88,8 @@ def feedback_after(facts: Facts, decision: Decision) -> str:
         return decision.reason
     if facts.blocked:
         return f"You said you were blocked: {facts.blocked}"
+    if facts.cannot_verify:
+        return "A verify command could not be run, and the person was told. If the step is complete, promise again."
     return facts.objection
 
 

@@ -15,7 +15,7 @@ from loopctl.driver.plan_following import follow_between_tasks
 from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
-from loopctl.driver.verify import verify_step
+from loopctl.driver.verify import Objection, verify_step
 from loopctl.loops.locked_editing import reread
 from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.record.transitions import Record
@@ -96,10 +96,10 @@ def _gather_facts(
     promised = claims_completion and not turn.failure
     changed = not hold_the_same(run.repo, checkpoint_id, run.record.local.checkpoint_before_turn)
 
-    objection = ""
+    objection = Objection()
     if promised and not blocked:
         objection = _object_to_promise(run, prepared.step, result)
-    if objection and was_recreated(run):
+    if objection.text and was_recreated(run):
         turn = replace(turn, failure=Failure.CRASH, detail="the worktree was deleted during the verify command")
 
     progress = run.record.progress
@@ -107,7 +107,8 @@ def _gather_facts(
     return Facts(
         promised=promised,
         blocked=blocked,
-        objection=objection,
+        objection=objection.text,
+        cannot_verify=objection.cannot_verify,
         failure=turn.failure,
         detail=turn.detail,
         seconds_to_reset=None if turn.resets_at is None else turn.resets_at - time.time(),
@@ -119,12 +120,14 @@ def _gather_facts(
     )
 
 
-def _object_to_promise(run: Run, step: Step, result: TurnResult) -> str:
-    """Return why the step is not complete after all, in words for the agent, or "" if it is."""
+def _object_to_promise(run: Run, step: Step, result: TurnResult) -> Objection:
+    """Return why the step is not complete after all, which is empty if it is."""
     loop = reread(run.repo, run.record)
     if not _stands_at(loop, step):
-        return ""
-    return loop.objection(result) or verify_step(run, step)
+        return Objection()
+    if text := loop.objection(result):
+        return Objection(text)
+    return verify_step(run, step)
 
 
 def _keep_up_with_plan(run: Run, step: Step, decision: Decision) -> None:

@@ -1,24 +1,89 @@
 """Run the verify commands of a step that the agent has promised."""
 
-from loopctl.driver.ensure_worktree import ensure_worktree
+import os
+import re
+from typing import NamedTuple
+
+from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.driver.ensure_worktree import ensure_folder, ensure_worktree
 from loopctl.driver.events import CommandFailed, VerifyBegan
 from loopctl.driver.run import Run
-from loopctl.driver.user_commands import run_user_command
+from loopctl.driver.unrunnable import Flaw, Obstacle, obstacle_in_output
+from loopctl.driver.user_commands import CommandFailure, run_user_command
+from loopctl.git.program import try_git
 from loopctl.loops.model import Step
 from loopctl.loops.untrusted_values import fold
+from loopctl.system.printable import argument
+from loopctl.worktrees.furnish.origin import read_origin
 
 _LINES_SHOWN = 10
+_DEFINED_IN = {Flaw.NO_SCRIPT: ("package.json",), Flaw.NO_TARGET: ("*akefile", "[Jj]ustfile")}
 
 
-def verify_step(run: Run, step: Step) -> str:
-    """Return why the step fails, in words for the agent, or "" if it passes."""
+class Objection(NamedTuple):
+    """Why a promise does not count. Both are empty if it does."""
+
+    text: str = ""
+    """In words for the agent."""
+    cannot_verify: str = ""
+    """In words for the user, where no further turn would help."""
+
+
+def verify_step(run: Run, step: Step) -> Objection:
     for command in run.record.verify_commands(step):
         run.emit(VerifyBegan(command))
         failure = run_user_command(
-            command, run.worktree, run.environment(step), run.config.command_seconds, run.checkpoint_if_due
+            command, ensure_folder(run), run.environment(step), run.config.command_seconds, run.checkpoint_if_due
         )
         ensure_worktree(run)
         if failure:
             run.emit(CommandFailed(failure.last_lines(_LINES_SHOWN)))
-            return f"`{fold(command)}` must pass, and failed with {failure}"
-    return ""
+            return _objection(run, step, command, failure)
+    return Objection()
+
+
+def _objection(run: Run, step: Step, command: str, failure: CommandFailure) -> Objection:
+    obstacle = obstacle_in_output(command, failure.exit_code, failure.end_of_output)
+    if obstacle is None or _agent_may_have_caused(run, obstacle):
+        return Objection(f"`{fold(command)}` must pass, and failed with {failure}")
+    cause = f"`{fold(command)}` can't be run: {obstacle}"
+    text = f"{cause}\n{failure.end_of_output}"
+    was_told = run.record.progress.feedback.startswith(cause)
+    if _mentions(step, obstacle) and not was_told:
+        return Objection(text)  # The step may be meant to create it.
+    return Objection(text, f"{cause}. {_hint(run, obstacle)}")
+
+
+def _agent_may_have_caused(run: Run, obstacle: Obstacle) -> bool:
+    """Tell whether the file that is at fault was changed in this loop, so that another turn can mend it."""
+    base = read_origin(WorktreeStore(run.repo, run.worktree)).base or "HEAD"
+    folder = ensure_folder(run)
+    if obstacle.flaw is Flaw.NOT_EXECUTABLE and _is_agents_new_file(run, os.path.join(folder, obstacle.name)):
+        return True
+    if obstacle.flaw in (Flaw.NO_FILE, Flaw.NOT_EXECUTABLE):
+        return bool(try_git(folder, "diff", "--name-only", base, "--", f":(literal){obstacle.name}"))
+    if files := _DEFINED_IN.get(obstacle.flaw):
+        return bool(try_git(folder, "diff", "--name-only", f"-S{obstacle.name}", base, "--", *files))
+    return False
+
+
+def _is_agents_new_file(run: Run, path: str) -> bool:
+    is_untracked = try_git(run.worktree, "ls-files", "--others", "--", f":(literal){path}")
+    lent = read_origin(WorktreeStore(run.repo, run.worktree)).lent
+    return bool(is_untracked) and os.path.relpath(path, run.worktree) not in lent
+
+
+def _mentions(step: Step, obstacle: Obstacle) -> bool:
+    name = re.escape(os.path.basename(obstacle.name.rstrip("/")))
+    texts = (step.title, *step.fields.values(), *step.references.values())
+    return any(re.search(rf"(?<![\w-]){name}(?![\w-])", text, re.IGNORECASE) for text in texts)
+
+
+def _hint(run: Run, obstacle: Obstacle) -> str:
+    resume = f"loopctl resume {argument(run.record.id)}"
+    hint = f"Give another with `{resume} --verify CMD`"
+    if obstacle.flaw in (Flaw.NO_PROGRAM, Flaw.NOT_INSTALLED):
+        return f"{hint}, or install that and resume"
+    if run.folder:
+        return f"{hint}; it runs in {run.folder}"
+    return hint
