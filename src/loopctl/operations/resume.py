@@ -18,7 +18,6 @@ from loopctl.driver.release import end_started_processes
 from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import Outcome, run_in_mode
 from loopctl.driver.turn_hooks import HookCommands
-from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.locked_editing import editing, replace_lost_record
 from loopctl.loops.model import Stop
@@ -32,6 +31,7 @@ from loopctl.repository import Repository
 from loopctl.system.process_identity import identify, is_alive
 from loopctl.system.signals import signals_raise
 from loopctl.worktrees.diagnose.diagnose import verify_worktree
+from loopctl.worktrees.furnish.lend import has_uncommitted_work
 from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.repair import repair
 
@@ -48,8 +48,7 @@ class Resumed:
     worktree: str
 
     def left_work_uncommitted(self) -> bool:
-        """Loops' own files under .claude don't count."""
-        return bool(try_git(self.worktree, "status", "--porcelain", "--", ":/", ":(top,exclude).claude"))
+        return has_uncommitted_work(self.worktree)
 
 
 def resume(
