@@ -176,3 +176,10 @@ def test_what_is_cited_later_is_lent_once_and_never_over_the_agents_work(box):
     (worktree / "plans/new.md").unlink()
     lend_cited_files(run, *arguments)
     assert not (worktree / "plans/new.md").exists()
+
+
+def test_a_task_that_is_added_while_the_loop_runs_gets_its_file(box):
+    write_files(box.repo, {"plan.md": "- [ ] One\n- [ ] Two\n", "later.md": "later"})
+    add_task = f"echo '- [ ] Follow later.md' >> {box.repo}/plan.md; promise"
+    agent = ScriptedAgent(box, {"task:1": add_task, "task:3": "grep later later.md && promise"})
+    assert box.loopctl("start", "plan.md", agent.flag).stderr.count("Lent: later.md") == 1
