@@ -52,10 +52,15 @@ def read_citing(top: str, path: str, folders: tuple[str, ...]) -> Citing:
 
 def path_from_top(top: str, full_path: str) -> str:
     """Spell an absolute path from the top of the checkout, or return "" if it is not inside."""
-    for ancestor in prefixes(os.path.normpath(full_path))[1:]:
+    names = os.path.normpath(full_path).strip("/").split("/")
+    ancestor = "/"
+    for depth, name in enumerate(names, 1):
+        ancestor = os.path.join(ancestor, name)
+        if not os.path.isdir(ancestor):
+            break
         # The top may be reached through a link, and links below it are left for the caller to see.
         if real_path(ancestor) == top:
-            return os.path.normpath(full_path).removeprefix(ancestor).lstrip("/")
+            return "/".join(names[depth:])
     return ""
 
 
