@@ -58,7 +58,9 @@ def _initialise(git_dir: str, copy: NestedCopy, donor: str) -> Git:
 
 def _clone_objects(donor: str, git: Git) -> None:
     """Take the donor's objects, as hard links where that is possible, and nothing else of it."""
-    cloning = ("-c", "protocol.file.allow=always", "clone", "--quiet", "--mirror", "--origin=origin", "--", donor, ".")
+    # The remote is named by a setting, because git 2.34 refuses --origin beside --mirror.
+    settings = ("-c", "protocol.file.allow=always", "-c", "clone.defaultRemoteName=origin")
+    cloning = (*settings, "clone", "--quiet", "--mirror", "--", donor, ".")
     GitProcess(git.git_dir, cloning, {**clean_environment(), "LOOPCTL_RECOVERING": "1"}).finish()
     git.run("config", "--remove-section", "remote.origin")
     git.run("update-ref", "--stdin", input=as_lines([f"delete {ref}" for ref in list_refs(git)]))
