@@ -37,6 +37,7 @@ _SECRET_PATTERNS: tuple[str, ...] = (
 DEFAULTS: dict[str, Value] = {
     "agent": "",
     "setup": "",
+    "tick_plan": True,
     "notify": "",
     "turns_per_step": 20,
     "idle_turns": 5,
@@ -55,7 +56,6 @@ DEFAULTS: dict[str, Value] = {
     "keep_days": 30,
     "hook_throttle_seconds": 30,
     "auto_recover": True,
-    "tick_plan": True,
 }
 """The keys of the files, which docs/configuration.md explains. A value must have the type of its default."""
 

@@ -35,7 +35,7 @@ def test_a_task_added_during_the_last_one_runs(box):
     assert loop.tasks_run == [PARSE, DOCS]
 
 
-def test_a_task_removed_before_resume_does_not_run_ralphex_247(box):
+def test_ralphex_247_a_task_removed_before_resume_does_not_run(box):
     loop = blocked_at_task_2(box)
     loop.edit(checklist(PARSE, DRAW, DOCS))
     assert f'removed "{MAIL}"' in loop.resume().stderr

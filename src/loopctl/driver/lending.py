@@ -6,10 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.events import FilesLent, FilesNotLent
 from loopctl.driver.run import Run
-from loopctl.errors import LoopctlError
+from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.formats.registry import FORMATS, excluded_folders
+from loopctl.loops.live_plan.copies import Copy, read_copy
+from loopctl.loops.live_plan.reading import plan_path
+from loopctl.loops.plans.reader import plan_in
 from loopctl.repository import Repository
+from loopctl.system.text_files import TextFile
 from loopctl.worktrees.furnish.citations import Citing
 from loopctl.worktrees.furnish.cited_files import path_from_top, read_citing
 from loopctl.worktrees.furnish.furnish import Loan, lend_newly_cited
@@ -21,12 +25,17 @@ from loopctl.worktrees.furnish.users_checkout import UsersCheckout, checkout_git
 _LOCK_SECONDS = 30.0
 
 
-def lend_cited_files(run: Run, plan_path: str, text: str, companions: Sequence[str] = ()) -> None:
-    """Lend what the plan cites and did not cite before, and say so. Call it as often as the plan is read.
-
-    `plan_path` is the absolute path of the user's own copy, and `companions` start from its folder.
-    """
-    _lend(run, lambda top: needs_of_plan(top, run.record.grants.folder, plan_path, text, companions))
+def lend_what_plan_cites(run: Run) -> None:
+    """Lend what the plan cites and did not cite before, and say so."""
+    followed = read_copy(run.repo, run.record.key, Copy.FOLLOWED)
+    if not followed:
+        return
+    try:
+        file = TextFile(plan_path(run.repo, run.record), followed)
+        companions = plan_in(file).companions
+    except BadFileError:
+        return  # The copy is a cache, and the next reading of the plan replaces it.
+    _lend(run, lambda top: needs_of_plan(top, run.record.grants.folder, file.path, file.text, companions))
 
 
 def lend_what_commands_cite(run: Run) -> None:
@@ -49,9 +58,9 @@ def users_checkout(repo: Repository, top: str, base: str) -> UsersCheckout | Non
     return UsersCheckout(git, base, private)
 
 
-def needs_of_plan(top: str, folder: str, plan_path: str, text: str, companions: Sequence[str]) -> Needs:
+def needs_of_plan(top: str, folder: str, path: str, text: str, companions: Sequence[str]) -> Needs:
     """Say what a plan, or with no path a prompt, may cite. `folder` is where in the checkout the user stood."""
-    plan_file = path_from_top(top, plan_path) if plan_path else ""
+    plan_file = path_from_top(top, path) if path else ""
     if not plan_file:
         return Needs([Citing(text, (folder, ""))])
     plan_folder = os.path.dirname(plan_file)

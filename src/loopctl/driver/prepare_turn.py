@@ -1,23 +1,17 @@
 """The one way to get a loop ready for a turn, whichever mode will have it taken."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from loopctl.driver import approval_gates, budget, outbox, prompts
 from loopctl.driver.ending import stop_unless_active
 from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree
 from loopctl.driver.events import TurnBegan
-from loopctl.driver.lending import lend_cited_files
+from loopctl.driver.lending import lend_what_plan_cites
 from loopctl.driver.plan_for_agent import give_plan
 from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
 from loopctl.driver.run import Run
-from loopctl.errors import BadFileError
-from loopctl.loops.live_plan.copies import Copy, read_copy
-from loopctl.loops.live_plan.reading import plan_path
 from loopctl.loops.model import Step
-from loopctl.loops.plans.reader import plan_in
-from loopctl.system.text_files import TextFile
 
 
 class PreparedTurn(NamedTuple):
@@ -37,7 +31,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
         approval_gates.ask_listener(run, step)
     budget.stop_if_used_up(run.record)
     set_up_worktree(run)
-    _lend_what_the_plan_cites(run)
+    lend_what_plan_cites(run)
     write_progress(run)
     turn = _begin_turn(run)
     silence_plugin(run)
@@ -58,15 +52,6 @@ def save_before_turn(run: Run) -> None:
     checkpoint_id = run.checkpoint("before turn")
     with run.edit_record() as record:
         record.note_checkpoint_before_turn(checkpoint_id)
-
-
-def _lend_what_the_plan_cites(run: Run) -> None:
-    followed = read_copy(run.repo, run.record.key, Copy.FOLLOWED)
-    if not followed:
-        return
-    file = TextFile(plan_path(run.repo, run.record), followed)
-    with suppress(BadFileError):  # The copy is a cache, and the next reading of the plan replaces it.
-        lend_cited_files(run, file.path, file.text, plan_in(file).companions)
 
 
 def _step_at_gate(run: Run) -> Step | None:

@@ -15,7 +15,7 @@ from loopctl.loops.discovery import find_loops
 from loopctl.loops.formats.registry import earlier_documents, excluded_folders, new_loop_from_idea, new_loop_from_plan
 from loopctl.loops.locked_editing import store_new_loop
 from loopctl.loops.model import Loop
-from loopctl.loops.plans.model import Plan, Task
+from loopctl.loops.plans.model import Plan
 from loopctl.loops.untrusted_values import slug
 from loopctl.operations.cut_off_start import forget_start, note_start, start_lock, undo_start, unfinished_starts
 from loopctl.operations.new_worktree import Outlook, Work, look_ahead
@@ -30,7 +30,8 @@ from loopctl.worktrees.diagnose.branches import known_spelling
 class NewLoop:
     loop: Loop
     base: str
-    tasks: list[Task]
+    plan: Plan
+    """It has no tasks where the loop begins from an idea."""
     verify: str
     setup: str
     outlook: Outlook
@@ -51,7 +52,7 @@ def outlook_for(
     work = Work(
         text=request.text,
         plan_path=request.file,
-        companions=request.work.companions if isinstance(request.work, Plan) else (),
+        companions=request.plan.companions,
         verify=grants.all_verify_commands,
         setup=grants.setup,
         base=request.base,
@@ -68,7 +69,7 @@ def draft_loop(repo: Repository, request: Request, options: Options, outlook: Ou
             loop = new_loop_from_plan(repo, name, plan)
         case Idea(text):
             loop = new_loop_from_idea(repo, name, text)
-    return NewLoop(loop, request.base, request.tasks, options.verify or "", options.setup or "", outlook)
+    return NewLoop(loop, request.base, request.plan, options.verify or "", options.setup or "", outlook)
 
 
 def create_loop(repo: Repository, config: Config, request: Request, options: Options, outlook: Outlook) -> NewLoop:

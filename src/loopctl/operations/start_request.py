@@ -9,7 +9,7 @@ from loopctl.git.program import try_git
 from loopctl.loops.default_places import default_branch
 from loopctl.loops.live_plan.commands import first_grants
 from loopctl.loops.plans.argument import loop_title, plan_file_named
-from loopctl.loops.plans.model import Plan, Task, plan_of_prompt
+from loopctl.loops.plans.model import Plan, plan_of_prompt
 from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.syntax import read_named_file
 from loopctl.loops.record.parts import Grants
@@ -17,7 +17,7 @@ from loopctl.loops.untrusted_values import is_branch_name, is_plain_name
 from loopctl.repository import Repository, is_inside, real_path
 
 _MAX_NAME_LENGTH = 64
-_FIRST_FAMILIES = ("checklist", "loopctl")
+_FIRST_FAMILIES = ("checklist", "own keys")
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,9 @@ class Request:
     """The real path of the plan or idea, if it is a file."""
 
     @property
-    def tasks(self) -> list[Task]:
-        return self.work.tasks if isinstance(self.work, Plan) else []
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.work.warnings if isinstance(self.work, Plan) else []
+    def plan(self) -> Plan:
+        """An idea counts as a plan with no tasks."""
+        return self.work if isinstance(self.work, Plan) else Plan(tasks=[])
 
 
 def read_request(repo: Repository, what: str, *, is_idea: bool, name: str, base: str) -> Request:
@@ -89,11 +86,10 @@ def check_name(name: str) -> None:
 
 def with_plan_commands(options: Options, request: Request) -> Options:
     """Take the verify and setup commands from the plan, where no flag gives them."""
-    plan = request.work if isinstance(request.work, Plan) else Plan(tasks=[])
     if options.verify is None:
-        options = replace(options, verify=plan.verify)
+        options = replace(options, verify=request.plan.verify)
     if options.setup is None:
-        options = replace(options, setup=plan.setup)
+        options = replace(options, setup=request.plan.setup)
     return options
 
 

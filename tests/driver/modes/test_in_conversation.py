@@ -47,6 +47,16 @@ def test_a_failing_verify_sends_the_conversation_back(box, two_tasks):
     assert "TASK 2 COMPLETE" in bound.stop(DONE)["reason"]
 
 
+def test_the_person_is_told_how_the_plan_changed(box, two_tasks):
+    bound = Bound(box)
+    (box.root / "plan.yaml").write_text("tasks: [One, Three]")
+    answer = bound.stop(DONE)
+    assert answer["systemMessage"].split("\n") == [
+        'loopctl: The plan changed: added "Three"; removed "Two"',
+        "loopctl: Task 2 of 2: Three",
+    ]
+
+
 def before_command_in_main_checkout(box):
     fire(box, "command", payload=json.dumps({"session_id": "mine", "cwd": str(box.repo)}))
 

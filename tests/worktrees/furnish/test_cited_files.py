@@ -8,8 +8,9 @@ import pytest
 
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
-from loopctl.driver.lending import lend_cited_files
+from loopctl.driver.lending import lend_what_plan_cites
 from loopctl.driver.run import Run
+from loopctl.loops.live_plan.copies import Copy, keep_copy
 from loopctl.worktrees.furnish.citations import Citing, cited_paths
 from tests.support.loops import ScriptedAgent, only_entry, worktree_of
 from tests.support.sandbox import read_tree, write_files
@@ -165,16 +166,19 @@ def test_what_is_cited_later_is_lent_once_and_never_over_the_agents_work(box):
     for name in ("deleted.md", "first.md"):
         (worktree / name).unlink()
     names = ["edited.md", "committed.md", "deleted.md", "untouched.md", "earlier.md", "created.md", "first.md"]
-    write_files(box.repo, dict.fromkeys([*names, "plans/new.md", "plans/beside it", "plans/plan.md"], "user's"))
+    write_files(box.repo, dict.fromkeys([*names, "plans/new.md", "plans/proposal.md", "plans/plan.md"], "user's"))
     before = read_tree(worktree)
 
-    run = Run(repo_of(box), Config(), only_entry(box).record, Listener())
-    arguments = (str(box.repo / "plans/plan.md"), f"{' '.join(names)} new.md plan.md ./ plans/", ["beside it"])
-    lend_cited_files(run, *arguments)
-    lent = dict.fromkeys(("untouched.md", "plans/new.md", "plans/beside it"), (b"user's", False))
+    record = only_entry(box).record
+    record.grant(record.grants._replace(plan_file="plans/plan.md"))
+    openspec_plan = f"- [ ] 1.1 See {' '.join(names)} new.md plan.md ./ plans/"
+    keep_copy(repo_of(box), record.key, Copy.FOLLOWED, openspec_plan.encode())
+    run = Run(repo_of(box), Config(), record, Listener())
+    lend_what_plan_cites(run)
+    lent = dict.fromkeys(("untouched.md", "plans/new.md", "plans/proposal.md"), (b"user's", False))
     assert read_tree(worktree) == before | lent
     (worktree / "plans/new.md").unlink()
-    lend_cited_files(run, *arguments)
+    lend_what_plan_cites(run)
     assert not (worktree / "plans/new.md").exists()
 
 

@@ -64,7 +64,7 @@ def command(
     options = with_plan_commands(options, request)
     check_agent(config, options, dry_run=dry_run)
     outlook = outlook_for(repo, config, request, options, with_changes=with_changes, dry_run=dry_run)
-    for warning in request.warnings:
+    for warning in request.plan.warnings:
         output.note(f"Warning: {warning}")
 
     if dry_run:

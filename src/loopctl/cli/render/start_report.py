@@ -1,6 +1,7 @@
 """What `start` says of the loop that it began, or would begin."""
 
 from loopctl.cli.render.new_worktree import what_it_has
+from loopctl.cli.render.plan_report import how_it_was_read, task_list
 from loopctl.loops.plans.to_json import task_as_json
 from loopctl.operations.start import NewLoop
 from loopctl.repository import Repository
@@ -11,11 +12,7 @@ def started_lines(repo: Repository, new: NewLoop) -> list[str]:
 
 
 def dry_run_lines(repo: Repository, new: NewLoop) -> list[str]:
-    lines = _summary("Would start", repo, new)
-    for number, task in enumerate(new.tasks, 1):
-        status = "complete" if task.is_complete else "pending"
-        lines.append(f"Task {number}: {task.name} ({status})")
-    return lines
+    return _summary("Would start", repo, new) + task_list(new.plan)
 
 
 def dry_run_json(new: NewLoop) -> dict[str, object]:
@@ -27,7 +24,7 @@ def dry_run_json(new: NewLoop) -> dict[str, object]:
         "base": new.base,
         "verify": new.verify,
         "setup": new.setup,
-        "tasks": [task_as_json(task) for task in new.tasks],
+        "tasks": [task_as_json(task) for task in new.plan.tasks],
         "dry_run": True,
     }
 
@@ -38,6 +35,7 @@ def _summary(verb: str, repo: Repository, new: NewLoop) -> list[str]:
         f"Worktree: {repo.shown(new.loop.worktree)}",
         f"Branch:   {new.loop.branch}, from {new.base[:12]}",
     ]
+    lines += how_it_was_read(new.plan)
     if new.setup:
         lines.append(f"Setup:    {new.setup}")
     if new.verify:

@@ -1,18 +1,19 @@
 """Drive a loop from the hooks of the conversation that is bound to it: each stop hook starts the next turn."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loopctl.agents.base import Turn
 from loopctl.agents.conversation_registry import Conversation, update_conversation
 from loopctl.agents.hook_protocol import CLOSED_BY_PERSON, Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
-from loopctl.driver import approval_gates, outbox, prompts, reply_tags
+from loopctl.driver import approval_gates, events, outbox, prompts, reply_tags
 from loopctl.driver.decision import Action
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.event_listener import Listener
+from loopctl.driver.event_text import lines_for
 from loopctl.driver.finish_turn import finish_turn, take_back_tick
 from loopctl.driver.notify import notify
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
@@ -40,6 +41,18 @@ class Answer:
     """What the agent should know, without being given a turn."""
     message: str = ""
     """What the person sees."""
+
+
+class _NewsOfPlan(Listener):
+    """A hook has no terminal, so what the person should hear of their plan goes into its answer."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.PlanChanged() | events.PlanNotFollowed() | events.PlanCommandsWait():
+                self.lines += [line(f"loopctl: {text}") for text in lines_for(event)]
 
 
 def binding_variable(record: Record) -> dict[str, str]:
@@ -70,7 +83,14 @@ def take_up_bound_loop(repo: Repository, conversation: Conversation) -> Record |
 def on_hook(
     repo: Repository, config: Config, record: Record, event: str, payload: Payload, conversation: Conversation
 ) -> Answer:
-    run = Run(repo, config, record, Listener())
+    news = _NewsOfPlan()
+    answer = _answer(Run(repo, config, record, news), event, payload, conversation)
+    if not news.lines:
+        return answer
+    return replace(answer, message="\n".join([*news.lines, answer.message]).strip())
+
+
+def _answer(run: Run, event: str, payload: Payload, conversation: Conversation) -> Answer:
     try:
         if event == "start":
             return _on_start(run, payload, conversation)
@@ -88,7 +108,7 @@ def on_hook(
             raise
         # No next turn starts, so the loop must not go on showing as running.
         ending = release(run, Ending(Stop.ERROR, str(error)))
-    return Answer(message=line(f"loopctl: {record.id} has stopped, {ending}"))
+    return Answer(message=line(f"loopctl: {run.record.id} has stopped, {ending}"))
 
 
 def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:

@@ -22,7 +22,7 @@ _WORD_OF_A_SENTENCE = re.compile(
 )
 _GENERIC_WORD = re.compile(
     r"implementation|fix|features?|tasks?|plans?|prd|prompt|issues|list|todos?|checklist|backlog|readme"
-    r"|docs?|specs?|changes|scripts|ralph|beads|taskmaster|claude|kiro|build|development|instructions|json|md"
+    r"|docs?|specs?|changes|scripts|ralph|beads|taskmaster|kiro|build|development|instructions|json|md"
 )
 _KIND_OF_DOCUMENT = r"(?:(?:implementation|fix) (?:plan|tasks)|task list|tasks|plan|prd|todo|checklist)"
 _KIND_BEFORE_TITLE = re.compile(rf"^{_KIND_OF_DOCUMENT}(?: ?:| [-\u2013\u2014]| for) ", re.I)
@@ -103,8 +103,9 @@ def _has_folders(word: str) -> bool:
 
 
 def _name_of_own_folder(path: str) -> str:
-    """Return the name of the file's folder, unless that is a checkout, whose name fits every loop in it."""
+    """Return the name of the file's folder, unless that is a checkout or a tool's, which fit every loop."""
     folder = os.path.dirname(os.path.abspath(path))
-    if os.path.lexists(os.path.join(folder, ".git")):
+    name = os.path.basename(folder)
+    if name.startswith(".") or os.path.lexists(os.path.join(folder, ".git")):
         return ""
-    return os.path.basename(folder)
+    return name

@@ -49,7 +49,7 @@ def read(file: DataFile) -> Reading[Assignment]:
     tasks = [reader.task(item, f"task {number}") for number, item in enumerate(items, 1)]
     route = (_key_for("tasks", file.data, _PLAN_KEYS),) if isinstance(file.data, dict) else ()
     ticks = [_ticks((*route, index), item) for index, item in enumerate(items)]
-    plan = replace(_plan_of(fields, reader.warnings), tasks=tasks, family="loopctl", can_tick=any(ticks))
+    plan = replace(_plan_of(fields, reader.warnings), tasks=tasks, family="own keys", can_tick=any(ticks))
     return Reading(plan, ticks)
 
 
