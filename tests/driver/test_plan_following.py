@@ -126,6 +126,54 @@ def test_a_typed_resume_takes_a_rewritten_plan_unless_another_loop_has_it(box, i
     assert loop.tasks_run == expected
 
 
+@pytest.mark.parametrize("command", [("switch", "-q", "hotfix"), ("stash", "-q")], ids=lambda command: command[0])
+def test_a_version_that_git_puts_in_the_plans_place_is_no_edit(box, command):
+    loop = PlannedLoop(box, checklist(PARSE), {"task:1": PAUSE})
+    box.git("branch", "hotfix")
+    loop.edit(FOUR_TASKS)
+    if "switch" in command:
+        box.git("commit", "-qam", "more tasks")
+    assert "stay as they were" in loop.run_with_edit(lambda: box.git(*command))
+    assert loop.on_branch() == FOUR_TASKS.replace("[ ]", "[x]")
+
+
+@pytest.mark.parametrize("how", ["same branch", "new branch", "amended"])
+def test_an_edit_that_is_committed_counts(box, how):
+    loop = blocked_at_task_2(box)
+    if how == "new branch":
+        box.git("switch", "-qc", "tweak")
+    loop.edit(checklist(PARSE, DOCS))
+    box.git("commit", "-qam", "fewer tasks", *(["--amend"] if how == "amended" else []))
+    loop.resume()
+    assert loop.tasks_run == [PARSE, DRAW, DOCS]
+
+
+def test_an_edit_reaches_the_next_turn_of_the_task_under_way(box):
+    prompt = "You are building a timetable for ferries.\n"
+    loop = PlannedLoop(box, prompt, {"task:1": [PAUSE.removesuffix("; promise"), "promise"]}, name="PROMPT.md")
+    loop.run_with_edit(lambda: loop.edit(f"{prompt}Never use tabs.\n"))
+    assert ["Never use tabs." in turn["prompt"] for turn in loop.agent.turns] == [False, True]
+
+
+def test_removing_a_task_that_the_agent_is_stuck_on_ends_it(box):
+    loop = PlannedLoop(box, checklist(PARSE, DRAW), {"task:1": PAUSE.removesuffix("; promise")})
+    loop.run_with_edit(lambda: loop.edit(checklist(DRAW)))
+    assert loop.tasks_run == [PARSE, DRAW]
+
+
+def test_a_new_box_that_is_no_task_is_named(box):
+    loop = blocked_at_task_2(box)
+    loop.edit(f"{FOUR_TASKS}\n## Future\n\n- [ ] Sell tickets\n")
+    assert 'added "Sell tickets", not taken as a task' in loop.resume().stderr
+
+
+def test_work_that_was_asked_for_too_late_is_not_ticked(box):
+    loop = PlannedLoop(box, checklist(PARSE, DRAW), {"task:2": PAUSE})
+    grown = [f"{title} for buses, trams and trains" for title in (PARSE, DRAW)]
+    assert "asks more of task 1, 2 than was done" in loop.run_with_edit(lambda: loop.edit(checklist(*grown)))
+    assert (loop.tasks_run, loop.on_branch()) == ([PARSE, DRAW], checklist(*grown))
+
+
 def with_verify(box, mark):
     return f"---\nverify: echo {mark} >> {box.root}/verified\n---\n{checklist(PARSE, DRAW, MAIL)}"
 
@@ -143,8 +191,8 @@ def test_a_changed_verify_command_waits_for_a_typed_resume(box):
 def test_a_flag_that_replaced_the_plans_command_stays_in_force(box):
     loop = PlannedLoop(box, with_verify(box, "plan"))
     loop.start("--no-launch", f"--verify=echo flag >> {box.root}/verified")
-    loop.edit(with_verify(box, "plan") + f"- [ ] {DOCS}\n")
-    loop.resume()
+    loop.edit(with_verify(box, "changed") + f"- [ ] {DOCS}\n")
+    assert "the one that you gave with --verify stays" in loop.resume().stderr
     assert (box.root / "verified").read_text().split() == ["flag"] * 4
 
 

@@ -39,8 +39,14 @@ def test_the_agents_notes_and_the_users_edits_both_stay(box):
     notes = "\n## Notes\n\nNothing yet.\n"
     script = {"task:1": f"sed -i.old 's/Nothing yet/Mind the tide/' plan.md; rm plan.md.old; {PAUSE}"}
     loop = PlannedLoop(box, TWO_TASKS + notes, script)
-    loop.run_with_edit(lambda: loop.edit(checklist(PARSE, DOCS) + notes))
+    assert "take its version" in loop.run_with_edit(lambda: loop.edit(checklist(PARSE, DOCS) + notes))
     assert loop.on_branch() == checklist(PARSE, DOCS, ticked=[PARSE, DOCS]) + "\n## Notes\n\nMind the tide.\n"
+
+
+def test_tasks_that_the_agent_adds_to_its_copy_are_counted_and_not_run(box):
+    loop = PlannedLoop(box, TWO_TASKS, {"task:1": f"echo '- [ ] {DOCS}' >> plan.md; {WORK}"})
+    assert loop.start().stderr.count("only in the worktree's plan.md, and run once yours has them: 1") == 1
+    assert loop.on_branch() == f"{BOTH_TICKED}- [ ] {DOCS}\n"
 
 
 def test_a_base_that_has_its_own_ticks_keeps_them(box):
@@ -83,7 +89,7 @@ def test_a_plan_in_a_linked_worktree_is_ticked_on_the_loops_branch(box):
 )
 def test_whatever_the_agent_does_to_its_copy_the_loop_goes_on_and_the_users_is_untouched(box, mishap):
     loop = PlannedLoop(box, TWO_TASKS, {"task:1": f"{mishap}; {WORK}"})
-    loop.start()
+    assert "the worktree's copy" in loop.start().stderr
     assert loop.tasks_run == [PARSE, DRAW]
     assert (box.repo / "plan.md").read_text() == TWO_TASKS
 

@@ -80,6 +80,12 @@ def lines_for(event: events.Event) -> list[str]:
             return ["A verify or setup command was removed from the plan, and no longer runs"]
         case events.PlanCommandsAccepted(new_commands):
             return [f"The plan's commands changed. New: {', '.join(f'`{command}`' for command in new_commands)}"]
+        case events.PlanCommandOverruled(flag_name):
+            return [f"The plan's {flag_name} command changed, but the one that you gave with --{flag_name} stays"]
+        case events.PlanEditsCarried(plan_name, branch):
+            return [f"{branch} has your edits to {plan_name} too. When you merge it, take its version of that file"]
+        case events.AgentAddedTasks(plan_name, count):
+            return [f"Open tasks that are only in the worktree's {plan_name}, and run once yours has them: {count}"]
         case events.ProgressNotWritten(plan_name, cause):
             return [f"Warning: the progress in {plan_name} is not committed: {cause}"]
         case events.Released(ending):

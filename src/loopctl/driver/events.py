@@ -148,6 +148,20 @@ class PlanCommandsAccepted(NamedTuple):
     new_commands: tuple[str, ...]
 
 
+class PlanCommandOverruled(NamedTuple):
+    flag_name: str
+
+
+class PlanEditsCarried(NamedTuple):
+    plan_name: str
+    branch: str
+
+
+class AgentAddedTasks(NamedTuple):
+    plan_name: str
+    task_count: int
+
+
 class ProgressNotWritten(NamedTuple):
     plan_name: str
     cause: str
@@ -190,6 +204,9 @@ Event = (
     | PlanNotFollowed
     | PlanCommandsWait
     | PlanCommandsAccepted
+    | PlanCommandOverruled
+    | PlanEditsCarried
+    | AgentAddedTasks
     | ProgressNotWritten
     | Released
 )

@@ -11,13 +11,14 @@ from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, dec
 from loopctl.driver.ending import Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
 from loopctl.driver.events import StepCompleted, StepNotCompleted
-from loopctl.driver.plan_following import follow_between_tasks
+from loopctl.driver.plan_following import follow_while_running
 from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
 from loopctl.driver.verify import Objection, verify_step
 from loopctl.loops.locked_editing import reread
 from loopctl.loops.model import Loop, Standing, Step, TurnResult
+from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.untrusted_values import fold
 
@@ -35,7 +36,8 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
     result = TurnResult(turn.reply, outbox.read_outbox(run.record.local.outbox))
     facts = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
     decision = decide(step, facts, run.config)
-    _keep_up_with_plan(run, step, decision)
+    if decision.action is Action.COMPLETE:
+        _finish_in_plan(run, step)
 
     with run.edit() as (loop, record):
         count_usage(loop, record, turn)
@@ -130,16 +132,10 @@ def _object_to_promise(run: Run, step: Step, result: TurnResult) -> Objection:
     return verify_step(run, step)
 
 
-def _keep_up_with_plan(run: Run, step: Step, decision: Decision) -> None:
+def _finish_in_plan(run: Run, step: Step) -> None:
     """Read the plan before a task is recorded as complete, since recording the last one ends the loop."""
-    if not run.record.grants.plan_file:
-        return
-    loop = reread(run.repo, run.record)
-    if not _stands_at(loop, step):
-        if loop.standing is Standing.ACTIVE:
-            follow_between_tasks(run, keep_current=False)
-    elif decision.action is Action.COMPLETE:
-        follow_between_tasks(run, keep_current=True)
+    if run.record.grants.plan_file and _stands_at(reread(run.repo, run.record), step):
+        follow_while_running(run, Moment.FINISHING)
         write_progress(run, finishing=step.name)
 
 

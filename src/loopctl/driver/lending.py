@@ -10,7 +10,7 @@ from loopctl.errors import BadFileError, LoopctlError
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.formats.registry import FORMATS, excluded_folders
 from loopctl.loops.live_plan.copies import Copy, read_copy
-from loopctl.loops.live_plan.reading import plan_path
+from loopctl.loops.live_plan.present_plan import plan_path
 from loopctl.loops.plans.reader import plan_in
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile

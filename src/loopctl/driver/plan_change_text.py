@@ -12,7 +12,9 @@ _WORDS = {
     Change.REMOVED: "removed {names}",
     Change.REORDERED: "reordered the open tasks",
     Change.GOAL: "changed the text around the tasks",
-    Change.REWORDED_TOO_LATE: "reworded {names}, finished and so not run again",
+    Change.REWORDED_TOO_LATE: "reworded {names}, which has run already",
+    Change.ASKS_MORE_TOO_LATE: "asked for more in {names}, which has run already and so stays unticked",
+    Change.PASSED_OVER: "added {names}, not taken as a task",
 }
 
 

@@ -7,6 +7,7 @@ from loopctl.driver.ending import stop_unless_active
 from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree
 from loopctl.driver.events import TurnBegan
 from loopctl.driver.lending import lend_what_plan_cites
+from loopctl.driver.plan_following import follow_before_turn
 from loopctl.driver.plan_for_agent import give_plan
 from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
@@ -31,6 +32,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
         approval_gates.ask_listener(run, step)
     budget.stop_if_used_up(run.record)
     set_up_worktree(run)
+    follow_before_turn(run)
     lend_what_plan_cites(run)
     write_progress(run)
     turn = _begin_turn(run)

@@ -17,7 +17,7 @@ from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
 if TYPE_CHECKING:
-    from loopctl.loops.planned_tasks import PlanChange, PlannedTask
+    from loopctl.loops.planned_tasks import Moment, PlanChange, PlannedTask
     from loopctl.loops.plans.model import Plan
     from loopctl.loops.resume_positions import Position
 
@@ -225,8 +225,8 @@ class Loop(ABC):
 
     # Changes, which stay in memory
 
-    def follow_plan(self, plan: "Plan", *, keep_current: bool) -> "list[PlanChange]":
-        """Take in what changed in the plan. With `keep_current`, the task under way stays the current one."""
+    def follow_plan(self, plan: "Plan", moment: "Moment") -> "list[PlanChange]":
+        """Take in what changed in the plan."""
         return []
 
     @abstractmethod

@@ -16,7 +16,18 @@ class PlannedTask(NamedTuple):
     name: str
     objective: str
     is_open: bool
-    is_complete: bool
+    is_done_as_worded: bool
+    """Whether it may be ticked: it is complete, and the plan has not asked for more since."""
+
+
+class Moment(Enum):
+    """Where the current task stands when the plan is read."""
+
+    BETWEEN_TASKS = auto()
+    UNDER_WAY = auto()
+    """No other task goes before it, but it may be reworded, ticked or removed."""
+    FINISHING = auto()
+    """It is about to be recorded as complete, whatever the plan says of it now."""
 
 
 class Change(Enum):
@@ -26,6 +37,8 @@ class Change(Enum):
     REMOVED = auto()
     REWORDED_TOO_LATE = auto()
     """The task was finished by then."""
+    ASKS_MORE_TOO_LATE = auto()
+    PASSED_OVER = auto()
     REORDERED = auto()
     GOAL = auto()
 

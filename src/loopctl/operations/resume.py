@@ -21,6 +21,7 @@ from loopctl.driver.turn_hooks import HookCommands
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.locked_editing import editing, replace_lost_record
 from loopctl.loops.model import Stop
+from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import recall_documents, restore_state
@@ -127,7 +128,8 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
             os.makedirs(loop.documents.folder, exist_ok=True)
         loop.move_worktree(worktree)
         if plan.plan_file:
-            remember(loop, record, plan.plan_file, follow(loop, record, plan.plan_file, typed=options.is_typed_resume))
+            followed = follow(loop, record, plan.plan_file, Moment.BETWEEN_TASKS, typed=options.is_typed_resume)
+            remember(loop, record, plan.plan_file, followed)
         loop.resume(plan.choice)
 
         record.grant(grants_after(record.grants, options, plan.agent, os.environ.get("PATH", "")))

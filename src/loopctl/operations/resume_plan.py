@@ -18,9 +18,10 @@ from loopctl.driver.options import Options
 from loopctl.driver.plan_following import follow, read_plan_of
 from loopctl.errors import BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
-from loopctl.loops.live_plan.reading import Reading
+from loopctl.loops.live_plan.present_plan import PresentPlan
 from loopctl.loops.locked_editing import later_format_error, reread
 from loopctl.loops.model import Loop, ResumeChoice, Standing
+from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
 from loopctl.loops.resume_positions import Position
 from loopctl.loops.selection import NoLoopError
@@ -45,7 +46,7 @@ class ResumePlan:
     agent: Agent
     conversation: Conversation | None
     """The caller's, for `--here`."""
-    plan_file: Reading | None
+    plan_file: PresentPlan | None
     """The user's plan, where the loop follows one and it could be read."""
     news_of_plan: tuple[Event, ...]
 
@@ -63,7 +64,7 @@ def plan_resume(
     loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
     plan_file, news_of_plan = read_plan_of(loop, entry.record, typed=options.is_typed_resume)
     if plan_file:
-        followed = follow(loop, entry.record, plan_file, typed=options.is_typed_resume)
+        followed = follow(loop, entry.record, plan_file, Moment.BETWEEN_TASKS, typed=options.is_typed_resume)
         news_of_plan = followed.news
         reopen = reopen or (loop.finished and followed.has_new_task)
     drivers = Drivers(repo)

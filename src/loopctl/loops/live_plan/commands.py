@@ -30,8 +30,13 @@ def changed_commands(grants: Grants, commands: Mapping[str, str]) -> dict[str, s
     return {name: command for name, command in commands.items() if command != grants.plan_commands.get(name, "")}
 
 
+def replaced_by_flags(grants: Grants) -> list[str]:
+    """Name those of the plan's own two commands that a flag has replaced. As at `start`, the flag wins."""
+    in_force = {VERIFY: grants.verify, SETUP: grants.setup}
+    return [name for name, command in in_force.items() if command != grants.plan_commands.get(name, "")]
+
+
 def accept(grants: Grants, changed: Mapping[str, str]) -> Grants:
-    """Take only what changed, so that a flag which replaced one of the plan's commands stays in force."""
     for_tasks = {key: command for key, command in changed.items() if key not in (VERIFY, SETUP)}
     return grants._replace(
         verify=changed.get(VERIFY, grants.verify),

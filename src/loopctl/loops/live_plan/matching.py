@@ -1,20 +1,17 @@
 """Find a loop's tasks in a plan that was edited. Few plans give tasks a lasting ID, and people renumber them."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from loopctl.loops.live_plan.digests import task_digest
+from loopctl.loops.live_plan.wording import bare_title, overlap, telling_words
 from loopctl.loops.planned_tasks import PlannedTask
 from loopctl.loops.plans.model import Task
 
-_NUMBERING = re.compile(
-    r"^\W*(?:(?:task|phase|step|iteration)\s+(?:\d[\d.]*|n\b[-+\d]*)|t\d+\b|\d+(?:\.\d+)+|\d+[.):])", re.IGNORECASE
-)
-_WORD = re.compile(r"\w+")
-_SIMILAR_ENOUGH = 0.5
+_SIMILAR_ENOUGH = 0.4
+_SIMILAR_ENOUGH_NOT_TO_RUN = 0.6
 _MOST_COMPARISONS = 250_000
 
 
@@ -67,16 +64,11 @@ class _Pairs:
 def _pairs_by_wording(known: Sequence[PlannedTask], tasks: Sequence[Task]) -> _Pairs:
     pairs = _Pairs(len(known), len(tasks))
     digests = ([task.digest for task in known], [task_digest(task) for task in tasks])
-    titles = ([_bare_title(task.name) for task in known], [_bare_title(task.name) for task in tasks])
+    titles = ([bare_title(task.name) for task in known], [bare_title(task.name) for task in tasks])
     for old_signs, new_signs in (digests, titles):
         pairs.join_aligned(old_signs, new_signs)
         pairs.join_equal(old_signs, new_signs)
     return pairs
-
-
-def _bare_title(name: str) -> str:
-    """Return a title's words without its number, or the whole title where that is all it has."""
-    return " ".join(_WORD.findall(_NUMBERING.sub("", name).lower())) or name
 
 
 @dataclass(frozen=True)
@@ -85,7 +77,9 @@ class _Words:
     own_text: frozenset[str]
 
     def likeness(self, other: "_Words") -> float:
-        return max(_overlap(self.title, other.title), _overlap(self.own_text, other.own_text))
+        if self.title and other.title and (self.title <= other.title or other.title <= self.title):
+            return max(_SIMILAR_ENOUGH_NOT_TO_RUN, overlap(self.title, other.title))
+        return max(overlap(self.title, other.title), overlap(self.own_text, other.own_text))
 
 
 def _join_similar(pairs: _Pairs, known: Sequence[PlannedTask], tasks: Sequence[Task]) -> None:
@@ -98,12 +92,13 @@ def _join_similar(pairs: _Pairs, known: Sequence[PlannedTask], tasks: Sequence[T
     candidates = []
     for old in pairs.free_old:
         for new in pairs.free_new:
-            # To take a new task for a finished one would keep it from ever running, so that needs a second sign.
-            would_not_run = not known[old].is_open and not tasks[new].is_complete
-            if would_not_run and old_places[old] != new_places[new]:
-                continue
             likeness = old_words[old].likeness(new_words[new])
-            if likeness >= _SIMILAR_ENOUGH:
+            if known[old].is_open or tasks[new].is_complete:
+                is_the_same = likeness >= _SIMILAR_ENOUGH
+            else:
+                # To take a new task for a finished one would keep it from ever running, so that needs more.
+                is_the_same = likeness >= _SIMILAR_ENOUGH_NOT_TO_RUN and old_places[old] == new_places[new]
+            if is_the_same:
                 candidates.append((-likeness, old, new))
     for _, old, new in sorted(candidates):
         pairs.join(old, new)
@@ -116,7 +111,7 @@ def _words_of(tasks: Sequence[PlannedTask | Task]) -> list[_Words]:
     words = []
     for task, lines in zip(tasks, lines_by_task, strict=True):
         own_text = " ".join(line for line in lines if uses[line] == 1)
-        words.append(_Words(frozenset(_bare_title(task.name).split()), frozenset(_WORD.findall(own_text))))
+        words.append(_Words(telling_words(bare_title(task.name)), telling_words(own_text)))
     return words
 
 
@@ -128,9 +123,3 @@ def _places(matched: dict[int, int], count: int) -> list[int | None]:
         places.append(latest)
         latest = matched.get(index, latest)
     return places
-
-
-def _overlap(these: frozenset[str], those: frozenset[str]) -> float:
-    if not these or not those:
-        return 0.0
-    return 2 * len(these & those) / (len(these) + len(those))

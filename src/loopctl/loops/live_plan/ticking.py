@@ -28,11 +28,18 @@ def up_to_date(path: str, known: Sequence[PlannedTask], *, in_worktree: bytes, u
         return theirs  # git merges no UTF-16, and two valid edits can make invalid JSON.
 
 
+def count_unknown_tasks(file: TextFile, known: Sequence[PlannedTask]) -> int:
+    """Count the open tasks of a plan that are none of the loop's."""
+    tasks = plan_in(file).tasks
+    matches = match_tasks(known, tasks)
+    return sum(not task.is_complete and index not in matches for index, task in enumerate(tasks))
+
+
 def _ticked(path: str, known: Sequence[PlannedTask], data: bytes) -> bytes:
     file = TextFile(path, data)
     tasks = plan_in(file).tasks
     matches = match_tasks(known, tasks)
-    to_tick = [index for index, task in matches.items() if task.is_complete and not tasks[index].is_complete]
+    to_tick = [index for index, task in matches.items() if task.is_done_as_worded and not tasks[index].is_complete]
     if not to_tick:
         return data
     return with_ticks(file, to_tick)

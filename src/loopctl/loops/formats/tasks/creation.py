@@ -5,7 +5,7 @@ import os
 
 from loopctl.loops.default_places import default_branch, relative_worktree
 from loopctl.loops.formats.tasks.loop import SESSIONS_FOLDER, TasksLoop
-from loopctl.loops.formats.tasks.plan_following import first_tasks, plan_digests
+from loopctl.loops.formats.tasks.plan_edits import first_tasks, plan_digests
 from loopctl.loops.plans.model import Plan
 from loopctl.loops.plans.to_json import shared_details_as_json
 from loopctl.loops.untrusted_values import timestamp, utf8

@@ -8,7 +8,7 @@ from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.formats.tasks.set_status import refuse_unknown_status
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
-from loopctl.loops.planned_tasks import PlanChange, PlannedTask
+from loopctl.loops.planned_tasks import Moment, PlanChange, PlannedTask
 from loopctl.loops.untrusted_values import fold
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
@@ -95,10 +95,10 @@ class TasksLoop(Loop):
     def planned_tasks(self) -> list[PlannedTask]:
         return self._session.planned_tasks()
 
-    def follow_plan(self, plan: "Plan", *, keep_current: bool) -> list[PlanChange]:
-        from loopctl.loops.formats.tasks.plan_following import follow_plan
+    def follow_plan(self, plan: "Plan", moment: Moment) -> list[PlanChange]:
+        from loopctl.loops.formats.tasks.plan_edits import follow_plan
 
-        changes = follow_plan(self._session, plan, keep_current=keep_current)
+        changes = follow_plan(self._session, plan, moment)
         self._plan_changed = bool(changes)
         self.changed = True
         return changes

@@ -57,6 +57,11 @@ class SessionTask(Fields):
         return self.text("planKey")
 
     @property
+    def plan_asks_more(self) -> bool:
+        """Whether the plan's task grew, or was unticked, after this one had run."""
+        return bool(self.get("planAsksMore"))
+
+    @property
     def retries(self) -> int:
         return self.number("retries") or 0
 
@@ -139,9 +144,16 @@ class Session(Fields):
             if other.status == "in_progress":
                 other.set("status", "pending")
         task.set("status", "in_progress")
+        task.delete("planAsksMore")
         self.set("currentTaskIndex", task.index)
 
     def _completion_message(self) -> str:
+        outgrown = ", ".join(str(task.ordinal) for task in self.tasks if task.plan_asks_more)
+        if outgrown:
+            return f"{self._count_of_completed()}; the plan now asks more of task {outgrown} than was done"
+        return self._count_of_completed()
+
+    def _count_of_completed(self) -> str:
         skipped = len(self.tasks) - len(self.completed_tasks())
         if skipped:
             return f"{self.progress} completed, {skipped} skipped"
@@ -159,5 +171,5 @@ def _as_planned(task: SessionTask) -> PlannedTask:
         name=task.text("name"),
         objective=task.text("objective"),
         is_open=task.is_open,
-        is_complete=task.is_complete,
+        is_done_as_worded=task.is_complete and not task.plan_asks_more,
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from loopctl.errors import BadFileError
 from loopctl.loops.live_plan.copies import Copy, read_copy
 from loopctl.loops.live_plan.matching import share_a_task
+from loopctl.loops.live_plan.put_aside import how_it_was_put_aside
 from loopctl.loops.model import Loop
 from loopctl.loops.plans.model import PROMPT_FAMILY, Plan
 from loopctl.loops.plans.reader import plan_in
@@ -21,35 +22,51 @@ _SETTLE_TRIES = 5
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 
 
-class Reading(NamedTuple):
+class PresentPlan(NamedTuple):
     data: bytes
     plan: Plan
+    newly_passed_over: tuple[str, ...] = ()
 
 
 def plan_path(repo: Repository, record: Record) -> str:
     return os.path.join(repo.root, record.grants.plan_file)
 
 
-def read_again(loop: Loop, record: Record, *, typed: bool) -> Reading:
+def is_as_followed(repo: Repository, record: Record) -> bool:
+    try:
+        return _read(plan_path(repo, record)) == read_copy(repo, record.key, Copy.FOLLOWED)
+    except BadFileError:
+        return False
+
+
+def read_again(loop: Loop, record: Record, *, typed: bool) -> PresentPlan:
     """Return the plan as it is now, or raise BadFileError. `typed` says that a person asked for this resume."""
     path = plan_path(loop.repo, record)
     followed = read_copy(loop.repo, record.key, Copy.FOLLOWED)
     data = _read_once_settled(path, followed)
     file = TextFile(path, data)
     plan = plan_in(file)
-    if data == followed:
-        return Reading(data, plan)
-    if followed and (problem := _sign_of_half_saving(file, plan, TextFile(path, followed))):
+    if followed is None or data == followed:
+        return PresentPlan(data, plan)
+
+    earlier_file = TextFile(path, followed)
+    earlier_plan = plan_in(earlier_file)
+    if problem := _sign_of_half_saving(file.text, earlier_file.text) or how_it_was_put_aside(path, followed):
         raise _refusal(path, problem)
-    known = loop.planned_tasks()
-    if share_a_task(known, plan.tasks):
-        return Reading(data, plan)
-    # People reuse a name such as plan.md, and switch branches, so only a person can say that it was rewritten.
-    if _is_followed_by_another_loop(loop.repo, record, data):
-        raise _refusal(path, "is another loop's plan now")
-    if loop.finished or not typed:
-        raise _refusal(path, "has none of this loop's tasks any more")
-    return Reading(data, plan)
+    if plan.family == PROMPT_FAMILY and earlier_plan.family != PROMPT_FAMILY:
+        raise _refusal(path, "has no tasks any more")
+    if not share_a_task(loop.planned_tasks(), plan.tasks):
+        # People reuse a name such as plan.md, so only a person can say that it was rewritten for this loop.
+        if _is_followed_by_another_loop(loop.repo, record, data):
+            raise _refusal(path, "is another loop's plan now")
+        if loop.finished or not typed:
+            raise _refusal(path, "has none of this loop's tasks any more")
+    return PresentPlan(data, plan, _newly_passed_over(plan, earlier_plan))
+
+
+def _newly_passed_over(plan: Plan, earlier: Plan) -> tuple[str, ...]:
+    seen = {*(item.text for item in earlier.passed_over), *(task.name for task in earlier.tasks)}
+    return tuple(item.text for item in plan.passed_over if item.text not in seen)
 
 
 def _refusal(path: str, problem: str) -> BadFileError:
@@ -77,16 +94,14 @@ def _read(path: str) -> bytes:
         raise _refusal(path, "is missing") from None
 
 
-def _sign_of_half_saving(file: TextFile, plan: Plan, earlier: TextFile) -> str:
+def _sign_of_half_saving(text: str, earlier: str) -> str:
     """Markdown and YAML are valid wherever they are cut, so the earlier version has to tell."""
-    if "\0" in file.text:
+    if "\0" in text:
         return "holds zero bytes, as after a crash"
-    if _CONFLICT_MARKER.search(file.text) and not _CONFLICT_MARKER.search(earlier.text):
+    if _CONFLICT_MARKER.search(text) and not _CONFLICT_MARKER.search(earlier):
         return "has a merge conflict"
-    if _ends_in_mid_line(file.text, earlier.text):
+    if _ends_in_mid_line(text, earlier):
         return "ends in the middle of a line"
-    if plan.family == PROMPT_FAMILY and plan_in(earlier).family != PROMPT_FAMILY:
-        return "has no tasks any more"
     return ""
 
 
