@@ -86,18 +86,36 @@ def _headings_that_are_tasks(
 ) -> TaskHeadings | None:
     if dialect is box_tasks.SPEC_KIT:
         return None
-    work = [item for item in candidates if not item.heading_about(Topic.CHECKS)]
     tasks = named_tasks(document)
     if tasks:
-        outside = [item for item in work if not tasks.holds(item.box.section)]
-        # A checklist may have a few such headings too, as in a log of its loop's iterations.
-        are_strays = 2 * len(outside) > len(work) and 2 * _size_of(tasks, document) < document.size
-        return None if are_strays else tasks
-    steps = numbered_steps(document)
-    if not steps or dialect.has_numbered_boxes or not all(steps.holds(item.box.section) for item in work):
+        return None if _is_part_of_a_checklist(document, tasks, candidates) else tasks
+    if dialect.has_numbered_boxes:
         return None
+    steps = numbered_steps(document)
+    if not steps or _consist_of_boxes(document, steps, candidates):
+        return None
+    return None if _work_outside(steps, candidates) else steps
+
+
+def _is_part_of_a_checklist(document: Document, tasks: TaskHeadings, candidates: list[Item]) -> bool:
+    """A checklist may have a few headings that read as tasks, as in a log of its loop's iterations."""
+    outside = _work_outside(tasks, candidates)
+    most_boxes_are_elsewhere = 2 * len(outside) > len(_without_checks(candidates))
+    most_text_is_elsewhere = 2 * _size_of(tasks, document) < document.size
+    return most_boxes_are_elsewhere and most_text_is_elsewhere
+
+
+def _consist_of_boxes(document: Document, steps: TaskHeadings, candidates: list[Item]) -> bool:
     inside = [item for item in candidates if steps.holds(item.box.section)]
-    return steps if _are_asides(document, inside, _size_of(steps, document)) else None
+    return not _are_asides(document, inside, _size_of(steps, document))
+
+
+def _work_outside(headings: TaskHeadings, candidates: list[Item]) -> list[Item]:
+    return [item for item in _without_checks(candidates) if not headings.holds(item.box.section)]
+
+
+def _without_checks(items: list[Item]) -> list[Item]:
+    return [item for item in items if not item.heading_about(Topic.CHECKS)]
 
 
 def _size_of(headings: TaskHeadings, document: Document) -> int:

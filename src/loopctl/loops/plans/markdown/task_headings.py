@@ -67,13 +67,29 @@ def _other_series(steps: list[Section]) -> dict[Section, str]:
     They are numbered with another word than most steps, under a heading of their own. Where only that heading
     announces work, either series could be the plan, so both stay.
     """
-    words = {step: _FIRST_WORD.findall(step.text.lower())[0] for step in steps}
-    [(main_word, _)] = Counter(words.values()).most_common(1)
-    main_parents = {step.parent for step in steps if words[step] == main_word}
-    others = {step: step.parent for step in steps if step.parent and step.parent not in main_parents}
-    if not any(parent and parent.topic is Topic.WORK for parent in main_parents):
-        others = {step: parent for step, parent in others.items() if parent.topic is not Topic.WORK}
-    return {step: parent.text for step, parent in others.items()}
+    main_parents = {step.parent for step in _main_series(steps)}
+    is_main_series_announced = any(parent and parent.topic is Topic.WORK for parent in main_parents)
+    others = {}
+    for step in steps:
+        parent = step.parent
+        if parent is None or parent in main_parents:
+            continue
+        could_be_the_plan = parent.topic is Topic.WORK and not is_main_series_announced
+        if not could_be_the_plan:
+            others[step] = parent.text
+    return others
+
+
+def _main_series(steps: list[Section]) -> list[Section]:
+    """Return the steps that are numbered with the commonest word."""
+    [(commonest_word, _)] = Counter(map(_numbering_word, steps)).most_common(1)
+    return [step for step in steps if _numbering_word(step) == commonest_word]
+
+
+def _numbering_word(section: Section) -> str:
+    """Return "phase" for `Phase 2: Fill`, and nothing for a heading without words."""
+    word = _FIRST_WORD.search(section.text.lower())
+    return word[0] if word else ""
 
 
 def _numbered_work(document: Document) -> list[Section]:
