@@ -162,7 +162,7 @@ def test_boxes_are_found_as_people_type_them(text):
         ("> - [ ] Dig\n", "outside quotes and tables"),
         ("| Dig | [ ] |\n", "outside quotes and tables"),
         ("# Pond\n## Tasks\n- Dig\n- Fill\n", "p.md:2: has no tasks"),
-        (" \n", "has no tasks"),
+        ("---\nverify: make\n---\n", "has no tasks"),
     ],
 )
 def test_tasks_are_not_lost_in_silence(text, words):

@@ -79,3 +79,8 @@ def test_a_prompt_keeps_its_steps_and_gives_its_promise():
 def test_prose_is_one_prompt_and_a_plan_without_tasks_says_so():
     assert (read("Dig a pond").family, read("Dig a pond").warnings) == ("prompt", [])
     assert "runs as one prompt" in read("# Plan: Pond\n## Steps\n1. Dig\n2. Fill\n").warnings[0]
+
+
+def test_a_box_in_a_prompt_is_left_there():
+    plan = read("You are a gardener.\nDig.\nThen rest.\n## Example\n- [ ] Koi\n")
+    assert (plan.family, passed_over(plan)) == ("prompt", [("Koi", "left in the prompt")])

@@ -3,7 +3,7 @@ import pytest
 from loopctl.errors import BadFileError
 from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.to_json import shared_details_as_json
-from tests.support.plans import SAMPLES
+from tests.support.plans import SAMPLES, refusal
 from tests.support.tools import FIXTURES
 
 
@@ -52,7 +52,7 @@ def test_yaml_scalars_stay_text(tmp_path):
     [
         ("p.md", "- [x] Done\n## Future\n- [ ] Later", 'passed over: 1 under "Future"'),
         ("p.md", "- [x] Done", "ticked off"),
-        ("p.yaml", "", "has no tasks"),
+        ("p.yaml", "name: pond", "has no tasks"),
         ("p.yaml", "tasks:\n- a\n b: [", "p.yaml:3: is not valid YAML"),
         ("p.yaml", "tasks:\n- Fix: the login", "task 1 has no name"),
         ("p.yaml", "verify: a\nverify: b\ntasks: [x]", "p.yaml:2: "),
@@ -69,3 +69,9 @@ def test_a_bad_plan_names_its_fault(tmp_path, name, text, words):
     with pytest.raises(BadFileError) as raised:
         plan_of(tmp_path, name, text)
     assert words in raised.value.message
+
+
+@pytest.mark.parametrize("name", ["p.md", "p.yaml", "p.toml", "p.json", "p.jsonl"])
+@pytest.mark.parametrize("text", ["", " \n\n"])
+def test_an_empty_file_is_only_called_empty(name, text):
+    assert refusal(text, name) == f"{name}: is empty"

@@ -46,6 +46,8 @@ def with_ticks(file: TextFile, indices: Collection[int]) -> bytes:
 
 
 def _read(file: TextFile) -> Reading[Any]:
+    if not file.text.strip():
+        raise bad_plan(file.path, "is empty")
     syntax = syntax_of(file)
     check_size(file, syntax)
     if syntax is Syntax.MARKDOWN:

@@ -37,7 +37,7 @@ def read(document: Document, items: list[Item]) -> Body:
     name = task_name_from(document.title or text.lstrip("# ") or text)
     body.add_task(Task(name, text, promise=_promise_in(text), id="prompt"), range(len(document.lines)), ticks=[])
     for item in items:
-        body.pass_over(item.box.line, item.box.title, "part of the prompt")
+        body.pass_over(item.box.line, item.box.title, "left in the prompt")
     return body
 
 
