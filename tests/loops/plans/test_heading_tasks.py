@@ -84,3 +84,39 @@ def test_prose_is_one_prompt_and_a_plan_without_tasks_says_so():
 def test_a_box_in_a_prompt_is_left_there():
     plan = read("You are a gardener.\nDig.\nThen rest.\n## Example\n- [ ] Koi\n")
     assert (plan.family, passed_over(plan)) == ("prompt", [("Koi", "left in the prompt")])
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "✅ Step 1: Dig",
+        "Step 1: ✅ Dig",
+        "Step 1 ✅: Dig",
+        "Step 1 (done): Dig",
+        "Step 1: [DONE] Dig",
+        "Step 1: Dig ✔️",
+        "Step 1: Dig ✅ (May)",
+        "Step 1: Dig (✅ Done)",
+        "Step 1: Dig (done) ✅",
+        "Step 1: Dig - DONE ✅",
+        "Step 1: Dig | ✅ VALIDATED",
+        "Step 1: Dig ✅ Completed 2026-05-01",
+    ],
+)
+def test_a_mark_at_either_end_of_a_title_says_that_it_is_done(heading):
+    plan = read(f"# Pond\n## {heading}\n## Step 2: Fill\n")
+    assert (names(plan), open_names(plan)) == (["Step 1: Dig", "Step 2: Fill"], ["Step 2: Fill"])
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Show ✅ beside finished orders", "Handle the (done) state", "Mark ✓ done orders", "Parse [complete] and [open]"],
+)
+def test_a_mark_within_a_title_is_one_of_its_words(title):
+    plan = read(f"# Shop\n## Step 1: {title}\n## Step 2: Ship\n")
+    assert open_names(plan) == [f"Step 1: {title}", "Step 2: Ship"]
+
+
+def test_a_sentence_about_a_status_is_no_status():
+    plan = read('# Shop\n## Step 1: Colour\nStatus "done" is green.\n## Step 2: Ship\n')
+    assert open_names(plan) == ["Step 1: Colour", "Step 2: Ship"]

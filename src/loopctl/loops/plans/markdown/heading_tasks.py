@@ -9,7 +9,7 @@ from loopctl.loops.plans.markdown.items import Item
 from loopctl.loops.plans.markdown.task_headings import TaskHeadings
 from loopctl.loops.plans.model import Task, task_name_from
 
-_STATUS_LINE = re.compile(r"\W{0,6}status\W{1,8}(?:done|completed?)\b", re.IGNORECASE)
+_STATUS_LINE = re.compile(r"\W{0,6}status[* ]{0,3}[-:|\u2013\u2014]\W{0,7}(?:done|completed?)\b", re.IGNORECASE)
 _MARK_OF_SUPERPOWERS = re.compile(r"superpowers:|\*\*Step \d|\*\*Goal:\*\*")
 
 

@@ -83,15 +83,24 @@ _LEFT_OUT_IN_BRACKETS = re.compile(
     r"[(\[](?:optional|future|deferred|out of scope|nice to have|post mvp)"
     rf"(?: {_LATER_WORK})?(?:[)\],;/]| [-/\u2013\u2014]| to )"
 )
-_DONE_MARK = re.compile(
-    r"""
-      \ ?[\u2705\u2714\u2713]\ufe0f?\ ?(?:\(?(?i:done|completed?)\b\)?(?:\ \(.*\))?)?
-    | \ ?[(\[](?i:done|completed?)[)\]]
-    | \ [-\u2013\u2014]\ (?:DONE|COMPLETED?|Done|Completed?)(?:\ \(.*\))?$
-    | ^\[[xX]\][ ]
+_TICK = r"[\u2705\u2714\u2713]\ufe0f?"
+_DONE = r"(?i:done|completed?)\b"
+_DONE_AFTER_A_TICK = rf"(?:{_DONE}|(?i:finished|fixed|implemented|merged|passed|shipped|validated|verified)\b)"
+_DONE_IN_BRACKETS = rf"[(\[](?:{_TICK}\ ?)?{_DONE}(?:\ ?{_TICK})?[)\]]"
+_DONE_AFTER_A_DASH = r"\ [-\u2013\u2014]\ (?:DONE|COMPLETED?|Done|Completed?)"
+_DONE_MARK_AT_START = re.compile(rf"\ ?(?:{_TICK}(?:\ ?{_DONE}(?=\ ?[-:\u2013\u2014]))?|{_DONE_IN_BRACKETS}|^\[[xX]\])")
+_DONE_MARK_AT_END = re.compile(
+    rf"""
+    (?: {_TICK}\ ?{_DONE_AFTER_A_TICK} (?:\ ?[-,:\d\u2013\u2014].*)?
+      | (?:{_DONE_IN_BRACKETS}\ ?)? (?:{_DONE_AFTER_A_DASH}\ )? {_TICK}
+      | {_DONE_IN_BRACKETS}
+      | {_DONE_AFTER_A_DASH}
+    )
+    (?:\ ?\(.*\))? [\W_]{{0,3}} $
     """,
     re.VERBOSE,
 )
+_SEPARATORS = " -:|\u2013\u2014"
 
 
 def plain_text(markdown: str) -> str:
@@ -122,11 +131,27 @@ def is_marked_optional(heading: str) -> bool:
 
 
 def is_marked_done(heading: str) -> bool:
-    return bool(_DONE_MARK.search(heading))
+    return _without_done_marks(heading) != heading.removeprefix("- ")
 
 
 def without_status(heading: str) -> str:
-    return _DONE_MARK.sub("", heading.removeprefix("- ")).removeprefix("[ ] ").strip(" -\u2013\u2014") or heading
+    return _without_done_marks(heading).removeprefix("[ ] ").strip(_SEPARATORS) or heading
+
+
+def _without_done_marks(heading: str) -> str:
+    """A mark stands at either end of a heading or next to its number. Anywhere else it is one of the title's words."""
+    text = _DONE_MARK_AT_END.sub("", heading.removeprefix("- "))
+    text = _without_mark_at(0, text)
+    number = _number_in(text)
+    if not number:
+        return text
+    title_start = len(text) - len(text[number.end() :].lstrip(_SEPARATORS + "."))
+    return _without_mark_at(len(text[:title_start].rstrip()), text)
+
+
+def _without_mark_at(position: int, text: str) -> str:
+    mark = _DONE_MARK_AT_START.match(text, position)
+    return text[:position] + text[mark.end() :] if mark else text
 
 
 def _undecorated(text: str) -> str:
@@ -135,9 +160,12 @@ def _undecorated(text: str) -> str:
     return text[decoration.end() :].lstrip("_") if decoration else text
 
 
+def _number_in(heading: str) -> re.Match[str] | None:
+    start = len(heading) - len(_undecorated(heading))
+    matches = (pattern.match(heading, start) for pattern in _NUMBERINGS.values())
+    return next(filter(None, matches), None)
+
+
 def _without_number(text: str) -> str:
-    for pattern in _NUMBERINGS.values():
-        number = pattern.match(text)
-        if number:
-            return _undecorated(text[number.end() :])
-    return text
+    number = _number_in(text)
+    return _undecorated(text[number.end() :]) if number else text
