@@ -120,3 +120,22 @@ def test_a_mark_within_a_title_is_one_of_its_words(title):
 def test_a_sentence_about_a_status_is_no_status():
     plan = read('# Shop\n## Step 1: Colour\nStatus "done" is green.\n## Step 2: Ship\n')
     assert open_names(plan) == ["Step 1: Colour", "Step 2: Ship"]
+
+
+@pytest.mark.parametrize("number", ["Task {}:", "Step {}:", "{}."])
+@pytest.mark.parametrize("title", ["Legend", "Questions", "Parking lot", "Open questions page", "Out-of-scope errors"])
+def test_numbered_work_may_be_named_like_a_section(number, title):
+    headings = [f"{number.format(1)} Axes", f"{number.format(2)} {title}"]
+    plan = read(f"# Chart\n## Changes\n### {headings[0]}\n### {headings[1]}\n")
+    assert (names(plan), passed_over(plan)) == (headings, [])
+
+
+def test_the_boxes_of_a_phase_that_is_named_like_a_section_are_tasks():
+    plan = read("# Chart\n## Phase 1: Axes\n- [ ] Draw\n## Phase 2: Legend\n- [ ] Label\n## Legend\n- [ ] Open\n")
+    assert (names(plan), passed_over(plan)) == (["Draw", "Label"], [("Open", 'under "Legend"')])
+
+
+@pytest.mark.parametrize("title", ["Future work", "Out of scope", "Open questions"])
+def test_a_step_may_still_say_that_it_is_not_for_now(title):
+    plan = read(f"# Chart\n## Step 1: Axes\n## Step 2: {title}\n")
+    assert (names(plan), [text for text, _ in passed_over(plan)]) == (["Step 1: Axes"], [f"Step 2: {title}"])

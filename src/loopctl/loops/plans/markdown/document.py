@@ -43,7 +43,14 @@ class Section:
 
     @cached_property
     def topic(self) -> Topic | None:
-        return None if self.is_title else topic_of(self.text)
+        return None if self.is_title else topic_of(self.text, is_numbered_as_work=self._is_numbered_as_work)
+
+    @property
+    def _is_numbered_as_work(self) -> bool:
+        """A bare number may be a chapter's, unless the heading above it announces work."""
+        if self.numbering is Numbering.PLAIN:
+            return self.parent is not None and self.parent.topic is Topic.WORK
+        return self.numbering is not None
 
     @cached_property
     def numbering(self) -> Numbering | None:

@@ -39,17 +39,21 @@ _DECORATION = re.compile(r"[^\w\[]*")
 _ASIDE = re.compile(r" ?(?:[(\[:]|[-\u2013\u2014] )")
 
 _LATER_WORK = r"(?:work|tasks?|items?|ideas?|features?|enhancements?|improvements?|extensions?|considerations?|plans?)"
-_TOPICS = {
-    Topic.NOT_NOW: rf"""
-        (?:explicitly\ )? (?:out\ of\ scope|not\ in\ scope|non\ ?goals?) .*
+_RULED_OUT = r"(?:explicitly\ )? (?:out\ of\ scope|not\ in\ scope|non\ ?goals?)"
+_UNDECIDED = r"(?:open|unresolved|outstanding)\ (?:questions?|decisions)\b"
+_NEVER_WORK = rf"""
+        {_RULED_OUT} | {_UNDECIDED}
       | (?:optional|future|deferred|postponed|stretch|nice\ to\ haves?|post\ (?:mvp|v1|launch))
         (?:\ (?:{_LATER_WORK}|goals?|phases?|roadmap|scope|extras|polish|follow\ ups?|steps|backlog|optional|future))*
         (?:\ (?:/|&|and|or)\ .*)?
       | (?:possible|potential)\ (?:future\ )?{_LATER_WORK}
-      | (?:open|unresolved|outstanding)\ (?:questions?|decisions)\b.* | questions
       | (?:what\ )?(?:we(?:.re|\ are)\ )?not\ (?:doing|planned|included) | won.?t\ (?:do|fix|have)
-      | (?:someday|maybe)(?:\ ?/\ ?maybe)? | icebox | parking\ lot | cancell?ed | rejected | post\ completion | legend
-    """,
+      | (?:someday|maybe)(?:\ ?/\ ?maybe)? | cancell?ed | rejected | post\ completion
+"""
+_SECTION_OR_FEATURE = rf"{_RULED_OUT} .+ | {_UNDECIDED} .+ | questions | icebox | parking\ lot | legend"
+"""Names of sections that hold no work, which could as well name a thing to build."""
+_TOPICS = {
+    Topic.NOT_NOW: f"{_NEVER_WORK} | {_SECTION_OR_FEATURE}",
     Topic.CRITERIA: r"""
         (?:\w+\ )? (?:success|acceptance|completion|exit|done|verification)\ (?:criteria|criterion)
         (?:\ (?:checklist|for\ .*|summary|met))?
@@ -77,6 +81,7 @@ _TOPICS = {
     """,
 }
 _TOPIC_PATTERNS = {topic: re.compile(pattern, re.VERBOSE) for topic, pattern in _TOPICS.items()}
+_SECTION_OR_FEATURE_PATTERN = re.compile(_SECTION_OR_FEATURE, re.VERBOSE)
 _INSTRUCTION = re.compile(r"(?:add|check|create|define|fix|implement|remove|update|validate|verify|write) (?!plan$)")
 """How a heading begins that is a piece of work, whatever its last word."""
 _LEFT_OUT_IN_BRACKETS = re.compile(
@@ -114,12 +119,14 @@ def numbering_of(heading: str) -> Numbering | None:
 
 
 @lru_cache(maxsize=256)
-def topic_of(heading: str) -> Topic | None:
+def topic_of(heading: str, *, is_numbered_as_work: bool = False) -> Topic | None:
     """Match the whole of a heading but for its number and asides, so that "Optional arguments" is no topic."""
     text = _without_number(_undecorated(heading)).lower()
     text = re.sub(r"(?<=\w)-(?=\w)", " ", text)
     main_part = re.sub(r"\W+$", "", _ASIDE.split(text)[0])
     if _INSTRUCTION.match(main_part):
+        return None
+    if is_numbered_as_work and _SECTION_OR_FEATURE_PATTERN.fullmatch(main_part):
         return None
     return next((topic for topic, pattern in _TOPIC_PATTERNS.items() if pattern.fullmatch(main_part)), None)
 
