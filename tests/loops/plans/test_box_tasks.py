@@ -186,3 +186,27 @@ def test_the_front_matter_of_other_tools_is_not_refused(keys):
 )
 def test_a_command_in_front_matter_is_never_lost(keys, words):
     assert words in refusal(f"---\n{keys}\n---\n- [ ] Dig\n")
+
+
+NO_BOX = "with a heading but no box to run"
+
+
+@pytest.mark.parametrize("number", ["Phase {}:", "{}."])
+@pytest.mark.parametrize("box", ["- [ ] {}", "- [ ] T00{}", "- [ ] {}.1"])
+def test_a_phase_of_prose_between_phases_of_boxes_is_counted(number, box):
+    plan = read(
+        f"# Pond\n## {number.format(1)} Ground\n{box.format(1)} Dig\n## {number.format(2)} Deploy\nBy hand.\n"
+        f"## {number.format(3)} Water\n{box.format(3)} Fill\n"
+    )
+    assert [name.split()[-1] for name in names(plan)] == ["Dig", "Fill"]
+    assert passed_over(plan) == [(f"{number.format(2)} Deploy", NO_BOX)]
+
+
+def test_a_step_of_prose_within_a_phase_is_counted():
+    plan = read("# Pond\n## Phase 1\n### Step 1\n- [ ] Dig\n### Step 2\nLine it.\n## Phase 2\n- [ ] Fill\n")
+    assert (names(plan), passed_over(plan)) == (["Dig", "Fill"], [("Step 2", NO_BOX)])
+
+
+def test_a_phase_that_is_put_off_is_not_counted_on_top_of_its_boxes():
+    plan = read("# Pond\n## Phase 1\n- [ ] Dig\n## Phase 2: Future\n- [ ] Koi\n")
+    assert passed_over(plan) == [("Koi", 'under "Phase 2: Future"')]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from loopctl.loops.plans.markdown.body import Body, Context, under
 from loopctl.loops.plans.markdown.document import Document, Section
-from loopctl.loops.plans.markdown.headings import Topic
+from loopctl.loops.plans.markdown.headings import Topic, is_marked_optional
 from loopctl.loops.plans.markdown.items import Item
+from loopctl.loops.plans.markdown.task_headings import headings_of_work
 from loopctl.loops.plans.model import Task, task_name_from
 
 
@@ -76,6 +77,8 @@ def why_no_task(item: Item) -> str | None:
 def read(document: Document, items: list[Item], dialect: Dialect) -> Body:
     body = Body(document, dialect.family, dialect.companions, can_tick=True)
     chosen = _sort_out(body, items, dialect)
+    for section in _work_without_boxes(document, chosen):
+        body.pass_over(section.start, section.text, "with a heading but no box to run")
     for item in chosen:
         ticks = [box.tick(dialect.letter) for box in (item.box, *item.required_children()) if not box.is_ticked]
         body.add_task(_task(document, item, dialect), item.lines, ticks)
@@ -108,6 +111,21 @@ def _sort_out(body: Body, items: list[Item], dialect: Dialect) -> list[Item]:
         if _is_criterion(item) and not _is_within_a_phase(item, sections_with_tasks):
             body.add_criterion(item)
     return chosen
+
+
+def _work_without_boxes(document: Document, chosen: list[Item]) -> list[Section]:
+    """Find the numbered headings whose work no task stands for, such as a phase that is only prose."""
+    with_tasks = {section for item in chosen for section in item.box.section.lineage}
+    parents_of_phases = {section.parent for section in with_tasks if section.is_phase}
+    beside_phases = [phase for phase in document.sections if phase.is_phase and phase.parent in parents_of_phases]
+    sections = [section for section in headings_of_work(document) + beside_phases if section not in with_tasks]
+    return [section for section in sections if not _is_counted_by_its_boxes(document, section)]
+
+
+def _is_counted_by_its_boxes(document: Document, section: Section) -> bool:
+    """The boxes of a phase that is put off are passed over one by one, which says all there is to say."""
+    is_put_off = any(above.topic is Topic.NOT_NOW or is_marked_optional(above.text) for above in section.lineage)
+    return is_put_off and bool(document.boxes_between(section.start, section.end))
 
 
 def _reasons_in_spec_kit(items: list[Item]) -> dict[Item, str]:

@@ -61,6 +61,12 @@ def numbered_steps(document: Document) -> TaskHeadings | None:
     return replace(headings, left_out=headings.left_out | restating)
 
 
+def headings_of_work(document: Document) -> list[Section]:
+    """Find the headings that would be the tasks or be passed over, if the plan had no boxes."""
+    headings = named_tasks(document) or numbered_steps(document)
+    return [*headings.sections, *headings.left_out] if headings else []
+
+
 def _other_series(steps: list[Section]) -> dict[Section, str]:
     """Find steps that go over the same work again, as sprints in a schedule of phases do, each with its heading.
 
