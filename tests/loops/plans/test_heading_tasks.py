@@ -139,3 +139,46 @@ def test_the_boxes_of_a_phase_that_is_named_like_a_section_are_tasks():
 def test_a_step_may_still_say_that_it_is_not_for_now(title):
     plan = read(f"# Chart\n## Step 1: Axes\n## Step 2: {title}\n")
     assert (names(plan), [text for text, _ in passed_over(plan)]) == (["Step 1: Axes"], [f"Step 2: {title}"])
+
+
+CHANGES = "## Changes\n### 1. Dig\nBy hand.\nA metre deep.\n### 2. Line\nWith clay.\n### 3. Fill\nWith rain.\nSlowly.\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "boxes"),
+    [
+        ("", "## Before merging\n- [ ] Ask\n", ["Ask"]),
+        ("", "## Before merging\n- [x] Ask\n- [ ] Wait\n- [ ] Sign\n", ["Ask", "Wait", "Sign"]),
+        ("", "## Next steps\n- [ ] Ask\n", ["Ask"]),
+        ("## Prerequisites\n- [ ] Ask\n- [ ] Wait\n", "", ["Ask", "Wait"]),
+    ],
+)
+def test_stray_boxes_do_not_replace_the_headings(before, after, boxes):
+    plan = read(f"# Plan: Pond\n{before}{CHANGES}{after}")
+    assert (plan.family, names(plan)) == ("plan mode", ["1. Dig", "2. Line", "3. Fill"])
+    assert [text for text, _ in passed_over(plan)] == boxes
+
+
+def test_a_stray_box_does_not_replace_short_tasks_after_a_long_introduction():
+    plan = read("# Pond\n" + "Frogs.\n" * 9 + "## Task 1: Dig\n## Task 2: Fill\n## Before merging\n- [ ] Ask\n")
+    assert (names(plan), passed_over(plan)) == (["Task 1: Dig", "Task 2: Fill"], [("Ask", 'under "Before merging"')])
+
+
+@pytest.mark.parametrize(
+    ("boxes", "tasks"),
+    [
+        ("- [ ] Ask\n- [ ] Wait\n", ["Ask", "Wait"]),
+        ("## Tasks\n- [ ] Ask\n- [ ] Wait\n", ["Ask", "Wait"]),
+        ("## Status\n- [x] Step 1\n- [ ] Step 2\n", ["Step 1", "Step 2"]),
+        ("## Garden\n- [ ] Ask\n- [ ] Wait\n- [ ] Sign\n", ["Ask", "Wait", "Sign"]),
+    ],
+)
+def test_headings_that_lose_to_a_checklist_are_counted(boxes, tasks):
+    plan = read(f"# Plan: Pond\n{boxes}{CHANGES}")
+    assert names(plan) == tasks
+    assert [text for text, _ in passed_over(plan)] == ["1. Dig", "2. Line", "3. Fill"]
+
+
+@pytest.mark.parametrize("log", ["## Session 1\n## Session 2\n", "## History\n### Fix 1: Leak\n### Fix 2: Leak\n"])
+def test_a_log_does_not_outgrow_its_checklist(log):
+    assert names(read(f"# Pond\n## Garden\n- [ ] Dig\n{log}")) == ["Dig"]

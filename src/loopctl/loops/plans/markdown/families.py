@@ -10,7 +10,7 @@ from loopctl.loops.plans.markdown import box_tasks, heading_tasks, prompt_file
 from loopctl.loops.plans.markdown.body import Body
 from loopctl.loops.plans.markdown.document import Document
 from loopctl.loops.plans.markdown.front_matter import FrontMatter, read_front_matter
-from loopctl.loops.plans.markdown.headings import Topic
+from loopctl.loops.plans.markdown.headings import Topic, numbering_of
 from loopctl.loops.plans.markdown.items import Item, items_in
 from loopctl.loops.plans.markdown.lost_tasks import refuse_hidden_rest, refuse_if_tasks_were_meant
 from loopctl.loops.plans.markdown.task_headings import TaskHeadings, named_tasks, numbered_steps
@@ -94,7 +94,7 @@ def _headings_that_are_tasks(
     steps = numbered_steps(document)
     if not steps or _consist_of_boxes(document, steps, candidates):
         return None
-    return None if _work_outside(steps, candidates) else steps
+    return steps if _are_strays(document, _work_outside(steps, candidates), steps) else None
 
 
 def _is_part_of_a_checklist(document: Document, tasks: TaskHeadings, candidates: list[Item]) -> bool:
@@ -102,7 +102,29 @@ def _is_part_of_a_checklist(document: Document, tasks: TaskHeadings, candidates:
     outside = _work_outside(tasks, candidates)
     most_boxes_are_elsewhere = 2 * len(outside) > len(_without_checks(candidates))
     most_text_is_elsewhere = 2 * _size_of(tasks, document) < document.size
-    return most_boxes_are_elsewhere and most_text_is_elsewhere
+    return most_boxes_are_elsewhere and most_text_is_elsewhere and not _are_strays(document, outside, tasks)
+
+
+def _are_strays(document: Document, outside: list[Item], headings: TaskHeadings) -> bool:
+    """Tell whether the boxes outside the headings are reminders beside the plan, rather than the plan itself.
+
+    Whether a box is ticked plays no part, since a plan must read the same as its work goes on.
+    """
+    if not outside:
+        return True
+    if headings.may_be_a_log or _is_a_list_of_tasks(outside):
+        return False
+    are_outnumbered = len(outside) < len(headings.sections)
+    come_afterwards = all(item.box.line >= headings.sections[-1].end for item in outside)
+    return are_outnumbered or (come_afterwards and _are_asides(document, outside, document.size))
+
+
+def _is_a_list_of_tasks(items: list[Item]) -> bool:
+    """Tell whether several boxes stand under no heading or one such as "Tasks", or are numbered as phases are."""
+    tasks = [
+        item for item in items if not item.topics or item.heading_about(Topic.WORK) or numbering_of(item.box.title)
+    ]
+    return len(tasks) > 1
 
 
 def _consist_of_boxes(document: Document, steps: TaskHeadings, candidates: list[Item]) -> bool:

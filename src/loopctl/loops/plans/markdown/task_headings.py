@@ -12,6 +12,7 @@ from loopctl.loops.plans.markdown.document import Document, Section
 from loopctl.loops.plans.markdown.headings import Numbering, Topic, is_marked_optional
 
 _FIRST_WORD = re.compile(r"[^\W\d_]+")
+_HEADING_OF_A_LOG = re.compile(r"\b(?:log|changelog|history|journal|progress|completed)\W*$", re.IGNORECASE)
 _NUMBERED_TASK = re.compile(r"(?P<hashes>#+) (?:Task|Iteration) (?P<number>\d{1,9}):")
 
 
@@ -26,6 +27,11 @@ class TaskHeadings:
     @cached_property
     def _members(self) -> set[Section]:
         return set(self.sections)
+
+    @property
+    def may_be_a_log(self) -> bool:
+        """Whether they may record what was done, as agents do in a checklist. A log grows to any length."""
+        return all(map(_may_be_a_log_entry, self.sections))
 
     def has(self, section: Section) -> bool:
         return section in self._members
@@ -96,6 +102,12 @@ def _numbering_word(section: Section) -> str:
     """Return "phase" for `Phase 2: Fill`, and nothing for a heading without words."""
     word = _FIRST_WORD.search(section.text.lower())
     return word[0] if word else ""
+
+
+def _may_be_a_log_entry(section: Section) -> bool:
+    if _numbering_word(section) in ("iteration", "session"):
+        return True
+    return any(_HEADING_OF_A_LOG.search(above.text) for above in section.lineage[:-1] if not above.is_title)
 
 
 def _numbered_work(document: Document) -> list[Section]:
