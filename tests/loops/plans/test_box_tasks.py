@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.plans import names, open_names, passed_over, read, refusal
+from tests.support.plans import names, open_names, passed_over, read, refusal, ticked
 
 KIRO = """\
 # Implementation Plan
@@ -210,3 +210,25 @@ def test_a_step_of_prose_within_a_phase_is_counted():
 def test_a_phase_that_is_put_off_is_not_counted_on_top_of_its_boxes():
     plan = read("# Pond\n## Phase 1\n- [ ] Dig\n## Phase 2: Future\n- [ ] Koi\n")
     assert passed_over(plan) == [("Koi", 'under "Phase 2: Future"')]
+
+
+@pytest.mark.parametrize("indent", ["    ", "\t", "        "])
+def test_indented_boxes_are_the_tasks_of_a_file_that_has_no_others(indent):
+    text = f"# P\n\n{indent}- [ ] Dig\n{indent}  deep\n\n{indent}- [ ] Fill\n"
+    plan = read(text)
+    assert (plan.family, [task.objective for task in plan.tasks]) == ("checklist", ["Dig\ndeep", "Fill"])
+    assert passed_over(plan) == []
+    assert ticked(text, [1]) == text.replace("[ ] Fill", "[x] Fill")
+
+
+def test_a_fence_among_indented_boxes_is_still_code():
+    plan = read("# P\n\n    ```\n    - [ ] Koi\n    ```\n    - [ ] Dig\n")
+    assert (names(plan), passed_over(plan)) == (["Dig"], [("Koi", "in code")])
+
+
+@pytest.mark.parametrize(
+    ("text", "family"),
+    [("## Step 1: Dig\n## Step 2: Fill", "plan mode"), ("You are a gardener.\nKeep a list.\nLike this:", "prompt")],
+)
+def test_indented_boxes_are_an_example_beside_headings_or_in_a_prompt(text, family):
+    assert read(f"# P\n{text}\n\n    - [ ] Koi\n").family == family

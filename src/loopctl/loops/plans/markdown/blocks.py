@@ -31,6 +31,8 @@ class Blocks:
     headings: list[Heading] = field(default_factory=list)
     hidden: dict[int, str] = field(default_factory=dict)
     """The lines that hold no task whatever they look like, each with the reason."""
+    indented_code: list[range] = field(default_factory=list)
+    """The blocks that are code only by their indent."""
     unclosed: int | None = None
     """The line of a fence or a comment that is never closed, and so hides the rest of the file."""
 
@@ -87,6 +89,8 @@ def _hide(blocks: Blocks, token: "Token", lines: list[str]) -> None:
     is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
     if token.type == "code_block" and token.level > 0:
         return  # Under a list item, this is a detail that was indented further than it had to be.
+    if token.type == "code_block":
+        blocks.indented_code.append(range(start, end))
     blocks.hidden.update(dict.fromkeys(range(start, end), IN_A_COMMENT if is_comment else IN_CODE))
     is_open_fence = token.type == "fence" and token.content.count("\n") == end - start - 1
     is_open_comment = is_comment and "-->" not in token.content

@@ -90,10 +90,11 @@ class Box:
 
 
 class Document:
-    def __init__(self, path: str, lines: list[str], line_offsets: list[int]) -> None:
+    def __init__(self, path: str, lines: list[str], line_offsets: list[int], not_code: Iterable[range] = ()) -> None:
+        """`not_code` gives the blocks of lines to read as if they had no indent."""
         self.path = path
         self.lines = lines
-        self.blocks = parse_blocks(path, _without_common_indent(lines))
+        self.blocks = parse_blocks(path, _without_indents(lines, not_code))
         self.sections = _sections(self.blocks, len(lines))
         self.boxes = list(self._boxes(line_offsets))
         self._box_lines = [box.line for box in self.boxes]
@@ -117,6 +118,10 @@ class Document:
             box = _BOX.match(self.lines[number])
             if box:
                 yield number, box["title"]
+
+    def indented_lists(self) -> list[range]:
+        """Return the blocks with boxes that are code only by their indent."""
+        return [block for block in self.blocks.indented_code if any(_BOX.match(self.lines[line]) for line in block)]
 
     def text(self, numbers: Iterable[int]) -> str:
         """Join lines without their common indent, and with single blank lines outside code."""
@@ -150,6 +155,13 @@ class Document:
 
 def indent_of(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+
+
+def _without_indents(lines: list[str], blocks: Iterable[range]) -> list[str]:
+    lines = _without_common_indent(lines)
+    for block in blocks:
+        lines[block.start : block.stop] = _without_common_indent(lines[block.start : block.stop])
+    return lines
 
 
 def _without_common_indent(lines: list[str]) -> list[str]:

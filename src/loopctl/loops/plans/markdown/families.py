@@ -31,7 +31,7 @@ def read_markdown(file: TextFile) -> Reading[Splice]:
     lines = [line.rstrip() for line in raw_lines]
     front_matter = read_front_matter(file.path, lines)
     lines[: front_matter.line_count] = [""] * front_matter.line_count
-    document = Document(file.path, lines, line_offsets=[0, *accumulate(map(len, raw_lines))])
+    document = _parse(file.path, lines, line_offsets=[0, *accumulate(map(len, raw_lines))])
     body = _read_body(document)
     settings = front_matter.settings
     plan = replace(
@@ -47,6 +47,20 @@ def read_markdown(file: TextFile) -> Reading[Splice]:
         warnings=settings.warnings + body.warnings,
     )
     return Reading(plan, body.ticks)
+
+
+def _parse(path: str, lines: list[str], line_offsets: list[int]) -> Document:
+    """Boxes that are indented as code are an example in a prompt or beside other tasks, and else they are the tasks."""
+    document = Document(path, lines, line_offsets)
+    indented_lists = document.indented_lists()
+    if not indented_lists or _has_tasks(document) or prompt_file.speaks_to_an_agent(document):
+        return document
+    return Document(path, lines, line_offsets, not_code=indented_lists)
+
+
+def _has_tasks(document: Document) -> bool:
+    has_boxes_to_run = any(not box_tasks.why_no_task(item) for item in items_in(document))
+    return has_boxes_to_run or bool(named_tasks(document) or numbered_steps(document))
 
 
 def _read_body(document: Document) -> Body:
