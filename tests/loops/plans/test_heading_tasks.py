@@ -182,3 +182,8 @@ def test_headings_that_lose_to_a_checklist_are_counted(boxes, tasks):
 @pytest.mark.parametrize("log", ["## Session 1\n## Session 2\n", "## History\n### Fix 1: Leak\n### Fix 2: Leak\n"])
 def test_a_log_does_not_outgrow_its_checklist(log):
     assert names(read(f"# Pond\n## Garden\n- [ ] Dig\n{log}")) == ["Dig"]
+
+
+def test_several_lists_after_the_headings_are_the_plan():
+    lists = "## Monday\n- [ ] Ask\n- [ ] Wait\n## Friday\n- [ ] Sign\n"
+    assert names(read(f"# Plan: Pond\n{CHANGES}{lists}")) == ["Ask", "Wait", "Sign"]

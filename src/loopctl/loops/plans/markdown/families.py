@@ -129,8 +129,14 @@ def _are_strays(document: Document, outside: list[Item], headings: TaskHeadings)
     if headings.may_be_a_log or _is_a_list_of_tasks(outside):
         return False
     are_outnumbered = len(outside) < len(headings.sections)
-    come_afterwards = all(item.box.line >= headings.sections[-1].end for item in outside)
-    return are_outnumbered or (come_afterwards and _are_asides(document, outside, document.size))
+    return are_outnumbered or _are_a_postscript(document, outside, headings)
+
+
+def _are_a_postscript(document: Document, items: list[Item], headings: TaskHeadings) -> bool:
+    """Tell whether the boxes are one short list after the last of the headings."""
+    are_one_list = len({item.box.section for item in items}) == 1
+    come_afterwards = items[0].box.line >= headings.sections[-1].end
+    return are_one_list and come_afterwards and _are_asides(document, items, document.size)
 
 
 def _is_a_list_of_tasks(items: list[Item]) -> bool:
