@@ -232,3 +232,8 @@ def test_a_fence_among_indented_boxes_is_still_code():
 )
 def test_indented_boxes_are_an_example_beside_headings_or_in_a_prompt(text, family):
     assert read(f"# P\n{text}\n\n    - [ ] Koi\n").family == family
+
+
+def test_phases_that_spec_kit_only_mentions_again_are_not_counted():
+    plan = read("# Tasks\n## Phase 1\n- [ ] T001 Dig\n## Parallel work\n### Phase 1\nT001 runs alone.\n")
+    assert passed_over(plan) == []

@@ -77,7 +77,7 @@ def why_no_task(item: Item) -> str | None:
 def read(document: Document, items: list[Item], dialect: Dialect) -> Body:
     body = Body(document, dialect.family, dialect.companions, can_tick=True)
     chosen = _sort_out(body, items, dialect)
-    for section in _work_without_boxes(document, chosen):
+    for section in _work_without_boxes(document, chosen, dialect):
         body.pass_over(section.start, section.text, "with a heading but no box to run")
     for item in chosen:
         ticks = [box.tick(dialect.letter) for box in (item.box, *item.required_children()) if not box.is_ticked]
@@ -113,12 +113,16 @@ def _sort_out(body: Body, items: list[Item], dialect: Dialect) -> list[Item]:
     return chosen
 
 
-def _work_without_boxes(document: Document, chosen: list[Item]) -> list[Section]:
+def _work_without_boxes(document: Document, chosen: list[Item], dialect: Dialect) -> list[Section]:
     """Find the numbered headings whose work no task stands for, such as a phase that is only prose."""
     with_tasks = {section for item in chosen for section in item.box.section.lineage}
     parents_of_phases = {section.parent for section in with_tasks if section.is_phase}
     beside_phases = [phase for phase in document.sections if phase.is_phase and phase.parent in parents_of_phases]
-    sections = [section for section in headings_of_work(document) + beside_phases if section not in with_tasks]
+    headings = headings_of_work(document)
+    if dialect is SPEC_KIT and parents_of_phases:
+        # spec-kit goes over its phases again under other headings, to say what may run in parallel.
+        headings = []
+    sections = [section for section in headings + beside_phases if section not in with_tasks]
     return [section for section in sections if not _is_counted_by_its_boxes(document, section)]
 
 
