@@ -105,7 +105,7 @@ _DONE_MARK_AT_END = re.compile(
     """,
     re.VERBOSE,
 )
-_SEPARATORS = " -:|\u2013\u2014"
+_SEPARATORS = " -|\u2013\u2014"
 
 
 def plain_text(markdown: str) -> str:
@@ -152,7 +152,7 @@ def _without_done_marks(heading: str) -> str:
     number = _number_in(text)
     if not number:
         return text
-    title_start = len(text) - len(text[number.end() :].lstrip(_SEPARATORS + "."))
+    title_start = len(text) - len(text[number.end() :].lstrip(_SEPARATORS + ":."))
     return _without_mark_at(len(text[:title_start].rstrip()), text)
 
 
