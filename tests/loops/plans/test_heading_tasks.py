@@ -187,3 +187,8 @@ def test_a_log_does_not_outgrow_its_checklist(log):
 def test_several_lists_after_the_headings_are_the_plan():
     lists = "## Monday\n- [ ] Ask\n- [ ] Wait\n## Friday\n- [ ] Sign\n"
     assert names(read(f"# Plan: Pond\n{CHANGES}{lists}")) == ["Ask", "Wait", "Sign"]
+
+
+def test_criteria_that_are_listed_by_phase_are_no_more_phases():
+    plan = read("# Pond\n## Phase 1: Dig\n## Phase 2: Fill\n## Success Criteria by Phase\n### Phase 1 Success\nDeep.\n")
+    assert names(plan) == ["Phase 1: Dig", "Phase 2: Fill"]

@@ -56,7 +56,7 @@ _TOPICS = {
     Topic.NOT_NOW: f"{_NEVER_WORK} | {_SECTION_OR_FEATURE}",
     Topic.CRITERIA: r"""
         (?:\w+\ )? (?:success|acceptance|completion|exit|done|verification)\ (?:criteria|criterion)
-        (?:\ (?:checklist|for\ .*|summary|met))?
+        (?:\ (?:checklist|(?:for|by|per)\ .*|summary|met))?
       | success\ metrics | definition\ of\ done | done\ when | acceptance | dod | 验收标准 | 成功标准
       | crit[eé]rios\ de\ (?:aceitação|aceptación) | критерии\ (?:при[её]мки|готовности)
     """,
