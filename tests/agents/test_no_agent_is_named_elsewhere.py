@@ -15,6 +15,8 @@ MAY_NAME_ANY = (
     "driver/plugin_silencing.py",
     "loops/formats/",
     "loops/default_places.py",
+    # The tool of feature lists keeps its notes in a file that is named after an agent.
+    "loops/plans/data/stories.py",
 )
 # Loops keep their state and worktrees in `.claude/`, and a damaged worktree may hold any tool's dot folder.
 DOT_FOLDER = re.compile(rf"(?<!\w)\.claude\b|^\.({'|'.join(AGENT_NAMES)})$")

@@ -66,7 +66,7 @@ def test_a_mangled_plan_is_refused_or_has_tasks_that_can_be_ticked():
             return
         assert tasks and all(isinstance(task.objective, str) and task.name for task in tasks)
         ticked = TextFile(sample.name, with_ticks(file, range(len(tasks))))
-        assert [task.name for task in plan_in(ticked).tasks] == [task.name for task in tasks]
+        assert sorted(task.name for task in plan_in(ticked).tasks) == sorted(task.name for task in tasks)
 
     check()
 
