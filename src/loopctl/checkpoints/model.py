@@ -97,6 +97,8 @@ class Extras:
     """Files from the git dir: an unfinished operation, and the sparse-checkout patterns."""
     nested: dict[str, str]
     """Each repository inside the worktree, with the id of the blob that `read_copy` reads."""
+    deleted_loans: list[str]
+    """The lent files that had been deleted from the worktree."""
 
     @property
     def has_marks(self) -> bool:
@@ -163,6 +165,7 @@ def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
         exact=_entries_below(EXACT_FOLDER, entries),
         admin=_entries_below(ADMIN_FOLDER, entries),
         nested=manifest.get("nested", {}),
+        deleted_loans=manifest.get("deleted_loans", []),
     )
 
 

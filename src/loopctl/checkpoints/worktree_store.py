@@ -18,6 +18,7 @@ PATH_FILE = "path"
 INDEX_FILE = "index"
 INDEX_FACTS_FILE = "index.json"
 SAVE_CACHE_FILE = "cache.json"
+ORIGIN_FILE = "origin.json"
 
 _LONGEST_NAME_IN_KEY = 40
 

@@ -1,6 +1,6 @@
 """Create a new worktree and its branch, for a loop that is being started."""
 
-from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.checkpoints.worktree_store import ORIGIN_FILE, WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
@@ -11,7 +11,6 @@ from loopctl.worktrees.diagnose import branches
 from loopctl.worktrees.diagnose.diagnose import diagnose
 from loopctl.worktrees.diagnose.folder_contents import is_occupied
 from loopctl.worktrees.furnish.furnish import furnish
-from loopctl.worktrees.furnish.origin import ORIGIN_FILE
 from loopctl.worktrees.furnish.survey import Furnishings
 from loopctl.worktrees.repair.head_and_branch import make_branch
 from loopctl.worktrees.repair.recreate import create_fresh

@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from loopctl.checkpoints.save.unsaved_files import unsaved_files
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.lending import lend_what_plan_cites
@@ -146,14 +147,16 @@ def test_a_cited_file_that_the_base_lacks_is_lent(box):
 
 
 @pytest.mark.parametrize("lose", [partial(destroy, branch="loop/x"), lambda box, worktree: shutil.rmtree(worktree)])
-def test_lent_ignored_files_are_back_after_a_recovery(box, lose):
-    box.commit({".gitignore": ".claude/\n*.local\n"})
-    write_files(box.repo, {"a.local": "a", "gone.local": "", "b.md": "b"})
-    start(box, "See a.local, gone.local and b.md")
-    (box.repo / "gone.local").unlink()
+def test_ignored_lent_files_that_no_checkpoint_holds_are_copied_again(box, lose):
+    box.commit({".gitignore": ".claude/\n*.local.md\n"})
+    write_files(box.repo, {"a.local.md": "a", "gone.local.md": ""})
+    start(box, "See a.local.md and gone.local.md")
+    (box.repo / "gone.local.md").unlink()
+    for ref in box.git("for-each-ref", "--format=%(refname)", "refs/loopctl/checkpoints").split():
+        box.git("update-ref", "-d", ref)
     lose(box, worktree_of(box, "x"))
-    assert "gone.local: it was lent" in box.loopctl("recover", "x").stdout
-    assert extra_files(box) == {"a.local", "b.md"}
+    assert "gone.local.md: it was lent" in box.loopctl("recover", "x").stdout
+    assert extra_files(box) == {"a.local.md"}
 
 
 def test_what_is_cited_later_is_lent_once_and_never_over_the_agents_work(box):
@@ -187,3 +190,50 @@ def test_a_task_that_is_added_while_the_loop_runs_gets_its_file(box):
     add_task = f"echo '- [ ] Follow later.md' >> {box.repo}/plan.md; promise"
     agent = ScriptedAgent(box, {"task:1": add_task, "task:3": "grep later later.md && promise"})
     assert box.loopctl("start", "plan.md", agent.flag).stderr.count("Lent: later.md") == 1
+
+
+@pytest.fixture
+def with_notes(box):
+    box.commit({".gitignore": ".claude/\nnotes/\n"})
+    write_files(box.repo, dict.fromkeys(("notes/design.md", "notes/old.md"), "user's\n"))
+    return box
+
+
+@pytest.mark.parametrize("lose", [partial(destroy, branch="loop/x"), lambda box, worktree: shutil.rmtree(worktree)])
+def test_ignored_lent_files_come_back_as_the_agent_left_them(with_notes, lose):
+    box = with_notes
+    agent = ScriptedAgent(box, {"*": "echo more >> notes/design.md; rm notes/old.md; git add -A; promise"})
+    result = box.loopctl("start", "Extend notes/design.md with notes/old.md", "--name=x", agent.flag)
+    assert "There is uncommitted work" in result.stderr
+    worktree = worktree_of(box, "x")
+    lose(box, worktree)
+    box.loopctl("recover", "x")
+    assert read_tree(worktree / "notes") == {"design.md": (b"user's\nmore\n", False)}
+    assert box.git("status", "--porcelain", cwd=worktree) == ""
+
+
+def test_undo_brings_back_the_edit_to_a_lent_file_that_git_clean_took(with_notes):
+    box = with_notes
+    start(box, "Extend notes/design.md")
+    worktree = worktree_of(box, "x")
+    write_files(worktree, {"notes/design.md": "agent's"})
+    box.loopctl("checkpoint", cwd=worktree)
+    box.git("clean", "-xfdq", cwd=worktree)
+    box.loopctl("undo", "--yes", cwd=worktree)
+    assert (worktree / "notes/design.md").read_text() == "agent's"
+
+
+def test_only_the_unsaved_files_beside_an_ignored_lent_one_are_at_stake(with_notes):
+    box = with_notes
+    start(box, "Extend notes/design.md")
+    worktree = worktree_of(box, "x")
+    assert unsaved_files(repo_of(box), Config(), str(worktree)) == []
+    write_files(worktree, {"notes/new.md": ""})
+    assert unsaved_files(repo_of(box), Config(), str(worktree)) == [("notes/", "ignored")]
+
+
+def test_a_lent_file_whose_change_was_committed_is_no_uncommitted_work(with_notes):
+    agent = ScriptedAgent(
+        with_notes, {"*": "echo more >> notes/design.md; git add -f notes; git commit -qm a; promise"}
+    )
+    assert "uncommitted work" not in with_notes.loopctl("start", "Extend notes/design.md", agent.flag).stderr

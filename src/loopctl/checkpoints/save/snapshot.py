@@ -6,6 +6,7 @@ import stat
 from loopctl.checkpoints.save import exclusions
 from loopctl.checkpoints.save.attachments import OPERATION_FILES, attach
 from loopctl.checkpoints.save.blobs import FILTERED, Blobs, FileBlobs, Files, hex_digest
+from loopctl.checkpoints.save.lent_files import lent_for_work
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git import admin_files, sparse
@@ -58,6 +59,8 @@ class Snapshot:
         self.exact: dict[str, str] = {}
         """The very bytes of files that git converts as it stores them."""
         self.filtered: list[str] = []
+        self._lent = lent_for_work(store)
+        self._deleted_loans = sorted(path for path in self._lent if not os.path.lexists(f"{store.path}/{path}"))
         self._read_files(self._modified_files() | self._new_files())
 
         self.sparse = sparse.sparse_mode(git)
@@ -85,6 +88,8 @@ class Snapshot:
         }
         if self.nested:
             manifest["nested"] = {path: nested.description for path, nested in self.nested.items()}
+        if self._deleted_loans:
+            manifest["deleted_loans"] = self._deleted_loans
         return manifest
 
     def digest(self) -> str:
@@ -143,11 +148,19 @@ class Snapshot:
             return set()
         return set(self.index.git.fields("ls-files", among, "--ignored", "-z", *patterns))
 
+    def _ignored_loans(self) -> set[str]:
+        """Return the lent files that `status` can't see. A task may be to edit one."""
+        unseen = self._lent.difference(self._deleted_loans, self.status.untracked, self.status.modified)
+        if not unseen:
+            return set()
+        listed = self.index.git.fields("--literal-pathspecs", "ls-files", "--others", "-z", "--", *unseen)
+        return unseen.intersection(listed)
+
     def _new_files(self) -> Files:
         """Return the untracked files that must be read, and note those that are left out."""
         always_saved = self._always_saved(among="--others")
         files = {}
-        for path in sorted(always_saved.union(self.status.untracked)):
+        for path in sorted(always_saved.union(self.status.untracked, self._ignored_loans())):
             if path.endswith("/"):
                 self._note_nested_repository(path.removesuffix("/"))
                 continue

@@ -33,10 +33,20 @@ def _unsaved_in_nested(config: Config, top: str, path: str) -> dict[str, str]:
 
 
 def _ignored_files(snapshot: Snapshot) -> dict[str, str]:
-    """Name an ignored folder once, and pass over the files that `always_save` lets in."""
+    """Name an ignored folder once, and pass over the files that are saved all the same."""
     options = ("--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
     ignored: dict[str, str] = {}
     for path in sorted(snapshot.index.git.fields("ls-files", "-z", *options)):
-        if path not in snapshot.untracked and not is_in_listed_folder(path, ignored):
+        if not is_in_listed_folder(path, ignored) and not _is_saved(snapshot, path):
             ignored[path] = "ignored"
     return ignored
+
+
+def _is_saved(snapshot: Snapshot, path: str) -> bool:
+    """Tell this of a file, or of all the files in a folder, whose path ends with a slash."""
+    if not path.endswith("/"):
+        return path in snapshot.untracked
+    if not any(saved.startswith(path) for saved in snapshot.untracked):
+        return False
+    inside = snapshot.index.git.fields("--literal-pathspecs", "ls-files", "-z", "--others", "--", path)
+    return all(file in snapshot.untracked for file in inside)

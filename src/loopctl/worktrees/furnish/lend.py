@@ -6,6 +6,9 @@ import shutil
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from loopctl.checkpoints import history
+from loopctl.checkpoints.model import read_extras
+from loopctl.checkpoints.save.lent_files import lent_for_work
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
 from loopctl.git.folders import is_real_folder
@@ -45,10 +48,12 @@ def lend(store: WorktreeStore, checkout: UsersCheckout, paths: Iterable[str], or
 
 
 def put_back_loans(store: WorktreeStore) -> PutBack:
-    """Give a repaired worktree what no checkpoint holds: its own git settings, and its ignored lent files."""
+    """Give a repaired worktree its own git settings, and the ignored lent files that no checkpoint brought back."""
     origin = read_origin(store)
     add_settings(store, origin.git_settings)
-    return _copy_missing(origin.checkout, store.path, [*origin.ignored, *origin.guards])
+    deleted = _deleted_loans(store) if origin.ignored else []
+    wanted = [path for path in origin.ignored if path not in deleted]
+    return _copy_missing(origin.checkout, store.path, [*wanted, *origin.guards])
 
 
 def put_back_guards(store: WorktreeStore) -> None:
@@ -61,7 +66,11 @@ def has_uncommitted_work(worktree: str) -> bool:
     """Loops' own files under .claude don't count, and nor do lent files that are still as they came."""
     try:
         store = WorktreeStore(find_repository(worktree), worktree)
-        changed = changed_paths(Status(store.worktree_git().start(*ARGUMENTS, "--", ":/", ":(top,exclude).claude")))
+        git = store.worktree_git()
+        changed = changed_paths(Status(git.start(*ARGUMENTS, "--", ":/", ":(top,exclude).claude")))
+        # git's status says nothing of a lent file that is ignored.
+        if loans := lent_for_work(store):
+            changed |= loans.intersection(git.fields("--literal-pathspecs", "ls-files", "--others", "-z", "--", *loans))
     except LoopctlError:
         return False
     lent = read_origin(store).lent
@@ -80,6 +89,11 @@ def digest_of(top: str, path: str) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except PermissionError:
         return f"unreadable {full_path}"
+
+
+def _deleted_loans(store: WorktreeStore) -> list[str]:
+    newest = history.newest(store)
+    return read_extras(store.git(), newest).deleted_loans if newest else []
 
 
 def _copy_missing(source_top: str, target_top: str, paths: list[str]) -> PutBack:

@@ -3,10 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.checkpoints.worktree_store import ORIGIN_FILE, WorktreeStore
 from loopctl.system.versioned_json import read_cache, write_record
-
-ORIGIN_FILE = "origin.json"
 
 
 @dataclass
@@ -19,7 +17,7 @@ class Origin:
     lent: dict[str, str] = field(default_factory=dict)
     """Each lent file, with the digest that it had."""
     ignored: list[str] = field(default_factory=list)
-    """Those of them that git ignores, and that so no checkpoint holds."""
+    """Those of them that git ignores in that checkout."""
     guards: list[str] = field(default_factory=list)
     """Those of them that git's hooks need and git doesn't track."""
     git_settings: list[str] = field(default_factory=list)

@@ -90,13 +90,14 @@ def _repair_at(
         repaired.add(diagnosis.damage)
     if store.path != first.path:
         _take_checkpoints_along(WorktreeStore(repo, first.path), store, diagnosis.git_dir)
-    if repaired & {*_MAY_FOLLOW_A_DELETION, Damage.HALF_DELETED}:
-        _put_back_loans(store, receipt)
     # What came back must be in the newest checkpoint, so that a second loss can be repaired in the same way.
     has_more_files = Damage.HALF_DELETED in repaired
     was_recreated = bool(repaired & _NEEDS_RECREATING)
     if was_recreated and not has_more_files:
         has_more_files = put_back_what_the_last_save_missed(store, receipt)
+    # This comes last, so that a lent file as the agent left it wins over the user's.
+    if repaired & {*_MAY_FOLLOW_A_DELETION, Damage.HALF_DELETED}:
+        _put_back_loans(store, receipt)
     if has_more_files or (was_recreated and not _matches_newest_checkpoint(store, receipt.checkpoint)):
         save_locked(store, config, Occasion("recovered"))
     return diagnosis
