@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED
 from loopctl.worktrees.furnish.selection import FILES_IN_A_FOLDER, MIB_IN_A_FOLDER, Refusal
 
 _PATHS_NAMED = 8
@@ -11,6 +12,7 @@ _WHY = {
     Refusal.GENERATED: "installed or built, which is for --setup to do",
     Refusal.LEADS_OUT: "a link that is absolute or leads out of the checkout",
     Refusal.UNREADABLE: "can't be read",
+    Refusal.NOT_IGNORED: NOT_IGNORED,
 }
 
 

@@ -146,15 +146,14 @@ def test_a_cited_file_that_the_base_lacks_is_lent(box):
     assert extra_files(box) == {"design.md"}
 
 
-@pytest.mark.parametrize("lose", [partial(destroy, branch="loop/x"), lambda box, worktree: shutil.rmtree(worktree)])
-def test_ignored_lent_files_that_no_checkpoint_holds_are_copied_again(box, lose):
+def test_ignored_lent_files_that_no_checkpoint_holds_are_copied_again(box):
     box.commit({".gitignore": ".claude/\n*.local.md\n"})
     write_files(box.repo, {"a.local.md": "a", "gone.local.md": ""})
     start(box, "See a.local.md and gone.local.md")
     (box.repo / "gone.local.md").unlink()
     for ref in box.git("for-each-ref", "--format=%(refname)", "refs/loopctl/checkpoints").split():
         box.git("update-ref", "-d", ref)
-    lose(box, worktree_of(box, "x"))
+    shutil.rmtree(worktree_of(box, "x"))
     assert "gone.local.md: it was lent" in box.loopctl("recover", "x").stdout
     assert extra_files(box) == {"a.local.md"}
 

@@ -7,11 +7,13 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.worktrees.furnish.cited_files import select_cited
 from loopctl.worktrees.furnish.git_settings import add_settings, settings_lacking
-from loopctl.worktrees.furnish.lend import digest_of, lend
+from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED, ignore_files_needed
+from loopctl.worktrees.furnish.lend import digest_of, left_out_as_committable, lend
 from loopctl.worktrees.furnish.origin import Origin, write_origin
 from loopctl.worktrees.furnish.selection import Refusal, Selection
 from loopctl.worktrees.furnish.survey import Furnishings, Needs
 from loopctl.worktrees.furnish.users_checkout import UsersCheckout
+from loopctl.worktrees.furnish.worktreeinclude import copy_included, included_files
 
 
 class Loan(NamedTuple):
@@ -25,20 +27,35 @@ def furnish(store: WorktreeStore, found: Furnishings) -> None:
     if checkout is None:
         return
     origin = Origin(checkout.top, checkout.base, cited=sorted(found.cited))
-    guards = lend(store, checkout, found.guards, origin)
-    origin.guards = [path for path in guards if path not in checkout.tracked]
-    lent = lend(store, checkout, found.lent, origin)
-    for path in {*found.guards, *found.lent} - origin.lent.keys():
-        if digest_of(store.path, path) != digest_of(checkout.top, path):
-            found.failures[path] = "something else is at its path there"
-    found.guards, found.lent = guards, lent
-
+    # The settings come first, since one of them may name a file of ignore rules.
     settings = settings_lacking(store.path, checkout.top, found.hooks_path)
     if add_settings(store, settings):
         origin.git_settings = settings
     else:
         found.refused_settings = list(dict.fromkeys(setting.partition("\n")[0] for setting in settings))
+
+    wanted = {*found.guards, *found.lent}
+    lent = lend(store, checkout, sorted(wanted), origin)
+    exposed = left_out_as_committable(store, checkout, wanted)
+    for path in sorted(wanted - origin.lent.keys()):
+        if digest_of(store.path, path) != digest_of(checkout.top, path):
+            found.failures[path] = NOT_IGNORED if path in exposed else "something else is at its path there"
+    found.guards = [path for path in lent if path in found.guards]
+    found.lent = [path for path in lent if path not in found.guards]
+    origin.guards = [path for path in found.guards if path not in checkout.tracked]
     write_origin(store, origin)
+    _include_what_lent_rules_ignore(store, found, checkout.top)
+
+
+def _include_what_lent_rules_ignore(store: WorktreeStore, found: Furnishings, users_top: str) -> None:
+    """Copy the files of `.worktreeinclude` that the worktree did not ignore when it was made."""
+    if all(os.path.lexists(os.path.join(store.path, path)) for path in found.included):
+        return
+    included = copy_included(store.worktree_git(), included_files(store.repo, users_top))
+    for path in included.copied:
+        found.failures.pop(path, None)
+    found.failures |= dict.fromkeys(included.not_ignored, NOT_IGNORED)
+    found.included = [path for path in found.included if path not in included.not_ignored]
 
 
 def lend_newly_cited(
@@ -49,7 +66,9 @@ def lend_newly_cited(
     cited = select_cited(selection, needs.texts, except_for={*origin.cited, needs.plan_file})
     if not cited:
         return Loan([], {})
-    lent = lend(store, checkout, sorted(selection.files.keys() - {*origin.cited, needs.plan_file}), origin)
+    wanted = sorted(selection.files.keys() - {*origin.cited, needs.plan_file})
+    lent = lend(store, checkout, dict.fromkeys([*wanted, *ignore_files_needed(checkout, wanted)]), origin)
+    selection.refused |= dict.fromkeys(left_out_as_committable(store, checkout, wanted), Refusal.NOT_IGNORED)
     origin.cited = sorted({*origin.cited, *cited})
     write_origin(store, origin)
     lacking = {path: why for path, why in selection.refused.items() if not os.path.lexists(f"{store.path}/{path}")}

@@ -17,6 +17,7 @@ from loopctl.git.status import ARGUMENTS, Status
 from loopctl.repository import find_repository
 from loopctl.system.atomic_files import DRAFT_SUFFIX
 from loopctl.worktrees.furnish.git_settings import add_settings
+from loopctl.worktrees.furnish.ignore_rules import committable, ignored_among, is_ignore_file
 from loopctl.worktrees.furnish.origin import Origin, read_origin
 from loopctl.worktrees.furnish.users_checkout import UsersCheckout, changed_paths
 
@@ -25,11 +26,29 @@ class PutBack(NamedTuple):
     copied: list[str]
     lost: list[str]
     """The files that the user's checkout no longer has either."""
+    not_ignored: list[str]
+    """The files that were left out, since the worktree's rules would now let them be committed."""
 
 
 def lend(store: WorktreeStore, checkout: UsersCheckout, paths: Iterable[str], origin: Origin) -> list[str]:
-    """Copy the files, but over none that was written or deleted there since the base. `origin` notes what is lent."""
+    """Copy the files, but over none that was written or deleted there since the base. `origin` notes what is lent.
+
+    One that the user's checkout ignores is lent only if the worktree ignores it too, so ignore files go first.
+    """
     wanted = [path for path in paths if path not in origin.lent]
+    lent = _lend_untouched(store, checkout, [path for path in wanted if is_ignore_file(path)], origin)
+    exposed = left_out_as_committable(store, checkout, wanted)
+    others = [path for path in wanted if not is_ignore_file(path) and path not in exposed]
+    return sorted(lent + _lend_untouched(store, checkout, others, origin))
+
+
+def left_out_as_committable(store: WorktreeStore, checkout: UsersCheckout, paths: Iterable[str]) -> set[str]:
+    ignored = [path for path in paths if checkout.is_ignored(path)]
+    reachable = [path for path in ignored if is_free_for_folder(store.path, os.path.dirname(path) or os.curdir)]
+    return committable(checkout.git, store.worktree_git(), reachable)
+
+
+def _lend_untouched(store: WorktreeStore, checkout: UsersCheckout, wanted: list[str], origin: Origin) -> list[str]:
     if not wanted:
         return []
     git = store.worktree_git()
@@ -53,13 +72,13 @@ def put_back_loans(store: WorktreeStore) -> PutBack:
     add_settings(store, origin.git_settings)
     deleted = _deleted_loans(store) if origin.ignored else []
     wanted = [path for path in origin.ignored if path not in deleted]
-    return _copy_missing(origin.checkout, store.path, [*wanted, *origin.guards])
+    return _copy_missing(store, origin, [*wanted, *origin.guards])
 
 
 def put_back_guards(store: WorktreeStore) -> None:
     """Put back the hooks' files. After a `git clean -x`, git would commit without them and say nothing."""
     origin = read_origin(store)
-    _copy_missing(origin.checkout, store.path, origin.guards)
+    _copy_missing(store, origin, origin.guards)
 
 
 def has_uncommitted_work(worktree: str) -> bool:
@@ -96,16 +115,16 @@ def _deleted_loans(store: WorktreeStore) -> list[str]:
     return read_extras(store.git(), newest).deleted_loans if newest else []
 
 
-def _copy_missing(source_top: str, target_top: str, paths: list[str]) -> PutBack:
-    result = PutBack([], [])
-    for path in dict.fromkeys(paths):
-        if os.path.lexists(os.path.join(target_top, path)):
-            continue
-        if _copy(source_top, target_top, path):
-            result.copied.append(path)
-        else:
-            result.lost.append(path)
-    return result
+def _copy_missing(store: WorktreeStore, origin: Origin, paths: list[str]) -> PutBack:
+    missing = [path for path in dict.fromkeys(paths) if not os.path.lexists(os.path.join(store.path, path))]
+    if not missing:
+        return PutBack([], [], [])
+    copied = [path for path in missing if is_ignore_file(path) and _copy(origin.checkout, store.path, path)]
+    others = [path for path in missing if not is_ignore_file(path)]
+    ignored = ignored_among(store.worktree_git(), others)
+    exposed = [path for path in others if path in origin.ignored and path not in ignored]
+    copied += [path for path in others if path not in exposed and _copy(origin.checkout, store.path, path)]
+    return PutBack(copied, [path for path in missing if path not in copied and path not in exposed], exposed)
 
 
 def _copy(source_top: str, target_top: str, path: str) -> bool:

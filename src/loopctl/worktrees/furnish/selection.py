@@ -29,6 +29,7 @@ class Refusal(Enum):
     GENERATED = auto()
     LEADS_OUT = auto()
     UNREADABLE = auto()
+    NOT_IGNORED = auto()
 
 
 class Selection:

@@ -13,6 +13,7 @@ from loopctl.worktrees.furnish.changes import Changes, changes_of
 from loopctl.worktrees.furnish.citations import Citing
 from loopctl.worktrees.furnish.cited_files import select_cited
 from loopctl.worktrees.furnish.commit_guards import CommitGuards
+from loopctl.worktrees.furnish.ignore_rules import ignore_files_needed
 from loopctl.worktrees.furnish.selection import Refusal, Selection
 from loopctl.worktrees.furnish.users_checkout import UsersCheckout
 from loopctl.worktrees.furnish.worktreeinclude import included_files
@@ -83,6 +84,7 @@ def survey(repo: Repository, config: Config, checkout: UsersCheckout, needs: Nee
     found.hooks_path = guards.hooks_path
     found.guards = sorted(set(guards.files) - found.given)
     _add_cited(found, Selection(checkout, config), needs)
+    found.lent += [path for path in ignore_files_needed(checkout, found.given) if path not in found.given]
 
     if not needs.with_changes:
         found.left_behind = sorted(checkout.uncommitted - found.given - {needs.plan_file})

@@ -2,17 +2,36 @@
 
 import os
 import shutil
+from typing import NamedTuple
 
 from loopctl.git.plumbing import Git, join_fields, split_fields
 from loopctl.git.relative_paths import prefixes
 from loopctl.repository import Repository
+from loopctl.worktrees.furnish.ignore_rules import ignored_among, is_ignore_file
 from loopctl.worktrees.furnish.users_checkout import checkout_git
 
 
-def copy_included(repo: Repository, folder: str, users_top: str) -> list[str]:
-    """Copy the files, replacing nothing and writing through no link. Return the paths that were copied."""
+class Included(NamedTuple):
+    copied: list[str]
+    not_ignored: list[str]
+    """The files that were left out, since the worktree's rules would let them be committed."""
+
+
+def copy_included(git: Git, sources: dict[str, str]) -> Included:
+    """Copy what `included_files` gave into git's work tree, replacing nothing and writing through no link."""
+    folder = git.work_tree
+    lacking = [path for path in sources if _is_free(folder, path)]
+    # An ignore file may be what ignores itself and the files beside it.
+    copied = _copy(folder, {path: sources[path] for path in lacking if is_ignore_file(path)})
+    others = [path for path in lacking if not is_ignore_file(path)]
+    ignored = ignored_among(git, others)
+    copied += _copy(folder, {path: sources[path] for path in others if path in ignored})
+    return Included(copied, [path for path in others if path not in ignored])
+
+
+def _copy(folder: str, sources: dict[str, str]) -> list[str]:
     copied = []
-    for path, source in included_files(repo, users_top).items():
+    for path, source in sources.items():
         if not _is_free(folder, path):
             continue
         target = os.path.join(folder, path)

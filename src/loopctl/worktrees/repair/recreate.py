@@ -32,9 +32,10 @@ from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.furnish.changes import Changes
 from loopctl.worktrees.furnish.git_settings import drop_inherited_settings
+from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED
 from loopctl.worktrees.furnish.origin import read_origin
 from loopctl.worktrees.furnish.users_checkout import checkout_git
-from loopctl.worktrees.furnish.worktreeinclude import copy_included
+from loopctl.worktrees.furnish.worktreeinclude import copy_included, included_files
 from loopctl.worktrees.repair import leftover_index
 from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.receipt import Receipt, count
@@ -164,8 +165,10 @@ class _Builder:
         if self.has_leftover_index:
             mark_intended(self.git, self.intended)
             leftover_index.write_conflicts(self.git, except_for=carried.files)
-        if included := copy_included(self.store.repo, self.staging.path, self.users_top):
-            self.receipt.restored.append(f"{count(len(included), 'ignored file')} that .worktreeinclude names")
+        included = copy_included(self.git, included_files(self.store.repo, self.users_top))
+        if included.copied:
+            self.receipt.restored.append(f"{count(len(included.copied), 'ignored file')} that .worktreeinclude names")
+        self.receipt.add_left_out(dict.fromkeys(included.not_ignored, NOT_IGNORED))
         if self.saved and self.extras:
             self._account_for_work(self.saved, self.extras, carried)
 

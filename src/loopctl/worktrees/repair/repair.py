@@ -12,6 +12,7 @@ from loopctl.git.objects import diff_index
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
+from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED
 from loopctl.worktrees.furnish.lend import put_back_loans
 from loopctl.worktrees.furnish.origin import move_origin
 from loopctl.worktrees.repair.broken_index import rewrite_index
@@ -122,10 +123,11 @@ def _apply_remedy(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, 
 
 
 def _put_back_loans(store: WorktreeStore, receipt: Receipt) -> None:
-    copied, lost = put_back_loans(store)
+    copied, lost, not_ignored = put_back_loans(store)
     if copied:
         receipt.restored.append(f"{count(len(copied), 'lent file')} from your checkout")
     receipt.add_left_out(dict.fromkeys(lost, "it was lent, and your checkout no longer has it"))
+    receipt.add_left_out(dict.fromkeys(not_ignored, NOT_IGNORED))
 
 
 def _take_checkpoints_along(old: WorktreeStore, new: WorktreeStore, admin: str) -> None:
