@@ -8,6 +8,7 @@ from loopctl.worktrees.furnish.selection import FILES_IN_A_FOLDER, MIB_IN_A_FOLD
 _PATHS_NAMED = 8
 _WHY = {
     Refusal.SECRET: "looks like a secret; .worktreeinclude brings the ignored files that it names",
+    Refusal.NOT_FOR_READING: "ignored, and no document or image; .worktreeinclude brings the files that it names",
     Refusal.TOO_LARGE: f"too large, as is a folder past {FILES_IN_A_FOLDER} files or {MIB_IN_A_FOLDER} MiB",
     Refusal.GENERATED: "installed or built, which is for --setup to do",
     Refusal.LEADS_OUT: "a link that is absolute or leads out of the checkout",

@@ -13,6 +13,7 @@ from loopctl.driver.lending import lend_what_plan_cites
 from loopctl.driver.run import Run
 from loopctl.loops.live_plan.copies import Copy, keep_copy
 from loopctl.worktrees.furnish.citations import Citing, cited_paths
+from loopctl.worktrees.furnish.file_kinds import has_secret_name
 from tests.support.loops import ScriptedAgent, only_entry, worktree_of
 from tests.support.sandbox import read_tree, write_files
 from tests.support.uncommitted_work import destroy, repo_of
@@ -55,12 +56,12 @@ def test_plain_words_and_addresses_cite_nothing():
 
 
 def test_openspec_schemas_6_the_agent_can_read_the_uncommitted_and_ignored_files_that_the_plan_cites(box):
-    box.commit({".gitignore": ".claude/\nprivate/\n"})
-    plan = "- [ ] Build it as [designed](design.md), with `private/api.md` and @README.md\n"
+    box.commit({".gitignore": ".claude/\nscratch/\n"})
+    plan = "- [ ] Build it as [designed](design.md), with `scratch/api.md` and @README.md\n"
     files = {
         "plans/design.md": "See ../more.md\n",
         "more.md": "more\n",
-        "private/api.md": "api\n",
+        "scratch/api.md": "api\n",
         "README.md": "new\n",
     }
     write_files(box.repo, {"plans/x.md": plan, "other.txt": "", **files})
@@ -69,7 +70,7 @@ def test_openspec_schemas_6_the_agent_can_read_the_uncommitted_and_ignored_files
     result = box.loopctl("start", "plans/x.md", "--name=x", agent.flag)
 
     assert (agent.folder / "read").read_text() == "".join(files.values())
-    assert "Lent:     README.md, more.md, plans/design.md, private/api.md" in result.stdout
+    assert "Lent:     README.md, more.md, plans/design.md, scratch/api.md" in result.stdout
     assert "Left behind: 1 uncommitted file; --with-changes" in result.stderr
     assert "other.txt" not in extra_files(box)
     assert "out of your commits" in agent.turns[0]["prompt"]
@@ -109,10 +110,16 @@ def test_commands_and_absolute_paths_cite_too_and_from_a_linked_worktree(box):
 
 def test_folders_are_lent_within_bounds(box):
     box.commit({".gitignore": ".claude/\nnode_modules/\n.venv/\n*.o\nnotes/\ndist/\n"})
-    small = {"notes/a.png": "", "notes/deep/b.md": "", "src/new.py": "", "globbed/a.md": ""}
-    unwanted = {"src/app.o": "", "notes/node_modules/x.js": "", "node_modules/x/y.js": "", "globbed/b.txt": ""}
+    small = {"notes/a.png": "", "notes/deep/b.md": "", "src/new.md": "", "globbed/a.md": ""}
+    unwanted = {
+        "src/app.o": "",
+        "src/new.py": "",
+        "notes/node_modules/x.js": "",
+        "node_modules/x/y.js": "",
+        "globbed/b.txt": "",
+    }
     unwanted |= {".venv/bin/pytest": "", "dist/a.js": "", "notes/id_rsa": "", "big.bin": "x" * (11 << 20)}
-    write_files(box.repo, small | unwanted | {f"many/{number}": "" for number in range(201)})
+    write_files(box.repo, small | unwanted | {f"many/{number}.md": "" for number in range(201)})
     said = start(box, "See notes/, src/, globbed/*.md, many/, big.bin, dist/, `node_modules` and .venv/bin/pytest")
     assert extra_files(box) == set(small)
     assert all(name in said for name in ("many/", "big.bin", "dist/", "notes/id_rsa", "node_modules"))
@@ -236,3 +243,55 @@ def test_a_lent_file_whose_change_was_committed_is_no_uncommitted_work(with_note
         with_notes, {"*": "echo more >> notes/design.md; git add -f notes; git commit -qm a; promise"}
     )
     assert "uncommitted work" not in with_notes.loopctl("start", "Extend notes/design.md", agent.flag).stderr
+
+
+def test_a_folder_in_prose_lends_only_documents(box):
+    wip = {"src/app.py": "edited", "src/scratch.py": "", "src/logo.png": "", "src/requirements.txt": ""}
+    write_files(box.repo, wip | {"src/NOTES.md": "", "mockups/cart.png": "", "mockups/make.py": ""})
+    said = start(box, "Add a new module under src/, as in mockups/")
+    assert "Lent:     mockups/cart.png, src/NOTES.md\n" in said
+    assert "Left behind: 5 uncommitted files" in said
+
+
+def test_companions_and_the_folders_of_commands_come_whole(box):
+    whole = {"specs/1/contracts/token.yaml": "", "checks/test_token.py": "", "checks/data.json": ""}
+    plan = "## Phase 1: Setup\n\n- [ ] T001 Follow contracts/ and checks/\n"
+    write_files(box.repo, whole | {"specs/1/tasks.md": plan, "checks/token.json": ""})
+    said = start(box, "specs/1/tasks.md", "--verify", "ls checks")
+    assert extra_files(box) - {"specs/1/tasks.md"} == set(whole)
+    assert "not lent: checks/token.json (looks like a secret" in said
+
+
+def test_what_a_plan_forbids_is_not_lent(box):
+    box.commit({".gitignore": ".claude/\n*.tfvars\nprivate/\n*.yml\nlocal.*\n"})
+    forbidden = ["prod.tfvars", "config/database.yml", "local.settings.json", "token.json", "api_key.txt"]
+    documents = ["docs/token-design.md", "docs/password-reset.md", "local.png"]
+    write_files(box.repo, dict.fromkeys([*forbidden, *documents, "private/diary.md"], ""))
+    said = start(box, f"Follow {', '.join(documents)}. Never read or touch private/, {', '.join(forbidden)}")
+    assert extra_files(box) == set(documents)
+    warnings = "".join(line for line in said.split("\n") if "not lent" in line and ".worktreeinclude" in line)
+    assert all(name in warnings for name in [*forbidden, "private/"])
+
+
+def test_a_command_brings_what_prose_does_not_also_at_a_resume(box):
+    box.commit({".gitignore": ".claude/\n*.tfvars\n*.yml\n"})
+    write_files(box.repo, {"test.tfvars": "", "db.yml": ""})
+    assert "not lent: db.yml (" in start(box, "Use test.tfvars and db.yml", "--verify", "cat test.tfvars")
+    assert extra_files(box) == {"test.tfvars"}
+    assert "Lent: db.yml" in ScriptedAgent(box).resume("--verify", "cat db.yml").stderr
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["github_token", "apiKey.json", "db-password.txt", "a.auto.tfvars.json", "passwords.md", "secrets.py", "auth.json"],
+)
+def test_names_of_secrets(name):
+    assert has_secret_name(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["secret-rotation.md", "token.go", "test_password.py", "tokenizer.json", "design-tokens.json", "token.example"],
+)
+def test_names_that_are_only_about_secrets(name):
+    assert not has_secret_name(name)

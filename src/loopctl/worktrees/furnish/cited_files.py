@@ -8,27 +8,29 @@ from collections.abc import Collection, Iterable, Iterator
 from loopctl.git.relative_paths import prefixes
 from loopctl.repository import is_inside, real_path
 from loopctl.worktrees.furnish.citations import Citing, cited_paths
-from loopctl.worktrees.furnish.selection import Selection, is_document, leads_out
+from loopctl.worktrees.furnish.file_kinds import is_document
+from loopctl.worktrees.furnish.selection import Need, Selection, leads_out
 
 _DOCUMENT_BYTES_READ = 2**20
 
 
 def select_cited(selection: Selection, texts: Iterable[Citing], *, except_for: Collection[str] = ()) -> set[str]:
     """Add what the texts cite, and what the documents among that cite in turn. Return every path that was cited."""
-    cited: set[str] = set()
+    cited: set[tuple[str, Need]] = set()
     unread = deque(texts)
     documents_read: set[str] = set()
     while unread:
         citing = unread.popleft()
         for path in paths_in(selection.checkout.top, citing):
-            if path not in cited and path not in except_for:
-                cited.add(path)
-                _add(selection, path)
+            need = _need_for(path, citing)
+            if (path, need) not in cited and path not in except_for:
+                cited.add((path, need))
+                _add(selection, path, need)
         for path in selection.files.keys() - documents_read:
             documents_read.add(path)
             if is_document(path) and path not in except_for:
                 unread.append(read_citing(selection.checkout.top, path, citing.folders))
-    return cited
+    return {path for path, _ in cited}
 
 
 def paths_in(top: str, citing: Citing) -> Iterator[str]:
@@ -84,20 +86,26 @@ def _is_pattern(path: str) -> bool:
     return bool(folder) and "*" in name
 
 
-def _add(selection: Selection, path: str) -> None:
+def _need_for(path: str, citing: Citing) -> Need:
+    if path in citing.paths:
+        return Need.TOOL
+    return Need.COMMAND if citing.is_command else Need.MENTIONED
+
+
+def _add(selection: Selection, path: str, need: Need) -> None:
     checkout = selection.checkout
     if link := _first_link(checkout.top, path):
-        selection.add_file(link)
+        selection.add_file(link, need)
     real = real_path(checkout.full_path(path))
     if real == checkout.top or not is_inside(real, checkout.top):
         return
     path = os.path.relpath(real, checkout.top)
     if _is_pattern(path):
-        selection.add_group(path, _matching(selection, path))
+        selection.add_group(path, _matching(selection, path), need)
     elif os.path.isdir(real):
-        selection.add_folder(path)
+        selection.add_folder(path, need)
     elif os.path.exists(real):
-        selection.add_file(path)
+        selection.add_file(path, need)
 
 
 def _first_link(top: str, path: str) -> str:

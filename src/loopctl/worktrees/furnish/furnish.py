@@ -26,7 +26,7 @@ def furnish(store: WorktreeStore, found: Furnishings) -> None:
     checkout = found.checkout
     if checkout is None:
         return
-    origin = Origin(checkout.top, checkout.base, cited=sorted(found.cited))
+    origin = Origin(checkout.top, checkout.base, cited=sorted(found.cited), withheld=sorted(found.withheld))
     # The settings come first, since one of them may name a file of ignore rules.
     settings = settings_lacking(store.path, checkout.top, found.hooks_path)
     if add_settings(store, settings):
@@ -63,13 +63,21 @@ def lend_newly_cited(
 ) -> Loan:
     """What was cited before is passed over, or the user's later edits to it would land in the agent's work."""
     selection = Selection(checkout, config)
-    cited = select_cited(selection, needs.texts, except_for={*origin.cited, needs.plan_file})
+    passed_over = {*origin.cited, needs.plan_file}
+    is_for_commands = all(citing.is_command for citing in needs.texts)
+    if is_for_commands:
+        passed_over.difference_update(origin.withheld)
+    cited = select_cited(selection, needs.texts, except_for=passed_over)
     if not cited:
         return Loan([], {})
-    wanted = sorted(selection.files.keys() - {*origin.cited, needs.plan_file})
+    wanted = sorted(selection.files.keys() - passed_over)
     lent = lend(store, checkout, dict.fromkeys([*wanted, *ignore_files_needed(checkout, wanted)]), origin)
     selection.refused |= dict.fromkeys(left_out_as_committable(store, checkout, wanted), Refusal.NOT_IGNORED)
     origin.cited = sorted({*origin.cited, *cited})
+    if is_for_commands:
+        origin.withheld = sorted(set(origin.withheld) - cited)
+    else:
+        origin.withheld = sorted({*origin.withheld, *selection.withheld})
     write_origin(store, origin)
     lacking = {path: why for path, why in selection.refused.items() if not os.path.lexists(f"{store.path}/{path}")}
     return Loan(lent, lacking)

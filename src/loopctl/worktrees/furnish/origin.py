@@ -14,6 +14,8 @@ class Origin:
     base: str = ""
     cited: list[str] = field(default_factory=list)
     """Every path that has been cited, lent or not."""
+    withheld: list[str] = field(default_factory=list)
+    """Those of them that were refused, and that a later command may still bring by naming them."""
     lent: dict[str, str] = field(default_factory=dict)
     """Each lent file, with the digest that it had."""
     ignored: list[str] = field(default_factory=list)
@@ -32,6 +34,7 @@ def read_origin(store: WorktreeStore) -> Origin:
         checkout=_checkout_if_still_there(store, stored.get("checkout")),
         base=str(stored.get("base", "")),
         cited=_texts(stored.get("cited")),
+        withheld=_texts(stored.get("withheld")),
         lent=lent if isinstance(lent, dict) else {},
         ignored=_texts(stored.get("ignored")),
         guards=_texts(stored.get("guards")),
@@ -44,6 +47,7 @@ def write_origin(store: WorktreeStore, origin: Origin) -> None:
         "checkout": store.repo.relative(origin.checkout),
         "base": origin.base,
         "cited": origin.cited,
+        "withheld": origin.withheld,
         "lent": origin.lent,
         "ignored": origin.ignored,
         "guards": origin.guards,

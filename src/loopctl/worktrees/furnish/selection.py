@@ -9,6 +9,13 @@ from loopctl.checkpoints.save.exclusions import MIB, looks_secret
 from loopctl.config import Config
 from loopctl.git.folders import is_real_folder
 from loopctl.git.relative_paths import prefixes
+from loopctl.worktrees.furnish.file_kinds import (
+    has_secret_name,
+    is_document,
+    is_for_reading,
+    is_illustration,
+    is_private_folder,
+)
 from loopctl.worktrees.furnish.users_checkout import UsersCheckout
 
 FILES_IN_A_FOLDER = 200
@@ -18,13 +25,24 @@ _MIB_IN_ALL = 100
 
 INSTALLED_FOLDERS = ("node_modules", ".venv", "venv", "vendor")
 _BUILT_FOLDERS = ("build", "dist", "target", "out", "coverage", "__pycache__", ".next", ".tox", ".cache", ".gradle")
-_DOCUMENT_SUFFIXES = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc", ".org")
+
+
+class Need(Enum):
+    """Why a file is wanted. The less sure it is that the work needs the file, the less is lent."""
+
+    MENTIONED = auto()
+    """Prose names it, which may be to say where the work goes, or to forbid it."""
+    COMMAND = auto()
+    """A verify or setup command names it."""
+    TOOL = auto()
+    """The plan's tool or git's hooks are known to need it."""
 
 
 class Refusal(Enum):
     """Why a file or folder that a worktree lacks is not lent."""
 
     SECRET = auto()
+    NOT_FOR_READING = auto()
     TOO_LARGE = auto()
     GENERATED = auto()
     LEADS_OUT = auto()
@@ -40,28 +58,38 @@ class Selection:
         self.files: dict[str, int] = {}
         """Each chosen file with its size."""
         self.refused: dict[str, Refusal] = {}
+        self.withheld: set[str] = set()
+        """The refused files that a command would bring by naming them."""
         self._config = config
 
-    def add_file(self, path: str) -> None:
+    def add_file(self, path: str, need: Need = Need.TOOL) -> None:
         if path in self.files or self.checkout.is_private(path) or not self.checkout.differs(path):
             return
         if generated := self.generated_folder_around(path):
             self.refused[f"{generated}/"] = Refusal.GENERATED
         elif refusal := self._refusal_of(path):
             self.refused[path] = refusal
+        elif need is Need.MENTIONED and (refusal := self._refusal_of_mention(path)):
+            self.refused[path] = refusal
+            self.withheld.add(path)
         else:
             self.files[path] = self._size(path)
+            self.refused.pop(path, None)
+            self.withheld.discard(path)
 
-    def add_folder(self, folder: str) -> None:
-        """Choose all that the worktree would lack of a folder, or none of it."""
+    def add_folder(self, folder: str, need: Need = Need.TOOL) -> None:
+        """Choose all that is wanted of a folder and that the worktree would lack, or none of it."""
         if self.checkout.is_private(folder):
             return
         if generated := self.generated_folder_around(folder):
             self.refused[f"{generated}/"] = Refusal.GENERATED
+        elif need is Need.MENTIONED and self._is_in_private_folder(f"{folder}/"):
+            self.refused[f"{folder}/"] = Refusal.SECRET
         else:
-            self.add_group(f"{folder}/", self._wanted_in(folder))
+            self.refused.pop(f"{folder}/", None)
+            self.add_group(f"{folder}/", self._wanted_in(folder, need), need)
 
-    def add_group(self, name: str, paths: Iterator[str]) -> None:
+    def add_group(self, name: str, paths: Iterator[str], need: Need) -> None:
         wanted = []
         size = 0
         for path in paths:
@@ -71,7 +99,11 @@ class Selection:
                 self.refused[name] = Refusal.TOO_LARGE
                 return
         for path in wanted:
-            self.add_file(path)
+            # A command that names a folder is no reason to lend a secret that lies in there.
+            if need is Need.COMMAND and has_secret_name(path) and path not in self.files:
+                self.refused[path] = Refusal.SECRET
+            else:
+                self.add_file(path, need)
 
     def generated_folder_around(self, path: str) -> str:
         """Return the installed or built folder that the path is in, if any. A part of one would pass for all."""
@@ -85,14 +117,20 @@ class Selection:
         has_such_a_name = name in INSTALLED_FOLDERS or name in _BUILT_FOLDERS
         return has_such_a_name and is_real_folder(full_path) and self.checkout.is_ignored_folder(folder)
 
-    def _wanted_in(self, folder: str) -> Iterator[str]:
+    def _wanted_in(self, folder: str, need: Need) -> Iterator[str]:
+        """Prose names `src/` to say where the work goes, so the user's unfinished code in there stays behind."""
+        if self.checkout.is_ignored_folder(folder):
+            return (path for path in self._files_below(folder) if self.checkout.is_ignored(path))
+        lacking = (path for path in self._files_below(folder) if self._is_uncommitted_or_ignored_document(path))
+        if need is not Need.MENTIONED:
+            return lacking
+        if self.checkout.is_in_base(folder):
+            return filter(is_document, lacking)
+        return (path for path in lacking if is_document(path) or is_illustration(path))
+
+    def _is_uncommitted_or_ignored_document(self, path: str) -> bool:
         """Among the project's files, the ignored ones are mostly build output, so of those only documents count."""
-        takes_all = self.checkout.is_ignored_folder(folder)
-        for path in self._files_below(folder):
-            if path in self.checkout.uncommitted or (
-                self.checkout.is_ignored(path) and (takes_all or is_document(path))
-            ):
-                yield path
+        return path in self.checkout.uncommitted or (self.checkout.is_ignored(path) and is_document(path))
 
     def _files_below(self, folder: str) -> Iterator[str]:
         for parent, folders, files in os.walk(self.checkout.full_path(folder)):
@@ -103,6 +141,20 @@ class Selection:
     def _is_worth_entering(self, folder: str) -> bool:
         is_tools_cache = os.path.exists(self.checkout.full_path(f"{folder}/CACHEDIR.TAG"))
         return not (is_tools_cache or self.checkout.is_private(folder) or self._is_generated(folder))
+
+    def _refusal_of_mention(self, path: str) -> Refusal | None:
+        if has_secret_name(path) or self._is_in_private_folder(path):
+            return Refusal.SECRET
+        # What a link leads to is judged by its own path.
+        is_link = os.path.islink(self.checkout.full_path(path))
+        if self.checkout.is_ignored(path) and not is_link and not is_for_reading(path):
+            return Refusal.NOT_FOR_READING
+        return None
+
+    def _is_in_private_folder(self, path: str) -> bool:
+        """A committed folder of such a name, as `src/private/` may be, is part of the project."""
+        folders = [folder for folder in prefixes(path)[:-1] if is_private_folder(folder)]
+        return not all(map(self.checkout.is_in_base, folders))
 
     def _refusal_of(self, path: str) -> Refusal | None:
         full_path = self.checkout.full_path(path)
@@ -124,10 +176,6 @@ class Selection:
         except OSError:
             return 0
         return state.st_size if stat.S_ISREG(state.st_mode) else 0
-
-
-def is_document(path: str) -> bool:
-    return path.lower().endswith(_DOCUMENT_SUFFIXES)
 
 
 def leads_out(path: str) -> bool:

@@ -38,6 +38,7 @@ class Furnishings:
     checkout: UsersCheckout | None = None
     changes: Changes | None = None
     cited: set[str] = field(default_factory=set)
+    withheld: set[str] = field(default_factory=set)
     lent: list[str] = field(default_factory=list)
     refused: dict[str, Refusal] = field(default_factory=dict)
     guards: list[str] = field(default_factory=list)
@@ -94,6 +95,7 @@ def survey(repo: Repository, config: Config, checkout: UsersCheckout, needs: Nee
 
 def _add_cited(found: Furnishings, selection: Selection, needs: Needs) -> None:
     found.cited = select_cited(selection, needs.texts, except_for=[needs.plan_file])
+    found.withheld = selection.withheld
     given = found.given
     found.lent = sorted(selection.files.keys() - given - {needs.plan_file})
     given_with_folders = {prefix for path in given for prefix in prefixes(path)}
