@@ -69,3 +69,20 @@ def test_an_agent_that_would_miss_the_projects_settings_starts_at_the_top(box, r
     assert "is told to work in src" in result.stderr
     assert f"started this loop in {worktree_of(box, 'x')}/src" in agent.prompts[0]
     assert (box.root / "fired").exists()
+
+
+@pytest.mark.parametrize(
+    ("beside_plan", "verify", "folder"),
+    [
+        ("flow.png", "true", ""),
+        ("conf.py", "true", "docs"),
+        ("guide.md", "test -f guide.md", "docs"),
+        ("guide.md", "cd .. && true", "docs"),
+    ],
+)
+def test_a_folder_of_documents_is_kept_only_for_a_command_that_needs_it(box, beside_plan, verify, folder):
+    box.commit({"docs/plan.yaml": "- One\n", f"docs/{beside_plan}": ""})
+    agent = ScriptedAgent(box)
+    result = box.loopctl("start", "plan.yaml", "--name=x", agent.flag, "--verify", verify, cwd=box.repo / "docs")
+    assert agent.turns[0]["cwd"] == str(worktree_of(box, "x") / folder)
+    assert ("the top of the worktree, since docs holds only documents" in result.stdout) == (not folder)

@@ -115,7 +115,7 @@ def foreseen_obstacle(command: str, exists: Callable[[str], bool], folder: str) 
 def path_arguments(command: str) -> list[str]:
     """Return the words that look like paths, up to the first `cd`."""
     paths = []
-    for word in _words_of(command):
+    for word in words_of(command):
         if word == "cd":
             break
         if "/" in word or "." in word:
@@ -125,7 +125,7 @@ def path_arguments(command: str) -> list[str]:
 
 def obstacle_in_output(command: str, exit_code: int, output: str) -> Obstacle | None:
     """Find the complaint of a program that the command names, about something that the command names."""
-    words = _words_of(command)
+    words = words_of(command)
     for line in reversed(output.split("\n")[-_LINES_SEARCHED:]):
         for complaint in _COMPLAINTS:
             found = re.search(complaint.line, line.strip())
@@ -146,7 +146,7 @@ def _is_the_cause(obstacle: Obstacle, complaint: _Complaint, command: str, exit_
     return not (obstacle.flaw is Flaw.NO_FILE and _GOES_ON_AFTER_A_FAILURE.search(command.strip()))
 
 
-def _words_of(command: str) -> list[str]:
+def words_of(command: str) -> list[str]:
     words = [word for simple in simple_commands(command) for word in program_and_arguments(simple)]
     return words or command.split()
 

@@ -8,15 +8,18 @@ from loopctl.agents.base import Agent
 from loopctl.config import Config
 from loopctl.driver.ensure_worktree import MAIN_CHECKOUT
 from loopctl.driver.lending import citing_commands, needs_of_plan, users_checkout
-from loopctl.driver.unrunnable import Flaw, Obstacle, foreseen_obstacle, path_arguments, syntax_error
+from loopctl.driver.unrunnable import Flaw, Obstacle, foreseen_obstacle, path_arguments, syntax_error, words_of
 from loopctl.errors import UsageError
+from loopctl.git.relative_paths import prefixes
 from loopctl.repository import Repository, real_path
 from loopctl.worktrees.furnish.cited_files import path_from_top
+from loopctl.worktrees.furnish.file_kinds import is_document, is_illustration
 from loopctl.worktrees.furnish.selection import INSTALLED_FOLDERS, Refusal, leads_out
 from loopctl.worktrees.furnish.survey import Furnishings, Needs, survey
 from loopctl.worktrees.furnish.users_checkout import UsersCheckout
 
 _USUALLY_SET_UP = (*INSTALLED_FOLDERS, ".env", ".env.local")
+_SAY_NOTHING_OF_A_FOLDER = (".gitkeep", ".gitignore", ".DS_Store")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Outlook:
     folder_is_empty: bool = False
     only_at_top: Obstacle | None = None
     """What a command would meet in the user's subfolder and not at the top, where the loop so runs."""
+    left_documents_folder: str = ""
+    """The user's subfolder, if the loop runs at the top because that holds only documents."""
     verify_obstacles: dict[str, Obstacle] = field(default_factory=dict)
     """What keeps each verify command from running as things are. A task may still remove it."""
 
@@ -57,9 +62,13 @@ def look_ahead(repo: Repository, config: Config, work: Work, agent: Agent, *, dr
             raise UsageError("--with-changes needs a checkout to take them from", "Run the command in one.")
         return Outlook()
     folder = _folder_of_user(checkout)
-    found = survey(repo, config, checkout, _needs(checkout, config, work, agent, folder), dry_run=dry_run)
+    needs = _needs(checkout, config, work, agent, folder)
+    found = survey(repo, config, checkout, needs, dry_run=dry_run)
     only_at_top = _what_is_only_at_top(found, work, folder)
-    if only_at_top:
+    documents_folder = ""
+    if folder and _holds_only_documents(checkout, needs, folder) and not _commands_need_folder(found, work, folder):
+        documents_folder = folder
+    if only_at_top or documents_folder:
         folder = ""
     if setup := work.setup or config.setup:
         # The driver looks at the verify command once the setup has run.
@@ -67,7 +76,7 @@ def look_ahead(repo: Repository, config: Config, work: Work, agent: Agent, *, dr
         obstacles = {}
     else:
         obstacles = _verify_obstacles(found, work, folder)
-    return Outlook(found, folder, bool(folder) and not found.has(folder), only_at_top, obstacles)
+    return Outlook(found, folder, bool(folder) and not found.has(folder), only_at_top, documents_folder, obstacles)
 
 
 def _refuse_syntax_errors(work: Work) -> None:
@@ -83,6 +92,25 @@ def _folder_of_user(checkout: UsersCheckout) -> str:
         return ""
     is_ignored = checkout.git.ask("check-ignore", "--quiet", "--", f"./{folder}/") is not None
     return "" if is_ignored and checkout.is_ignored_folder(folder) else folder
+
+
+def _holds_only_documents(checkout: UsersCheckout, needs: Needs, folder: str) -> bool:
+    """People go to such a folder to name a plan. A verify command would check nothing there, and might pass."""
+    of_plan = {needs.plan_file, *(path for citing in needs.texts for path in citing.paths)}
+    inside = [path for path in checkout.tracked | checkout.uncommitted if path.startswith(f"{folder}/")]
+    files = [path for path in inside if os.path.basename(path) not in _SAY_NOTHING_OF_A_FOLDER]
+    others = [path for path in files if not is_document(path) and not is_illustration(path)]
+    return bool(files) and all(of_plan.intersection(prefixes(path)) for path in others)
+
+
+def _commands_need_folder(found: Furnishings, work: Work, folder: str) -> bool:
+    """Tell whether a command was written for the folder, as `grep -q x guide.md` or `cd .. && make` is."""
+    for word in [word for command in work.commands for word in words_of(command)]:
+        if os.path.isabs(word) or not word:
+            continue
+        if leads_out(word) or (_will_exist(found, folder, word) and not _will_exist(found, "", word)):
+            return True
+    return False
 
 
 def _needs(checkout: UsersCheckout, config: Config, work: Work, agent: Agent, folder: str) -> Needs:

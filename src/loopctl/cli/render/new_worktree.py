@@ -42,6 +42,8 @@ def what_it_lacks(outlook: Outlook) -> list[str]:
 def _folder_lines(outlook: Outlook) -> list[str]:
     if outlook.only_at_top:
         return [f"Folder:   the top of the worktree, since in this folder {outlook.only_at_top}"]
+    if outlook.left_documents_folder:
+        return [f"Folder:   the top of the worktree, since {outlook.left_documents_folder} holds only documents"]
     if outlook.folder_is_empty:
         return [f"Folder:   {outlook.folder}, which is empty there"]
     if outlook.folder:
