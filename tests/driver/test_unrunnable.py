@@ -13,6 +13,7 @@ PROJECT = {
     "plain.sh": "true\n",
     "fails.sh": "echo 'sh: 1: thing: not found'; echo 'make: *** No rule to make target '\\''x'\\''.  Stop.'; exit 1\n",
     "calls-missing.sh": "./not-built-yet\n",
+    "calls-tool.sh": "no-such-tool --all\n",
     "broken.sh": "if then\n",
     "Makefile": "check: absent.c\nlint:\n\tno-such-linter\n",
     "package.json": '{"scripts": {"unit": "no-such-runner", "red": "echo not found; exit 1"}}',
@@ -43,6 +44,10 @@ def project(box):
         ("make other", "other is no target", False),
         ("make lint", "no-such-linter is not on PATH", False),
         ("sh plain.sh && no-such-program", "no-such-program is not on PATH", False),
+        ("sh calls-tool.sh", "no-such-tool, which calls-tool.sh calls, is not on PATH", False),
+        ("bash ./calls-tool.sh", "no-such-tool, which ./calls-tool.sh calls, is not on PATH", False),
+        ("cd src && ./missing.sh", "./missing.sh does not exist", False),
+        (". ./missing.sh && true", "./missing.sh does not exist", True),
         ("python3 missing.py", "missing.py does not exist", True),
         ("python3 -m no_such_module", "no_such_module is not installed", False),
         ("node missing.js", "missing.js does not exist", False),
@@ -68,6 +73,8 @@ def test_the_loop_stops_after_one_turn_with_a_hint(project, verify, cause, is_fo
         "npm run red",
         "no-such-program || false",
         "false; ./built-by-that",
+        "sh plain.sh && ./built-by-that",
+        "sh plain.sh && python3 generated.py",
         "exit 127",
         "python3 -c 'import no_such_module' 2>&1 | grep -v Traceback && false",
     ],
@@ -85,6 +92,7 @@ def test_a_command_that_runs_and_fails_keeps_getting_turns(project, verify):
         ("sh a.sh", 127, "sh: a.sh: No such file or directory", "a.sh"),
         ("sh a.sh", 2, "sh: can't open 'a.sh': No such file or directory", "a.sh"),
         ("make x", 2, "make: *** No rule to make target `x'.  Stop.", "x"),
+        ("source a && b", 127, "sh: 2: source: not found", "source"),
         ("yarn lint", 1, 'error Command "lint" not found.', "lint"),
         ("pnpm run lint", 1, " ERR_PNPM_NO_SCRIPT  Missing script: lint", "lint"),
         ("cargo nextest run", 101, "error: no such command: `nextest`", "nextest"),
@@ -121,7 +129,12 @@ def test_a_task_that_names_the_script_gets_one_more_turn(box):
 
 
 @pytest.mark.parametrize(
-    ("verify", "damage"), [("sh plain.sh", "rm plain.sh"), ("make ok", "git show HEAD~:Makefile > Makefile")]
+    ("verify", "damage"),
+    [
+        ("sh plain.sh", "rm plain.sh"),
+        ("sh plain.sh", "echo no-such-tool > plain.sh"),
+        ("make ok", "git show HEAD~:Makefile > Makefile"),
+    ],
 )
 def test_what_the_agent_broke_it_may_mend(project, verify, damage):
     project.commit({"Makefile": "ok:\n"})
@@ -138,3 +151,31 @@ def test_resume_with_another_command_goes_on_without_loss(box):
     assert "Lent: check.sh" in box.loopctl("resume", "--verify", "sh check.sh").stderr
     assert agent.steps == ["task:1", "task:1", "task:2"]
     assert "typo.sh" not in agent.turns[1]["prompt"]
+
+
+def test_source_is_explained():
+    obstacle = obstacle_in_output("source venv/bin/activate && pytest", 127, "sh: 2: source: not found")
+    assert "runs with `sh`, which needs `.`" in str(obstacle)
+
+
+def test_a_lent_script_that_the_agent_only_committed_is_not_its_doing(box):
+    write_files(box.repo, {"t.sh": "no-such-tool\n"})
+    agent = ScriptedAgent(box, {"*": "git add -A; git commit -qm all; promise"})
+    assert "which t.sh calls" in box.loopctl("start", "Do", agent.flag, "--verify", "sh t.sh", expect=5).stderr
+    assert len(agent.turns) == 1
+
+
+def test_an_ignored_file_gets_a_hint_that_works(box):
+    box.commit({".gitignore": ".claude/\n.env\n"})
+    write_files(box.repo, {".env": "KEY=1\n"})
+    result = box.loopctl("start", "Do", ScriptedAgent(box).flag, "--verify", '. ./.env && test "$KEY"', expect=5)
+    assert "ignores it. Name it in .worktreeinclude and resume" in result.stderr
+    write_files(box.repo, {".worktreeinclude": ".env\n"})
+    box.loopctl("resume")
+
+
+def test_a_script_that_a_later_task_writes_gets_its_own_hint(box):
+    write_files(box.repo, {"plan.md": "- [ ] Build it\n- [ ] Write check.sh\n"})
+    result = box.loopctl("start", "plan.md", ScriptedAgent(box).flag, "--verify", "sh check.sh", expect=5)
+    assert 'The later task "Write check.sh"' in result.stderr
+    assert "its own `verify`" in result.stderr

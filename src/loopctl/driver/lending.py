@@ -16,7 +16,7 @@ from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
 from loopctl.worktrees.furnish.citations import Citing
 from loopctl.worktrees.furnish.cited_files import path_from_top, read_citing
-from loopctl.worktrees.furnish.furnish import Loan, lend_newly_cited
+from loopctl.worktrees.furnish.furnish import Loan, include_what_is_cited, lend_newly_cited
 from loopctl.worktrees.furnish.origin import read_origin
 from loopctl.worktrees.furnish.selection import Refusal, leads_out
 from loopctl.worktrees.furnish.survey import Needs
@@ -80,7 +80,10 @@ def _lend(run: Run, needs_in: Callable[[str], Needs]) -> None:
         return
     try:
         with store.lock(_LOCK_SECONDS):
-            loan = lend_newly_cited(store, run.config, checkout, origin, needs_in(checkout.top))
+            needs = needs_in(checkout.top)
+            included = include_what_is_cited(store, checkout, needs) if needs.are_commands else []
+            lent, refused = lend_newly_cited(store, run.config, checkout, origin, needs)
+            loan = Loan(included + lent, refused)
     except LoopctlError:
         # Trouble in the user's checkout is no reason to stop the loop, and the next call tries again.
         loan = Loan([], {f"the files of {checkout.top}": Refusal.UNREADABLE})

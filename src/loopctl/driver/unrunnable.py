@@ -21,13 +21,18 @@ class Flaw(StrEnum):
     NO_SCRIPT = "is no script in package.json"
     NO_TARGET = "is no target"
     NOT_INSTALLED = "is not installed"
+    BASH_ONLY = "is bash's word, and the command runs with `sh`, which needs `.`"
 
 
 class Obstacle(NamedTuple):
     name: str
     flaw: Flaw
+    called_by: str = ""
+    """The script that needs it, where the command itself doesn't name it."""
 
     def __str__(self) -> str:
+        if self.called_by:
+            return f"{self.name}, which {self.called_by} calls, {self.flaw}"
         return f"{self.name} {self.flaw}"
 
 
@@ -40,27 +45,41 @@ class _Complaint(NamedTuple):
     flaw: Flaw
     names_argument: bool = True
     """Whether the name in it must be a word of the command too."""
+    exit_codes: tuple[int, ...] = ()
+    """If any are given, another code means that something ran after the complaint, and failed by itself."""
 
 
 _SHELL = r"^(?:\S*/)?(?:ba|da|z)?sh: (?:line )?(?:\d+: )?"
+_SCRIPT = r"^(?P<script>[^:]+): (?:line )?\d+: (?:exec: )?"
+_NOT_FOUND = r"(?P<name>[^/:]+): (?:command )?not found$"
+_SHELL_GAVE_UP = (126, 127)
+_ANY = ".*"
 _PACKAGE_MANAGERS = "npm|pnpm|yarn|bun"
 _PYTHON = r"python[\d.]*"
 # fmt: off
 _COMPLAINTS = (
-    _Complaint(".*", _SHELL + r"(?:exec: )?(?P<name>[^/:]+): (?:command )?not found$", Flaw.NO_PROGRAM),
-    _Complaint(".*", _SHELL + r"(?P<name>[^:]+): (?:not found|No such file or directory)$", Flaw.NO_FILE),
-    _Complaint(".*", _SHELL + r"(?:\.: )?(?:cannot|[Cc]an't) open '?(?P<name>[^:']+)", Flaw.NO_FILE),
+    _Complaint(_ANY, _SHELL + r"(?P<name>source): not found$", Flaw.BASH_ONLY, exit_codes=_SHELL_GAVE_UP),
+    _Complaint(_ANY, _SHELL + r"(?:exec: )?" + _NOT_FOUND, Flaw.NO_PROGRAM, exit_codes=_SHELL_GAVE_UP),
+    _Complaint(_ANY, _SHELL + r"(?P<name>[^:]+): (?:not found|No such file or directory)$", Flaw.NO_FILE),
+    _Complaint(_ANY, _SHELL + r"(?:\.: )?(?:cannot|[Cc]an't) open '?(?P<name>[^:']+)", Flaw.NO_FILE),
     _Complaint("cd", _SHELL + r"cd: (?:can't cd to )?(?P<name>[^:]+)", Flaw.NO_FILE),
-    _Complaint(".*", _SHELL + r"(?P<name>[^:]+): Permission denied$", Flaw.NOT_EXECUTABLE),
+    _Complaint(_ANY, _SHELL + r"(?P<name>[^:]+): Permission denied$", Flaw.NOT_EXECUTABLE, exit_codes=_SHELL_GAVE_UP),
+    _Complaint(_ANY, _SCRIPT + _NOT_FOUND, Flaw.NO_PROGRAM, names_argument=False, exit_codes=_SHELL_GAVE_UP),
     _Complaint("env|timeout", r"^(?:env|timeout): [^'‘]*['‘](?P<name>[^'’]+)['’]: No such file", Flaw.NO_PROGRAM),  # noqa: RUF001
     _Complaint(_PACKAGE_MANAGERS, r'(?i)missing script: "?(?P<name>[^"\s]+)', Flaw.NO_SCRIPT),
     _Complaint(_PACKAGE_MANAGERS, r'Command "(?P<name>[^"]+)" not found', Flaw.NO_SCRIPT),
     _Complaint(_PACKAGE_MANAGERS, r'(?:find a script named|Script not found) "(?P<name>[^"]+)"', Flaw.NO_SCRIPT),
-    _Complaint("npm", r"^npm .*Could not read (?P<name>package\.json)", Flaw.NO_FILE, False),
-    _Complaint(_PACKAGE_MANAGERS, _SHELL + r"(?P<name>[^/:]+): (?:command )?not found$", Flaw.NOT_INSTALLED, False),
+    _Complaint("npm", r"^npm .*Could not read (?P<name>package\.json)", Flaw.NO_FILE, names_argument=False),
+    _Complaint(
+        _PACKAGE_MANAGERS, _SHELL + _NOT_FOUND, Flaw.NOT_INSTALLED, names_argument=False, exit_codes=_SHELL_GAVE_UP
+    ),
     _Complaint("g?make", r"^g?make(?:\[\d+\])?: \*\*\* No rule to make target [`'](?P<name>[^']+)'\.", Flaw.NO_TARGET),
-    _Complaint("g?make", r"^g?make: \*\*\* No targets specified and no (?P<name>makefile)", Flaw.NO_FILE, False),
-    _Complaint("g?make", r"^g?make: (?P<name>[^/:]+): (?:No such file|Command not found)", Flaw.NO_PROGRAM, False),
+    _Complaint(
+        "g?make", r"^g?make: \*\*\* No targets specified and no (?P<name>makefile)", Flaw.NO_FILE, names_argument=False
+    ),
+    _Complaint(
+        "g?make", r"^g?make: (?P<name>[^/:]+): (?:No such file|Command not)", Flaw.NO_PROGRAM, names_argument=False
+    ),
     _Complaint("just", r"^error: [Jj]ustfile does not contain recipe `(?P<name>[^`]+)`", Flaw.NO_TARGET),
     _Complaint(_PYTHON, r"python[\d.]*: can't open file '(?P<name>[^']+)'", Flaw.NO_FILE),
     _Complaint(_PYTHON, r"python[\d.]*: No module named (?P<name>\S+)$", Flaw.NOT_INSTALLED),
@@ -68,11 +87,11 @@ _COMPLAINTS = (
     _Complaint("uv", r"^error: Failed to spawn: `(?P<name>[^`]+)`", Flaw.NOT_INSTALLED),
     _Complaint("node", r"^Error: Cannot find module '(?P<name>/[^']+)'", Flaw.NO_FILE),
     _Complaint("cargo", r"^error: no such (?:sub)?command: `(?P<name>[^`]+)`", Flaw.NOT_INSTALLED),
-    _Complaint("cargo", r"^error: could not find `(?P<name>Cargo\.toml)`", Flaw.NO_FILE, False),
+    _Complaint("cargo", r"^error: could not find `(?P<name>Cargo\.toml)`", Flaw.NO_FILE, names_argument=False),
 )
 # fmt: on
 _LINES_SEARCHED = 25
-_SHELLS_OWN_EXIT_CODES = (126, 127)
+_MAKE_NO_FILES = ("cd", "export", "set", "unset", ".", "source", "test", "[", "true")
 _GOES_ON_AFTER_A_FAILURE = re.compile(r"[;\n]|\|\|")
 _IS_EXPANDED = re.compile(r"[$`*?\[~]")
 _INTERPRETERS = re.compile(rf"(?:ba|da|z)?sh|{_PYTHON}|ruby|perl|php")
@@ -101,6 +120,10 @@ def foreseen_obstacle(command: str, exists: Callable[[str], bool], folder: str) 
     match words:
         case [program, *_] if "/" in program:
             return _obstacle_to_file(program, exists, folder)
+        case ["source", *_] if not _is_known_to_the_shell("source"):
+            return Obstacle("source", Flaw.BASH_ONLY)
+        case [".", path, *_] if "/" in path and not exists(path):
+            return Obstacle(path, Flaw.NO_FILE)
         case [program, *_] if not _is_known_to_the_shell(program):
             return Obstacle(program, Flaw.NO_PROGRAM)
         case [program, path, *_] if _takes_a_path(program) and not path.startswith("-") and not exists(path):
@@ -128,25 +151,43 @@ def obstacle_in_output(command: str, exit_code: int, output: str) -> Obstacle | 
     words = words_of(command)
     for line in reversed(output.split("\n")[-_LINES_SEARCHED:]):
         for complaint in _COMPLAINTS:
-            found = re.search(complaint.line, line.strip())
-            if not found or not any(re.fullmatch(complaint.programs, os.path.basename(word)) for word in words):
+            if complaint.exit_codes and exit_code not in complaint.exit_codes:
                 continue
-            name = _as_spelled(found["name"], words) if complaint.names_argument else found["name"]
-            obstacle = Obstacle(name, complaint.flaw)
-            if name and _is_the_cause(obstacle, complaint, command, exit_code):
+            obstacle = _obstacle_in_line(complaint, line.strip(), words)
+            if obstacle and not _may_be_a_product(obstacle, complaint, command, line.strip()):
                 return obstacle
     return None
 
 
-def _is_the_cause(obstacle: Obstacle, complaint: _Complaint, command: str, exit_code: int) -> bool:
-    is_from_shell = complaint.line.startswith(_SHELL)
-    if is_from_shell and obstacle.flaw is not Flaw.NO_FILE and exit_code not in _SHELLS_OWN_EXIT_CODES:
-        return False  # Something ran after it, and failed by itself.
-    # In `make; ./app`, the file is missing because the build failed.
-    return not (obstacle.flaw is Flaw.NO_FILE and _GOES_ON_AFTER_A_FAILURE.search(command.strip()))
+def _obstacle_in_line(complaint: _Complaint, line: str, words: list[str]) -> Obstacle | None:
+    found = re.search(complaint.line, line)
+    if not found or not any(re.fullmatch(complaint.programs, os.path.basename(word)) for word in words):
+        return None
+    if script := found.groupdict().get("script"):
+        called_by = _as_spelled(script, words)
+        # A shell that puts its own name there speaks of the command, and not of a script.
+        is_a_script = bool(called_by) and not _INTERPRETERS.fullmatch(os.path.basename(called_by))
+        return Obstacle(found["name"], complaint.flaw, called_by) if is_a_script else None
+    name = _as_spelled(found["name"], words) if complaint.names_argument else found["name"]
+    return Obstacle(name, complaint.flaw) if name else None
+
+
+def _may_be_a_product(obstacle: Obstacle, complaint: _Complaint, command: str, line: str) -> bool:
+    """Tell whether another part of the command should have made the missing file, as in `make && ./app`."""
+    if obstacle.flaw is not Flaw.NO_FILE:
+        return False
+    if _GOES_ON_AFTER_A_FAILURE.search(command.strip()):
+        return True
+    for words in map(program_and_arguments, simple_commands(command)):
+        if _obstacle_in_line(complaint, line, words):
+            return False
+        if words and words[0] not in _MAKE_NO_FILES:
+            return True
+    return False
 
 
 def words_of(command: str) -> list[str]:
+    """Return the programs and arguments of all the line's commands."""
     words = [word for simple in simple_commands(command) for word in program_and_arguments(simple)]
     return words or command.split()
 

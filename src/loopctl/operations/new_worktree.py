@@ -106,7 +106,7 @@ def _holds_only_documents(checkout: UsersCheckout, needs: Needs, folder: str) ->
 def _commands_need_folder(found: Furnishings, work: Work, folder: str) -> bool:
     """Tell whether a command was written for the folder, as `grep -q x guide.md` or `cd .. && make` is."""
     for word in [word for command in work.commands for word in words_of(command)]:
-        if os.path.isabs(word) or not word:
+        if os.path.isabs(word) or not word or not word.isprintable():
             continue
         if leads_out(word) or (_will_exist(found, folder, word) and not _will_exist(found, "", word)):
             return True

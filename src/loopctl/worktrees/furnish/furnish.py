@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
-from loopctl.worktrees.furnish.cited_files import select_cited
+from loopctl.git.relative_paths import prefixes
+from loopctl.worktrees.furnish.cited_files import paths_in, select_cited
 from loopctl.worktrees.furnish.git_settings import add_settings, settings_lacking
 from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED, ignore_files_needed
 from loopctl.worktrees.furnish.lend import digest_of, left_out_as_committable, lend
@@ -58,14 +59,24 @@ def _include_what_lent_rules_ignore(store: WorktreeStore, found: Furnishings, us
     found.included = [path for path in found.included if path not in included.not_ignored]
 
 
+def include_what_is_cited(store: WorktreeStore, checkout: UsersCheckout, needs: Needs) -> list[str]:
+    """Copy the missing files that are cited and that `.worktreeinclude` has come to name. Return their paths."""
+    cited = {path for citing in needs.texts for path in paths_in(checkout.top, citing)}
+    missing = {path for path in cited if not os.path.lexists(os.path.join(store.path, path))}
+    if not missing:
+        return []
+    named = included_files(store.repo, checkout.top)
+    wanted = {path: source for path, source in named.items() if missing.intersection(prefixes(path))}
+    return copy_included(store.worktree_git(), wanted).copied
+
+
 def lend_newly_cited(
     store: WorktreeStore, config: Config, checkout: UsersCheckout, origin: Origin, needs: Needs
 ) -> Loan:
     """What was cited before is passed over, or the user's later edits to it would land in the agent's work."""
     selection = Selection(checkout, config)
     passed_over = {*origin.cited, needs.plan_file}
-    is_for_commands = all(citing.is_command for citing in needs.texts)
-    if is_for_commands:
+    if needs.are_commands:
         passed_over.difference_update(origin.withheld)
     cited = select_cited(selection, needs.texts, except_for=passed_over)
     if not cited:
@@ -74,7 +85,7 @@ def lend_newly_cited(
     lent = lend(store, checkout, dict.fromkeys([*wanted, *ignore_files_needed(checkout, wanted)]), origin)
     selection.refused |= dict.fromkeys(left_out_as_committable(store, checkout, wanted), Refusal.NOT_IGNORED)
     origin.cited = sorted({*origin.cited, *cited})
-    if is_for_commands:
+    if needs.are_commands:
         origin.withheld = sorted(set(origin.withheld) - cited)
     else:
         origin.withheld = sorted({*origin.withheld, *selection.withheld})

@@ -30,6 +30,10 @@ class Needs:
     worth_missing: tuple[str, ...] = ()
     """The ignored files and folders whose absence the user should be told of."""
 
+    @property
+    def are_commands(self) -> bool:
+        return all(citing.is_command for citing in self.texts)
+
 
 @dataclass
 class Furnishings:
