@@ -295,3 +295,9 @@ def test_names_of_secrets(name):
 )
 def test_names_that_are_only_about_secrets(name):
     assert not has_secret_name(name)
+
+
+def test_a_committed_folder_that_verify_names_brings_no_unfinished_code(box):
+    write_files(box.repo, {"src/app.py": "broken", "src/scratch.py": "half"})
+    start(box, "Add dark mode", "--verify=ls src/")
+    assert box.git("status", "--porcelain", cwd=worktree_of(box, "x")) == ""

@@ -118,14 +118,14 @@ class Selection:
         return has_such_a_name and is_real_folder(full_path) and self.checkout.is_ignored_folder(folder)
 
     def _wanted_in(self, folder: str, need: Need) -> Iterator[str]:
-        """Prose names `src/` to say where the work goes, so the user's unfinished code in there stays behind."""
+        """`src/` is named as the place to work in or to check, so the user's unfinished code there stays behind."""
         if self.checkout.is_ignored_folder(folder):
             return (path for path in self._files_below(folder) if self.checkout.is_ignored(path))
         lacking = (path for path in self._files_below(folder) if self._is_uncommitted_or_ignored_document(path))
+        if need is not Need.TOOL and self.checkout.is_in_base(folder):
+            return filter(is_document, lacking)
         if need is not Need.MENTIONED:
             return lacking
-        if self.checkout.is_in_base(folder):
-            return filter(is_document, lacking)
         return (path for path in lacking if is_document(path) or is_illustration(path))
 
     def _is_uncommitted_or_ignored_document(self, path: str) -> bool:
