@@ -215,6 +215,20 @@ def test_a_skipped_task_stays_skipped_and_unticked_when_the_plan_changes(box):
     assert loop.on_branch() == checklist(PARSE, DRAW, DOCS, ticked=[PARSE, DOCS])
 
 
+def test_a_task_runs_although_the_one_it_depends_on_was_skipped(box):
+    tasks = [
+        {"id": 1, "title": PARSE, "status": "pending", "dependencies": []},
+        {"id": 2, "title": DRAW, "status": "pending", "dependencies": [1]},
+        {"id": 3, "title": MAIL, "status": "pending", "dependencies": [2]},
+    ]
+    loop = blocked_at_task_2(box, json.dumps({"master": {"tasks": tasks}}), name="tasks.json")
+    box.loopctl("set", "tasks.1.status=skipped")
+    loop.resume()
+    assert loop.tasks_run == [PARSE, DRAW, MAIL]
+    ticked = json.loads(loop.on_branch())["master"]["tasks"]
+    assert [task["status"] for task in ticked] == ["done", "pending", "done"]
+
+
 def test_skipping_the_last_task_lets_the_loop_end(box):
     loop = blocked_at_task_2(box, checklist(PARSE, DRAW))
     box.loopctl("set", "tasks.1.status=skipped")
