@@ -113,20 +113,23 @@ class _Comparison:
         git_reverted_files = self.after.follows_reset or others_were_reverted
         texts = read_texts(self.git, [entry for file in rewritten.values() for entry in file])
         for path, file in rewritten.items():
-            edit = _edit_in(file, texts)
-            later = texts.get(file.left)
-            if edit is None or later is None:
-                self.loss.overwritten.append(path)
-                continue
-            share_gone = edit.share_gone_from(later)
-            was_reset = git_reverted_files and share_gone >= 0.5
-            was_replaced_by_another_edit = share_gone == 1 and edit.is_apart_from(later)
-            if not later:
-                self.loss.files[path] = file
-            elif file.committed and (was_reset or was_replaced_by_another_edit):
-                self.loss.files[path] = file._replace(left=file.committed)
-            elif share_gone:
-                self.loss.overwritten.append(path)
+            self._add_rewrite(path, file, texts, git_reverted_files=git_reverted_files)
+
+    def _add_rewrite(self, path: str, file: LostFile, texts: dict[str, bytes], *, git_reverted_files: bool) -> None:
+        edit = _edit_in(file, texts)
+        later = texts.get(file.left)
+        if edit is None or later is None:
+            self.loss.overwritten.append(path)
+            return
+        share_gone = edit.share_gone_from(later)
+        was_reset = git_reverted_files and share_gone >= 0.5
+        was_replaced_by_another_edit = share_gone == 1 and edit.is_apart_from(later)
+        if not later:
+            self.loss.files[path] = file
+        elif file.committed and (was_reset or was_replaced_by_another_edit):
+            self.loss.files[path] = file._replace(left=file.committed)
+        elif share_gone:
+            self.loss.overwritten.append(path)
 
     def _add_staged_versions(self) -> None:
         """Find the work that was only in the index. Where the file had a version of its own, that one counts."""

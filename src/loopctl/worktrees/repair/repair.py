@@ -91,7 +91,12 @@ def _repair_at(
         repaired.add(diagnosis.damage)
     if store.path != first.path:
         _take_checkpoints_along(WorktreeStore(repo, first.path), store, diagnosis.git_dir)
-    # What came back must be in the newest checkpoint, so that a second loss can be repaired in the same way.
+    _put_back_the_rest_and_save(store, config, repaired, receipt)
+    return diagnosis
+
+
+def _put_back_the_rest_and_save(store: WorktreeStore, config: Config, repaired: set[Damage], receipt: Receipt) -> None:
+    """What came back must be in the newest checkpoint, so that a second loss can be repaired in the same way."""
     has_more_files = Damage.HALF_DELETED in repaired
     was_recreated = bool(repaired & _NEEDS_RECREATING)
     if was_recreated and not has_more_files:
@@ -101,7 +106,6 @@ def _repair_at(
         _put_back_loans(store, receipt)
     if has_more_files or (was_recreated and not _matches_newest_checkpoint(store, receipt.checkpoint)):
         save_locked(store, config, Occasion("recovered"))
-    return diagnosis
 
 
 def _expected_branch(store: WorktreeStore, first: Diagnosis) -> str:

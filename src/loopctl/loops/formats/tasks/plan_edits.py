@@ -1,5 +1,6 @@
 """Bring a session's tasks into line with its plan. What lies behind the current task keeps its place and number."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from loopctl.loops.formats.tasks.session import SKIPPED, Session, SessionTask
@@ -36,12 +37,12 @@ def follow_plan(session: Session, plan: Plan, moment: Moment) -> list[PlanChange
 
 
 def _follow_tasks(session: Session, tasks: list[Task], moment: Moment) -> list[PlanChange]:
-    by_key = {stored.plan_key: stored for stored in session.tasks}
-    found = {index: by_key[known.key] for index, known in sorted(match_tasks(session.planned_tasks(), tasks).items())}
-    current = session.current_task()
+    found = _find_in_session(session, tasks)
+    added = {index: task for index, task in enumerate(tasks) if index not in found}
+    # These are taken first, since the updates below change which tasks are open.
+    still_to_run = _still_to_run(session, moment)
     fixed_count = _count_of_fixed_tasks(session, moment)
-    finishing = current if moment is Moment.FINISHING else None
-    still_to_run = {stored for stored in session.tasks if stored.is_open and stored is not finishing}
+    next_index = fixed_count if moment is Moment.BETWEEN_TASKS else session.current_task().index
 
     changes = []
     for index, stored in found.items():
@@ -50,26 +51,60 @@ def _follow_tasks(session: Session, tasks: list[Task], moment: Moment) -> list[P
         else:
             changes += _update_finished(stored, tasks[index])
 
-    in_plan = set(found.values())
-    not_in_plan = [stored for stored in session.tasks if stored not in in_plan]
-    removed = dict.fromkeys(stored for stored in not_in_plan if stored.plan_key and stored in still_to_run)
+    removed, kept = _tasks_not_in_plan(session, set(found.values()), still_to_run)
     for stored in removed:
         stored.set("status", SKIPPED)  # One that keeps its place can't be taken out.
         changes.append(PlanChange(Change.REMOVED, stored.name))
-
-    added = {index: task for index, task in enumerate(tasks) if index not in found}
     changes += [PlanChange(Change.ADDED, task.name) for task in added.values() if not task.is_complete]
-    movable = {index: stored for index, stored in found.items() if stored.index >= fixed_count}
-    if _are_out_of_order([stored for stored in movable.values() if stored.is_open]):
+    if _are_out_of_order(found.values(), fixed_count):
         changes.append(PlanChange(Change.REORDERED))
 
-    fixed = [stored.data for stored in session.tasks[:fixed_count]]
-    ahead = {index: stored.data for index, stored in movable.items()} | _as_new_tasks(added, set(by_key))
-    # A finished task that the plan lacks is kept, so that it won't run if it comes back.
-    kept = [stored.data for stored in not_in_plan if stored.index >= fixed_count and stored not in removed]
-    next_index = fixed_count if moment is Moment.BETWEEN_TASKS else current.index
-    session.replace_tasks([*fixed, *(ahead[index] for index in sorted(ahead)), *kept], next_index)
+    session.replace_tasks(_in_new_order(session, fixed_count, found, added, kept), next_index)
     return changes
+
+
+def _find_in_session(session: Session, tasks: list[Task]) -> dict[int, SessionTask]:
+    """Map each place in the plan, in order, to the session's task for it, where there is one."""
+    by_key = {stored.plan_key: stored for stored in session.tasks}
+    matches = match_tasks(session.planned_tasks(), tasks)
+    return {index: by_key[matches[index].key] for index in sorted(matches)}
+
+
+def _still_to_run(session: Session, moment: Moment) -> set[SessionTask]:
+    open_tasks = {stored for stored in session.tasks if stored.is_open}
+    if moment is Moment.FINISHING:
+        open_tasks.discard(session.current_task())
+    return open_tasks
+
+
+def _tasks_not_in_plan(
+    session: Session, in_plan: set[SessionTask], still_to_run: set[SessionTask]
+) -> tuple[list[SessionTask], list[SessionTask]]:
+    """Return the tasks that the user removed, and those to keep.
+
+    A finished task is kept, so that it won't run if it comes back. So is one that never came from the plan.
+    """
+    removed = []
+    kept = []
+    for stored in session.tasks:
+        if stored in in_plan:
+            continue
+        if stored.plan_key and stored in still_to_run:
+            removed.append(stored)
+        else:
+            kept.append(stored)
+    return removed, kept
+
+
+def _in_new_order(
+    session: Session, fixed_count: int, found: dict[int, SessionTask], added: dict[int, Task], kept: list[SessionTask]
+) -> list[dict[str, Any]]:
+    """List the tasks that keep their places, then the others in the plan's order, then those that the plan lacks."""
+    fixed = [stored.data for stored in session.tasks[:fixed_count]]
+    ahead = {index: stored.data for index, stored in found.items() if stored.index >= fixed_count}
+    ahead.update(_as_new_tasks(added, {stored.plan_key for stored in session.tasks}))
+    last = [stored.data for stored in kept if stored.index >= fixed_count]
+    return [*fixed, *(ahead[index] for index in sorted(ahead)), *last]
 
 
 def _count_of_fixed_tasks(session: Session, moment: Moment) -> int:
@@ -135,8 +170,8 @@ def _take_wording(stored: SessionTask, task: Task) -> None:
         _replace_wording(stored.data, wording, _WORDING)
 
 
-def _are_out_of_order(tasks: list[SessionTask]) -> bool:
-    indices = [task.index for task in tasks]
+def _are_out_of_order(tasks: Iterable[SessionTask], fixed_count: int) -> bool:
+    indices = [task.index for task in tasks if task.is_open and task.index >= fixed_count]
     return indices != sorted(indices)
 
 

@@ -57,13 +57,19 @@ def _lists_in(value: object, route: Route) -> Iterator[_List]:
         for index, item in enumerate(value):
             yield from _lists_in(item, (*route, index))
     elif isinstance(value, dict):
-        keys = _keys_of_lists(value, is_group=any(isinstance(part, int) for part in route))
-        group = _group_text(value) if route and keys else ""
+        yield from _lists_in_table(value, route)
+
+
+def _lists_in_table(table: Table, route: Route) -> Iterator[_List]:
+    is_item_of_a_list = any(isinstance(part, int) for part in route)
+    keys = _keys_of_lists(table, is_group=is_item_of_a_list)
+    if keys:
+        group = _group_text(table) if route else ""
         for key in keys:
-            yield _List((*route, key), value[key], group)
-        if not keys and "tasks" not in value:
-            for key, item in value.items():
-                yield from _lists_in(item, (*route, key))
+            yield _List((*route, key), table[key], group)
+    elif "tasks" not in table:  # A table of other `tasks` belongs to another family.
+        for key, item in table.items():
+            yield from _lists_in(item, (*route, key))
 
 
 def _keys_of_lists(table: Table, *, is_group: bool) -> list[str]:

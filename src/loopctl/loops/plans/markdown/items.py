@@ -69,10 +69,12 @@ def items_in(document: Document) -> list[Item]:
 
 def _items_directly_under(section: Section, document: Document) -> list[Item]:
     boxes = {box.line: box for box in document.boxes_between(section.body_start, section.own_end)}
+    if not boxes:
+        return []
     items: list[Item] = []
     open_item: Item | None = None
     prose_above = ""
-    for number in range(section.body_start, section.own_end if boxes else 0):
+    for number in range(section.body_start, section.own_end):
         box = boxes.get(number)
         if box and items and _is_child(box, items[-1], is_adjacent=open_item is not None):
             open_item = items[-1]

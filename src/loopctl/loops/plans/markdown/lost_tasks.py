@@ -30,17 +30,29 @@ def refuse_if_tasks_were_meant(document: Document, items: list[Item]) -> None:
     """Refuse a file in which no task was found, unless it may well be a prompt."""
     if not document.size:
         raise no_tasks(document.path)
-    if items and not any(item.heading_about(Topic.CRITERIA) for item in items):
+    if not items:
+        _refuse_mistyped_box(document)
+    elif not any(item.heading_about(Topic.CRITERIA) for item in items):
         _refuse(document, items[0].box.line, f"its boxes are {why_no_task(items[0])}")
-    for number, line in enumerate(document.lines):
-        if number not in document.blocks.hidden and not items and _NEARLY_A_BOX.match(line):
-            _refuse(document, number, "a task is a line like `- [ ] Do this`, outside quotes and tables")
-    hidden_lines = [line for line, _ in document.hidden_boxes()]
-    if hidden_lines and 2 * len(document.blocks.hidden) > document.size:
-        _refuse(document, hidden_lines[0], f"its boxes are {document.blocks.hidden[hidden_lines[0]]}")
+    _refuse_mostly_hidden_list(document)
     for section in document.sections:
         if _HEADING_OF_A_LIST.match(section.text):
             _refuse(document, section.start, "there is no line like `- [ ] Do this` under this heading")
+
+
+def _refuse_mistyped_box(document: Document) -> None:
+    for number, line in enumerate(document.lines):
+        if number not in document.blocks.hidden and _NEARLY_A_BOX.match(line):
+            _refuse(document, number, "a task is a line like `- [ ] Do this`, outside quotes and tables")
+
+
+def _refuse_mostly_hidden_list(document: Document) -> None:
+    """A prompt may quote a checklist, but a file that is mostly one fence or comment with boxes was meant as a plan."""
+    lines_with_boxes = [line for line, _ in document.hidden_boxes()]
+    is_mostly_hidden = 2 * len(document.blocks.hidden) > document.size
+    if lines_with_boxes and is_mostly_hidden:
+        first = lines_with_boxes[0]
+        _refuse(document, first, f"its boxes are {document.blocks.hidden[first]}")
 
 
 def _refuse(document: Document, line: int, cause: str) -> None:
