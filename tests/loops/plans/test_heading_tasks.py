@@ -81,6 +81,11 @@ def test_prose_is_one_prompt_and_a_plan_without_tasks_says_so():
     assert "runs as one prompt" in read("# Plan: Pond\n## Steps\n1. Dig\n2. Fill\n").warnings[0]
 
 
+@pytest.mark.parametrize("start", ["#\n", "## \r\n\r\n", "#\n##\n  ", "#\t\n"])
+def test_a_prompt_under_an_empty_heading_is_named_by_its_first_words(start):
+    assert [task.name for task in read(f"{start}Dig a pond\n\nMake it deep.").tasks] == ["Dig a pond"]
+
+
 def test_a_box_in_a_prompt_is_left_there():
     plan = read("You are a gardener.\nDig.\nThen rest.\n## Example\n- [ ] Koi\n")
     assert (plan.family, passed_over(plan)) == ("prompt", [("Koi", "left in the prompt")])

@@ -34,7 +34,7 @@ def speaks_to_an_agent(document: Document) -> bool:
 def read(document: Document, items: list[Item]) -> Body:
     body = Body(document, PROMPT_FAMILY)
     text = "\n".join(document.lines).strip()
-    name = task_name_from(document.title or text.lstrip("# ") or text)
+    name = task_name_from(document.title or text.lstrip("# \t\n") or text)
     body.add_task(Task(name, text, promise=_promise_in(text), id="prompt"), range(len(document.lines)), ticks=[])
     for item in items:
         body.pass_over(item.box.line, item.box.title, "left in the prompt")
