@@ -64,6 +64,26 @@ def test_the_loop_stops_after_one_turn_with_a_hint(project, verify, cause, is_fo
 
 
 @pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (b"#!/no/such/python -u\npass\n", "/no/such/python, which ./check calls, does not exist"),
+        (b"#!/bin/sh\r\ntrue\r\n", "./check has Windows line ends"),
+        (b"#!/usr/bin/env sh\r\ntrue\r\n", "./check has Windows line ends"),
+    ],
+)
+def test_a_script_whose_first_line_is_at_fault_is_not_called_missing(box, script, cause):
+    (box.repo / "check").write_bytes(script)
+    (box.repo / "check").chmod(0o755)
+    box.git("add", "check")
+    box.git("commit", "-m", "Add a check")
+    agent = ScriptedAgent(box)
+    result = box.loopctl("start", "Do", agent.flag, "--verify", "./check", expect=5)
+    assert len(agent.turns) == 1
+    assert f"can't be run yet: {cause}" in result.stderr
+    assert f"can't be run: {cause}" in result.stderr
+
+
+@pytest.mark.parametrize(
     "verify",
     [
         "sh fails.sh",
@@ -140,6 +160,13 @@ def test_what_the_agent_broke_it_may_mend(project, verify, damage):
     project.commit({"Makefile": "ok:\n"})
     agent = ScriptedAgent(project, {"*": [f"{damage}; promise", "git checkout .; promise"]})
     project.loopctl("start", "Do", agent.flag, "--verify", verify)
+
+
+def test_the_agent_may_mend_the_line_ends_of_its_own_script(box):
+    turns = [r"printf '#!/bin/sh\r\n' > check; chmod +x check; promise", "echo '#!/bin/sh' > check; promise"]
+    agent = ScriptedAgent(box, {"*": turns})
+    box.loopctl("start", "Do", agent.flag, "--verify", "./check")
+    assert "./check has Windows line ends" in agent.turns[1]["prompt"]
 
 
 def test_resume_with_another_command_goes_on_without_loss(box):

@@ -18,6 +18,7 @@ class Flaw(StrEnum):
     NO_PROGRAM = "is not on PATH"
     NO_FILE = "does not exist"
     NOT_EXECUTABLE = "is not executable"
+    WINDOWS_LINE_ENDS = "has Windows line ends, which spoil its `#!` line"
     NO_SCRIPT = "is no script in package.json"
     NO_TARGET = "is no target"
     NOT_INSTALLED = "is not installed"
@@ -91,6 +92,7 @@ _COMPLAINTS = (
 )
 # fmt: on
 _LINES_SEARCHED = 25
+_MAX_FIRST_LINE_BYTES = 256
 _MAKE_NO_FILES = ("cd", "export", "set", "unset", ".", "source", "test", "[", "true")
 _GOES_ON_AFTER_A_FAILURE = re.compile(r"[;\n]|\|\|")
 _IS_EXPANDED = re.compile(r"[$`*?\[~]")
@@ -159,6 +161,32 @@ def obstacle_in_output(command: str, exit_code: int, output: str) -> Obstacle | 
     return None
 
 
+def obstacle_in_scripts(command: str, exit_code: int, folder: str) -> Obstacle | None:
+    """Find a script that can't begin. The shell calls it "not found", though it is there."""
+    if exit_code not in _SHELL_GAVE_UP:
+        return None
+    for words in map(program_and_arguments, simple_commands(command)):
+        if words and "/" in words[0] and (obstacle := _obstacle_in_first_line(words[0], folder)):
+            return obstacle
+    return None
+
+
+def _obstacle_in_first_line(script: str, folder: str) -> Obstacle | None:
+    path = os.path.join(folder, script)
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return None
+    with open(path, "rb") as file:
+        line = os.fsdecode(file.readline(_MAX_FIRST_LINE_BYTES))
+    found = re.match(r"#![ \t]*(?P<interpreter>\S+)", line)
+    if not found:
+        return None
+    if line.endswith("\r\n"):
+        return Obstacle(script, Flaw.WINDOWS_LINE_ENDS)
+    if not os.path.exists(os.path.join(folder, found["interpreter"])):
+        return Obstacle(found["interpreter"], Flaw.NO_FILE, called_by=script)
+    return None
+
+
 def _obstacle_in_line(complaint: _Complaint, line: str, words: list[str]) -> Obstacle | None:
     found = re.search(complaint.line, line)
     if not found or not any(re.fullmatch(complaint.programs, os.path.basename(word)) for word in words):
@@ -206,7 +234,7 @@ def _obstacle_to_file(program: str, exists: Callable[[str], bool], folder: str) 
     path = os.path.join(folder, program)
     if os.path.isfile(path) and not os.access(path, os.X_OK):
         return Obstacle(program, Flaw.NOT_EXECUTABLE)
-    return None
+    return _obstacle_in_first_line(program, folder)
 
 
 def _is_known_to_the_shell(program: str) -> bool:

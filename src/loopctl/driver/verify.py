@@ -9,7 +9,7 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.ensure_worktree import ensure_folder, ensure_worktree
 from loopctl.driver.events import CommandFailed, VerifyBegan
 from loopctl.driver.run import Run
-from loopctl.driver.unrunnable import Flaw, Obstacle, obstacle_in_output
+from loopctl.driver.unrunnable import Flaw, Obstacle, obstacle_in_output, obstacle_in_scripts
 from loopctl.driver.user_commands import CommandFailure, run_user_command
 from loopctl.git.program import try_git
 from loopctl.loops.locked_editing import reread
@@ -46,11 +46,15 @@ def verify_step(run: Run, step: Step) -> Objection:
 
 
 def _objection(run: Run, step: Step, command: str, failure: CommandFailure) -> Objection:
-    obstacle = obstacle_in_output(command, failure.exit_code, failure.end_of_output)
-    if obstacle is None or _agent_may_have_caused(run, obstacle):
+    obstacle = obstacle_in_scripts(command, failure.exit_code, ensure_folder(run))
+    if obstacle is None:
+        obstacle = obstacle_in_output(command, failure.exit_code, failure.end_of_output)
+    if obstacle is None:
         return Objection(f"`{fold(command)}` must pass, and failed with {failure}")
     cause = f"`{fold(command)}` can't be run: {obstacle}"
     text = f"{cause}\n{failure.end_of_output}"
+    if _agent_may_have_caused(run, obstacle):
+        return Objection(text)
     was_told = run.record.progress.feedback.startswith(cause)
     if _mentions((step.title, *step.fields.values(), *step.references.values()), obstacle) and not was_told:
         return Objection(text)  # The step may be meant to create it.
@@ -63,6 +67,8 @@ def _agent_may_have_caused(run: Run, obstacle: Obstacle) -> bool:
     folder = ensure_folder(run)
     if obstacle.called_by:
         return _agent_changed_script(run, base, obstacle.called_by)
+    if obstacle.flaw is Flaw.WINDOWS_LINE_ENDS:
+        return _agent_changed_script(run, base, obstacle.name)
     if obstacle.flaw is Flaw.NOT_EXECUTABLE and _is_agents_new_file(run, os.path.join(folder, obstacle.name)):
         return True
     if obstacle.flaw in (Flaw.NO_FILE, Flaw.NOT_EXECUTABLE):
