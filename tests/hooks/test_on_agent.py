@@ -5,12 +5,14 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
 from loopctl.agents.conversation_registry import load_conversation
 from loopctl.agents.hook_protocol import BEFORE_ACTING, HOOK_EVENTS
 from loopctl.agents.registry import AGENT_NAMES
+from loopctl.checkpoints.save.private_index import is_settled
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.hooks.failure_log import log_failure
 from loopctl.install.hook_commands import agent_commands
@@ -26,6 +28,8 @@ ODD_NAME = "a b é 'q' \"$(touch pwned)\" \\ *"
 
 @pytest.fixture
 def hooked(box):
+    # An index that was written a moment ago is copied anew by the next save too, which no usual save does.
+    wait_for(lambda: is_settled((box.repo / ".git/index").stat(), time.time_ns()))
     prepare_conversation_hooks(find_repository(str(box.repo)), "claude")
     write_files(box.repo, {"new.txt": "work\n"})
     return box
