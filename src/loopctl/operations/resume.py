@@ -32,7 +32,7 @@ from loopctl.repository import Repository
 from loopctl.system.process_identity import identify, is_alive
 from loopctl.system.signals import signals_raise
 from loopctl.worktrees.diagnose.diagnose import verify_worktree
-from loopctl.worktrees.furnish.lend import has_uncommitted_work
+from loopctl.worktrees.furnish.lend import uncommitted_work
 from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.repair import repair
 
@@ -49,7 +49,7 @@ class Resumed:
     worktree: str
 
     def left_work_uncommitted(self) -> bool:
-        return has_uncommitted_work(self.worktree)
+        return bool(uncommitted_work(self.worktree))
 
 
 def resume(

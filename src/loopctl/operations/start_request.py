@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from loopctl.driver.options import Options
 from loopctl.errors import LoopctlError, UsageError
 from loopctl.git.program import try_git
+from loopctl.loops.base import branch_meant_by
 from loopctl.loops.default_places import default_branch
 from loopctl.loops.live_plan.commands import first_grants
 from loopctl.loops.plans.argument import loop_title, plan_file_named
@@ -32,6 +33,8 @@ class Request:
     work: Plan | Idea
     base: str
     """The commit to branch from."""
+    base_branch: str
+    """The branch that the work is for, if there is one."""
     name: str
     """The name that the user gave, if any."""
     title: str
@@ -53,17 +56,19 @@ def read_request(repo: Repository, what: str, *, is_idea: bool, name: str, base:
         raise UsageError("The prompt is empty", 'Say what to do, as in `loopctl start "Add dark mode"`.')
     if name:
         check_name(name)
-    commit = _base_commit(repo, base)
+    checkout = repo.checkout if repo.checkout and os.path.isdir(repo.checkout) else repo.root
+    commit = _base_commit(checkout, base)
+    branch = branch_meant_by(checkout, base)
     path = plan_file_named(what)
     if path is None:
         work = Idea(what) if is_idea else plan_of_prompt(what)
-        return Request(work, commit, name, title=what, text=what)
+        return Request(work, commit, branch, name, title=what, text=what)
     text = read_named_file(path).text
     if is_idea:
         file_stem, _ = os.path.splitext(os.path.basename(path))
-        return Request(Idea(text), commit, name, file_stem, text, real_path(path))
+        return Request(Idea(text), commit, branch, name, file_stem, text, real_path(path))
     plan = read_plan(path)
-    return Request(plan, commit, name, _title_of(repo, path, plan), text, real_path(path))
+    return Request(plan, commit, branch, name, _title_of(repo, path, plan), text, real_path(path))
 
 
 def _title_of(repo: Repository, path: str, plan: Plan) -> str:
@@ -100,7 +105,12 @@ def grants_of(repo: Repository, request: Request, options: Options) -> Grants:
         grants = first_grants(request.work)._replace(
             plan_file=repo.shown(request.file), plan_in_checkout=path_in_checkout(repo, request.file)
         )
-    return grants._replace(verify=options.verify or "", setup=options.setup or "")
+    return grants._replace(
+        verify=options.verify or "",
+        setup=options.setup or "",
+        base_branch=request.base_branch,
+        first_commit=request.base,
+    )
 
 
 def path_in_checkout(repo: Repository, path: str) -> str:
@@ -111,9 +121,8 @@ def path_in_checkout(repo: Repository, path: str) -> str:
     return os.path.relpath(path, max(holders, key=len))
 
 
-def _base_commit(repo: Repository, base: str) -> str:
+def _base_commit(checkout: str, base: str) -> str:
     """Resolve `base`, or else HEAD, in the checkout that the user stands in."""
-    checkout = repo.checkout if repo.checkout and os.path.isdir(repo.checkout) else repo.root
     revision = base or "HEAD"
     commit = try_git(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if commit:

@@ -85,6 +85,10 @@ class Grants(NamedTuple):
     """`step_verify` by each task's key, which stays the same when the plan is reordered."""
     folder: str = ""
     """Where in the worktree the agent and the commands run; empty for its top."""
+    base_branch: str = ""
+    """The branch that the loop's work is for. Empty for a loop that `start` did not make, or made from no branch."""
+    first_commit: str = ""
+    """The commit that the loop's branch began at."""
 
     @property
     def all_verify_commands(self) -> tuple[str, ...]:

@@ -70,6 +70,8 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         plan_commands=keys.table("plan_commands", str),
         task_verify=keys.table("task_verify", str),
         folder=keys.text("folder"),
+        base_branch=keys.text("base_branch"),
+        first_commit=keys.text("first_commit"),
     )
     offset = keys.count("transcript_offset")
     local = Local(
@@ -130,6 +132,8 @@ def encode(record: Record) -> dict[str, object]:
         "plan_commands": dict(grants.plan_commands),
         "task_verify": dict(grants.task_verify),
         "folder": grants.folder,
+        "base_branch": grants.base_branch,
+        "first_commit": grants.first_commit,
         "outbox": local.outbox,
         "last_checkpoint": local.checkpoint_before_turn,
         "set_up_for": local.set_up_for,

@@ -81,8 +81,8 @@ def put_back_guards(store: WorktreeStore) -> None:
     _copy_missing(store, origin, origin.guards)
 
 
-def has_uncommitted_work(worktree: str) -> bool:
-    """Loops' own files under .claude don't count, and nor do lent files that are still as they came."""
+def uncommitted_work(worktree: str) -> list[str]:
+    """List the paths that hold it. Loops' own files under .claude don't, nor do lent files that are as they came."""
     try:
         store = WorktreeStore(find_repository(worktree), worktree)
         git = store.worktree_git()
@@ -91,9 +91,9 @@ def has_uncommitted_work(worktree: str) -> bool:
         if loans := lent_for_work(store):
             changed |= loans.intersection(git.fields("--literal-pathspecs", "ls-files", "--others", "-z", "--", *loans))
     except LoopctlError:
-        return False
+        return []
     lent = read_origin(store).lent
-    return any(path not in lent or lent[path] != digest_of(worktree, path) for path in changed)
+    return sorted(path for path in changed if path not in lent or lent[path] != digest_of(worktree, path))
 
 
 def digest_of(top: str, path: str) -> str:
