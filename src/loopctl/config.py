@@ -43,6 +43,7 @@ DEFAULTS: dict[str, Value] = {
     "idle_turns": 5,
     "silence_seconds": 1800.0,
     "command_seconds": 3600.0,
+    "conflict_seconds": 900.0,
     "error_retries": 6,
     "backoff_seconds": 5.0,
     "limit_wait_seconds": 900.0,
@@ -79,6 +80,7 @@ class Config:
         self.idle_turns: int = values["idle_turns"]
         self.silence_seconds: float = values["silence_seconds"]
         self.command_seconds: float = values["command_seconds"]
+        self.conflict_seconds: float = values["conflict_seconds"]
         self.error_retries: int = values["error_retries"]
         self.backoff_seconds: float = values["backoff_seconds"]
         self.limit_wait_seconds: float = values["limit_wait_seconds"]

@@ -6,7 +6,7 @@ from typing import assert_never
 from loopctl.driver import events
 from loopctl.driver.lending_text import not_lent_lines, some_of
 from loopctl.driver.plan_change_text import plan_change_line
-from loopctl.system.printable import argument
+from loopctl.system.printable import argument, counted
 
 
 def lines_for(event: events.Event) -> list[str]:
@@ -83,11 +83,23 @@ def lines_for(event: events.Event) -> list[str]:
         case events.PlanCommandOverruled(flag_name):
             return [f"The plan's {flag_name} command changed, but the one that you gave with --{flag_name} stays"]
         case events.PlanEditsCarried(plan_name, branch):
-            return [f"{branch} has your edits to {plan_name} too. When you merge it, take its version of that file"]
+            return [f"{branch} has your edits to {plan_name} too"]
         case events.AgentAddedTasks(plan_name, count):
             return [f"Open tasks that are only in the worktree's {plan_name}, and run once yours has them: {count}"]
         case events.ProgressNotWritten(plan_name, cause):
             return [f"Warning: the progress in {plan_name} is not committed: {cause}"]
+        case events.WaitingForOtherMerge():
+            return ["Waiting for another merge to finish"]
+        case events.LeftoversCommitted(paths):
+            return [f"Committed what was left over: {some_of(paths)}"]
+        case events.BringingBaseIn(base, commit_count):
+            return [f"Bringing in {counted(commit_count, 'new commit')} of {base}"]
+        case events.ConflictsGoToAgent(agent_title, paths):
+            return [f"Conflicts in {some_of(paths)}; {agent_title} gets a turn at them"]
+        case events.BaseMovedMeanwhile(base):
+            return [f"{base} has moved meanwhile, so this begins again"]
+        case events.PlanLeftAsEdited(plan_name, base):
+            return [f"Your {plan_name} stays as you edited it. The version on {base} has the loop's ticks"]
         case events.Released(ending):
             return [f"Stopped, {ending}"]
         case _:

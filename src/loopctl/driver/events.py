@@ -167,6 +167,33 @@ class ProgressNotWritten(NamedTuple):
     cause: str
 
 
+class WaitingForOtherMerge(NamedTuple):
+    pass
+
+
+class LeftoversCommitted(NamedTuple):
+    paths: tuple[str, ...]
+
+
+class BringingBaseIn(NamedTuple):
+    base: str
+    commit_count: int
+
+
+class ConflictsGoToAgent(NamedTuple):
+    agent_title: str
+    paths: tuple[str, ...]
+
+
+class BaseMovedMeanwhile(NamedTuple):
+    base: str
+
+
+class PlanLeftAsEdited(NamedTuple):
+    plan_name: str
+    base: str
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -208,5 +235,11 @@ Event = (
     | PlanEditsCarried
     | AgentAddedTasks
     | ProgressNotWritten
+    | WaitingForOtherMerge
+    | LeftoversCommitted
+    | BringingBaseIn
+    | ConflictsGoToAgent
+    | BaseMovedMeanwhile
+    | PlanLeftAsEdited
     | Released
 )

@@ -1,5 +1,7 @@
 """Tell an agent's adapter about the loop that it is launched for: its folders, its permissions and its limit."""
 
+from dataclasses import replace
+
 from loopctl.agents.base import Agent, Launch
 from loopctl.driver import budget
 from loopctl.driver.events import AgentStartsAtTop
@@ -8,6 +10,19 @@ from loopctl.loops.record.store import loop_folder
 
 
 def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
+    """Return the launch for a turn at one of the loop's steps."""
+    launch = bare_launch(run, agent)
+    return replace(
+        launch,
+        conversation=run.record.local.conversation,
+        may_push=run.record.allows_push(run.active_loop()),
+        max_cost=budget.left(run.record, "cost"),
+        arguments=(*launch.arguments, *extra_arguments),
+    )
+
+
+def bare_launch(run: Run, agent: Agent) -> Launch:
+    """Return the launch of a new conversation that may push nothing."""
     record = run.record
     git_dirs = [run.repo.common_dir]
     if admin_folder := run.repo.linked_worktrees().get(run.worktree):
@@ -18,10 +33,7 @@ def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
         outbox=record.local.outbox,
         scratch=loop_folder(run.repo, record.key, "launch"),
         git_dirs=tuple(git_dirs),
-        conversation=record.local.conversation,
-        may_push=record.allows_push(run.active_loop()),
-        max_cost=budget.left(record, "cost"),
-        arguments=(*run.config.agent_arguments(agent.name), *grants.agent_arguments, *extra_arguments),
+        arguments=(*run.config.agent_arguments(agent.name), *grants.agent_arguments),
         folder=_start_folder(run, agent),
         verify_commands=grants.all_verify_commands,
     )

@@ -53,9 +53,12 @@ def users_checkout(repo: Repository, top: str, base: str) -> UsersCheckout | Non
     git = checkout_git(repo, top)
     if git is None:
         return None
-    # A copy of a loop's state would be a second loop.
-    private = (WORKTREES, *excluded_folders(), *(format.place for format in FORMATS.values()))
-    return UsersCheckout(git, base, private)
+    return UsersCheckout(git, base, private_places())
+
+
+def private_places() -> tuple[str, ...]:
+    """List where loops and their worktrees lie in a checkout. A copy of a loop's state would be a second loop."""
+    return (WORKTREES, *excluded_folders(), *(format.place for format in FORMATS.values()))
 
 
 def needs_of_plan(top: str, folder: str, path: str, text: str, companions: Sequence[str]) -> Needs:

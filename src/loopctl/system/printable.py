@@ -26,3 +26,7 @@ def argument(text: str) -> str:
     if text and all(character.isalnum() or character in "-_./:@+=," for character in text):
         return text
     return "'" + text.replace("'", "'\\''") + "'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

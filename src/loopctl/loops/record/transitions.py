@@ -216,6 +216,11 @@ class Record:
         if not self._local.set_up_for:
             self._local = self._local._replace(set_up_for=_NEW_WORKTREE)
 
+    def require_new_set_up(self) -> None:
+        """Make the setup command run again, in a worktree that loopctl has set up before."""
+        if self._local.set_up_for:
+            self._local = self._local._replace(set_up_for=_NEW_WORKTREE)
+
     def finish_set_up(self, worktree_identity: str) -> None:
         self._local = self._local._replace(set_up_for=worktree_identity)
 
@@ -239,6 +244,16 @@ class Record:
     def note_child(self, child: str) -> None:
         assert isinstance(self._holder, LoopctlHolder)
         self._holder = self._holder._replace(child=child)
+
+    def mark_for_commands(self, new_mark: str) -> str:
+        """Return the mark for processes that run while no driver does. The next command that ends the last driver's
+        processes so ends these too.
+        """
+        if isinstance(self._holder, LoopctlHolder):
+            return self._holder.mark
+        if isinstance(self._holder, Nobody):
+            self._holder = Nobody(new_mark)
+        return new_mark
 
     def join_conversation(self, conversation: str) -> None:
         if conversation != self._local.conversation:
@@ -274,6 +289,9 @@ class Record:
         self._progress = self._progress._replace(tokens=self._progress.tokens + tokens, cost=self._progress.cost + cost)
         self._spend("tokens", tokens)
         self._spend("cost", cost)
+
+    def count_usage_outside_steps(self, tokens: int, cost: float) -> None:
+        self._progress = self._progress._replace(tokens=self._progress.tokens + tokens, cost=self._progress.cost + cost)
 
     def end_turn(self, *, cut_offs: int, idle_cut_offs: int) -> None:
         """Close a turn that was judged. One of the transitions below says what came of it."""
