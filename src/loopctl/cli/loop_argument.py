@@ -27,12 +27,33 @@ LoopId = Annotated[
     str | None,
     typer.Argument(metavar="[ID]", help="A loop's ID, or a unique prefix.", autocompletion=complete_id),
 ]
+LoopIds = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ID]...", help="Loops' IDs, or unique prefixes.", autocompletion=complete_id),
+]
 
 
 def choose_loop(repo: Repository, wanted: str | None, entries: list[LoopEntry] | None = None) -> LoopEntry:
     if entries is None:
         entries = find_loops(repo)
     return select(repo, entries, wanted, _ask_which, real_path(working_directory()))
+
+
+def choose_loops(repo: Repository, wanted: list[str] | None, entries: list[LoopEntry] | None = None) -> list[LoopEntry]:
+    """Find every loop that is named, each once, so that a wrong ID is refused before a command acts on any.
+
+    With no ID, this is the one loop that `choose_loop` takes.
+    """
+    if entries is None:
+        entries = find_loops(repo)
+    if not wanted:
+        return [choose_loop(repo, None, entries)]
+    chosen: list[LoopEntry] = []
+    for loop_id in wanted:
+        entry = choose_loop(repo, loop_id, entries)
+        if not any(entry is earlier for earlier in chosen):
+            chosen.append(entry)
+    return chosen
 
 
 def _ask_which(candidates: list[LoopEntry]) -> LoopEntry | None:
