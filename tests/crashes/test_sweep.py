@@ -1,7 +1,6 @@
 """Kill each command, or fill the disk, at its first write or program start, then at its second, and so on."""
 
 import itertools
-import shutil
 import signal
 import subprocess
 
@@ -14,19 +13,6 @@ from tests.support.sandbox import read_tree, write_files
 from tests.support.uncommitted_work import state_of
 
 FEWEST_POINTS = 10
-
-
-@pytest.fixture
-def small_disk(tmp_path, request):
-    """Also for kills, where it spares the fsyncs: they matter only when the power fails."""
-    if not request.config.may_mount:
-        if request.getfixturevalue("fault") is fill_disk:
-            pytest.skip("filling a disk needs leave to mount one")
-        yield
-        return
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "loopctl-test", tmp_path], check=True)
-    yield
-    subprocess.run([shutil.which("umount"), "--lazy", tmp_path], check=True)
 
 
 def branches(box):

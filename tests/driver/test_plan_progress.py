@@ -39,7 +39,7 @@ def test_the_agents_notes_and_the_users_edits_both_stay(box):
     notes = "\n## Notes\n\nNothing yet.\n"
     script = {"task:1": f"sed -i.old 's/Nothing yet/Mind the tide/' plan.md; rm plan.md.old; {PAUSE}"}
     loop = PlannedLoop(box, TWO_TASKS + notes, script)
-    assert "take its version" in loop.run_with_edit(lambda: loop.edit(checklist(PARSE, DOCS) + notes))
+    assert "has your edits to plan.md too" in loop.run_with_edit(lambda: loop.edit(checklist(PARSE, DOCS) + notes))
     assert loop.on_branch() == checklist(PARSE, DOCS, ticked=[PARSE, DOCS]) + "\n## Notes\n\nMind the tide.\n"
 
 

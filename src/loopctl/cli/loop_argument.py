@@ -11,7 +11,7 @@ from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError
 from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.selection import label_of, select
-from loopctl.repository import Repository, find_repository, real_path
+from loopctl.repository import Repository, find_repository, is_inside, real_path
 
 
 def complete_id(incomplete: str) -> list[str]:
@@ -54,6 +54,16 @@ def choose_loops(repo: Repository, wanted: list[str] | None, entries: list[LoopE
         if not any(entry is earlier for earlier in chosen):
             chosen.append(entry)
     return chosen
+
+
+def choose_finished_loop(repo: Repository, wanted: str | None) -> LoopEntry:
+    """With no ID, take the loop whose worktree the user stands in, or else choose among the finished ones."""
+    entries = find_loops(repo)
+    if wanted is None:
+        place = real_path(working_directory())
+        here = [entry for entry in entries if entry.worktree != repo.root and is_inside(place, entry.worktree)]
+        entries = here or [entry for entry in entries if entry.finished and not entry.loss] or entries
+    return choose_loop(repo, wanted, entries)
 
 
 def _ask_which(candidates: list[LoopEntry]) -> LoopEntry | None:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from loopctl.checkpoints.restore.write_files import write_files
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.events import BringingBaseIn
+from loopctl.errors import LoopctlError
 from loopctl.git.landed import landed_at
 from loopctl.git.objects import diff_trees, index_conflicts, index_entries
 from loopctl.git.program import GitError
@@ -35,11 +37,13 @@ def bring_base_in(bench: Workbench, base_tip: str, ask_agent: AskAgent) -> None:
     try:
         if not _merge_cleanly(bench, _with_squashed_history(bench, base_tip)):
             conclude_merge(bench, ask_agent)
+        if not (bench.is_on_its_branch and all(bench.git.is_ancestor(side, "HEAD") for side in (before, base_tip))):
+            raise _conflict(bench, "The agent gave up the merge instead of resolving its conflicts")
     except BaseException:
-        _give_up(bench)
+        hold_signals()
+        with suppress(LoopctlError, OSError):
+            _go_back(bench, before)
         raise
-    if not (bench.git.is_ancestor(base_tip, "HEAD") and bench.git.is_ancestor(before, "HEAD")):
-        raise _conflict(bench, "The agent gave up the merge instead of resolving its conflicts")
 
 
 def conclude_merge(bench: Workbench, ask_agent: AskAgent) -> None:
@@ -102,11 +106,11 @@ def _hand_back_lent_files(bench: Workbench, base_tip: str) -> None:
     bench.git.start("update-index", "-q", "--refresh", sheltered=True).finish(check=False)
 
 
-def _give_up(bench: Workbench) -> None:
+def _go_back(bench: Workbench, tip: str) -> None:
     """Leave no half-made merge for a later turn to commit, provided that a checkpoint holds the agent's attempt."""
-    hold_signals()
-    if os.path.isdir(bench.run.worktree) and bench.is_merging and bench.run.checkpoint("conflict"):
-        bench.git.start("merge", "--abort", sheltered=True).finish(check=False)
+    has_changed = bench.is_merging or bench.head != tip
+    if has_changed and bench.is_on_its_branch and bench.run.checkpoint("conflict"):
+        bench.git.start("reset", "--quiet", "--merge", tip, sheltered=True).finish()
 
 
 def _conflict(bench: Workbench, problem: str, trouble: str = "") -> NotMergedError:

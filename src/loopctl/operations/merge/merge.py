@@ -73,6 +73,10 @@ def merge(
         if plan.has_work:
             bench = _open_workbench(repo, config, plan, listener, lock)
             commit = _land_and_log(bench, plan, options, hook_commands)
+        if options.into:
+            # `status` and `clean` ask of the base whether the work has landed.
+            with editing_record(repo, chosen.record.key) as record:
+                record.grant(record.grants._replace(base_branch=plan.base))
     merged = Merged(plan, commit)
     return _clean_up(repo, config, merged) if plan.cleans_up else merged
 
@@ -133,7 +137,9 @@ def _land_and_log(bench: Workbench, plan: MergePlan, options: MergeOptions, hook
     try:
         commit = _land(bench, plan, options, ask_agent)
     except Stopped as stopped:
-        raise NotMergedError(Why.REFUSED, f"Not merged: {stopped.ending.reason}", "Mend that, then merge again.") from None
+        raise NotMergedError(
+            Why.REFUSED, f"Not merged: {stopped.ending.reason}", "Mend that, then merge again."
+        ) from None
     except LoopctlError as error:
         run.log.write(f"Not merged: {error.message}".split("\n"))
         raise

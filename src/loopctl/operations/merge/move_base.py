@@ -74,7 +74,7 @@ def _advance_checkout(bench: Workbench, checkout: Git, old: str, new: str) -> No
 
 
 def _tick_users_plan(bench: Workbench, checkout: Git, name: str, landed: str) -> None:
-    """Give the user the version that landed only if it is theirs with ticks. Any other difference is theirs to judge."""
+    """Give the user the landed version only if it is theirs with ticks. Any other difference is theirs to judge."""
     path = os.path.join(checkout.work_tree, name)
     with suppress(LoopctlError, OSError):
         users = read_undecoded(path)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from loopctl.driver.git_ceiling import ceiling_variable
 from loopctl.driver.run import Run
+from loopctl.git.admin_files import head_branch
 from loopctl.git.as_user import UsersGit
 from loopctl.git.plumbing import Git
 from loopctl.system.printable import argument
@@ -24,6 +25,10 @@ class Workbench:
     @property
     def head(self) -> str:
         return self.git.commit_of("HEAD")
+
+    @property
+    def is_on_its_branch(self) -> bool:
+        return head_branch(self.git.git_dir) == self.branch
 
     @property
     def is_merging(self) -> bool:
