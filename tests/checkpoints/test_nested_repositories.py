@@ -200,7 +200,7 @@ def test_work_in_a_submodule_is_progress(with_submodule):
     assert len(agent.turns) == 4
 
 
-@pytest.mark.parametrize("before_cleaning", ["nothing", "deleted", "recovered", "tagged", "deinit"])
+@pytest.mark.parametrize("before_cleaning", ["nothing", "deleted", "recovered", "tagged", "deinit", "squashed"])
 def test_clean_keeps_a_submodules_commits_where_the_merged_branch_finds_them(with_submodule, before_cleaning):
     box = with_submodule
     cli(box, "start", "Work", "--name", "work", "--no-launch")
@@ -216,7 +216,11 @@ def test_clean_keeps_a_submodules_commits_where_the_merged_branch_finds_them(wit
     if before_cleaning == "deinit":
         box.git("submodule", "-q", "deinit", "-f", "vendor/lib", cwd=worktree)
         box.git("submodule", "-q", "init")
-    box.git("merge", "-q", "loop/work")
+    if before_cleaning == "squashed":
+        box.git("merge", "-q", "--squash", "loop/work")
+        box.git("commit", "-qm", "squashed")
+    else:
+        box.git("merge", "-q", "loop/work")
 
     assert "commits of vendor/lib" in cli(box, "clean", "work", "--yes").stdout
 

@@ -3,10 +3,14 @@ import shutil
 
 import pytest
 
+from loopctl.agents.registry import AGENT_NAMES
+from loopctl.config import load_config
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.record.parts import LastSeen
 from loopctl.loops.record.transitions import Record
-from loopctl.operations.clean_plan import is_over
+from loopctl.operations.clean import apply_clean
+from loopctl.operations.clean_plan import is_over, plan_clean
+from loopctl.repository import find_repository
 from tests.support.loops import (
     COMMIT,
     ScriptedAgent,
@@ -120,3 +124,94 @@ def test_which_loops_are_over(seen, loss, expected):
     record = Record("key", LastSeen("id", "tasks", "state.json")._replace(**seen))
     assert is_over(LoopEntry("id", record, "worktree", loss=loss)) is expected
     assert not is_over(LoopEntry("id", record, "worktree", loss=loss, record_is_lost=True))
+
+
+def branches(box):
+    return box.git("branch", "--format=%(refname:short)").split()
+
+
+def finish(box, name, *flags, script=COMMIT):
+    box.loopctl("start", "Do", "--name", name, ScriptedAgent(box, {"*": script}).flag, *flags)
+
+
+def squash(box, branch):
+    box.git("merge", "-q", "--squash", branch)
+    box.git("commit", "-qm", "squashed")
+
+
+def test_work_that_was_promised_and_never_committed_is_offered_for_merging_and_never_called_merged(box):
+    finish(box, "x", script="echo work > work.txt; promise")
+    status = status_of(box)
+    assert (status["state"], status["next"]) == ("done", "loopctl merge x")
+    assert "uncommitted" in status["why"]
+    assert box.json("clean", "--dry-run")["not_landed"] == ["x"]
+
+    plan = box.loopctl("clean", "--yes").stdout
+    assert "has not landed on main. To land it, run `loopctl merge x` instead" in plan
+    assert "merged" not in plan
+    box.run("sh", "-c", plan.partition("only in that checkpoint; `")[2].partition("`")[0])
+    assert (worktree_of(box, "x") / "work.txt").read_text() == "work\n"
+
+
+def test_a_squashed_branch_is_known_as_merged_and_its_name_is_free_again(box):
+    finish(box, "x")
+    box.git("config", "branch.loop/x.remote", "origin")
+    box.commit({"other.txt": "other"})
+    squash(box, "loop/x")
+    box.commit({"x.txt": "changed since"})
+    plan = box.loopctl("clean", "--yes").stdout
+    assert "Delete the merged branch loop/x" in plan
+    assert "not landed" not in plan
+    assert (branches(box), box.git("config", "branch.loop/x.remote", expect=1)) == (["main"], "")
+    box.loopctl("start", "Again", "--name", "x", "--no-launch")
+    assert status_of(box)["branch"] == "loop/x"
+
+
+def test_named_loops_go_with_their_own_branches_and_listed_logs_and_nothing_else(box):
+    for name in ("a", "b", "c"):
+        finish(box, name, script="promise")
+    box.git("branch", "loop/no-loop")
+    box.loopctl("clean", "a", "nope", "--yes", expect=1)
+    assert len(box.json("status")["loops"]) == 3
+    logs = sorted(box.repo.glob(".git/loopctl/loops/*-[ab]-*/logs/*"))
+    assert len(logs) == 2
+    plan = box.loopctl("clean", "a", "b", "--dry-run").stdout
+    assert all(f"{log.parent.relative_to(box.repo)}: {log.name}" in plan for log in logs)
+
+    assert box.json("clean", "a", "b", "a", "--yes")["logs"] == [str(log) for log in logs]
+    assert not any(log.exists() for log in logs)
+    assert (status_of(box)["id"], branches(box)) == ("c", ["loop/c", "loop/no-loop", "main"])
+
+
+def test_a_branch_is_judged_by_its_base_also_once_its_loop_is_gone(box):
+    box.git("branch", "develop")
+    finish(box, "x", "--base", "develop")
+    box.git("merge", "-q", "loop/x")
+    for _ in range(2):
+        assert "which develop lacks" in box.loopctl("clean", "--yes").stdout
+    box.git("reset", "-q", "--hard", "develop")
+    box.git("branch", "-f", "develop", "loop/x")
+    assert box.json("clean", "--yes")["branches"] == ["loop/x"]
+    assert branches(box) == ["develop", "main"]
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "why"),
+    [
+        ("git update-ref refs/heads/loop/x $(git commit-tree -p loop/x -m more 'loop/x^{tree}')", "it moved"),
+        ("git reset -q --hard HEAD~", "main no longer holds"),
+        ("git worktree add -q ../elsewhere loop/x", "it is checked out"),
+    ],
+)
+def test_a_branch_is_deleted_only_as_it_was_judged(box, meanwhile, why):
+    box.git("switch", "-qc", "loop/x")
+    box.commit({"x.txt": "x"})
+    box.git("switch", "-q", "main")
+    squash(box, "loop/x")
+    repo = find_repository(str(box.repo))
+    config = load_config(repo, AGENT_NAMES)
+    plan = plan_clean(repo, config, [], [])
+    box.run("sh", "-c", meanwhile)
+    [left] = apply_clean(repo, config, plan)
+    assert why in left.why
+    assert "loop/x" in branches(box)

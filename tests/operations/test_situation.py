@@ -4,7 +4,7 @@ from loopctl.driver.liveness import LiveDriver
 from loopctl.loops.discovery import Loss
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import OurProcess, UsersConversation
-from loopctl.operations.situation import LoopFacts, situation_of
+from loopctl.operations.situation import LoopFacts, Work, situation_of
 
 HELD = {"holder": OurProcess("7@1", "mark")}
 LIVE = {"live_driver": LiveDriver("loopctl", 7)}
@@ -33,9 +33,10 @@ REASONS = {"reason": "recorded", "state_reason": "in the file"}
         ({"loss": Loss.OVERWRITTEN}, "ended STATE_OVERWRITTEN RESUME"),
         ({"standing": Standing.CANCELLED, "stop": Stop.CANCELLED}, "cancelled STATED RESUME in the file"),
         ({"standing": Standing.FAILED, "finished": True}, "failed STATED REOPEN in the file"),
-        ({"standing": Standing.BLOCKED, "stop": Stop.BLOCKED}, "needs you STATED RESUME recorded"),
+        ({"standing": Standing.BLOCKED, "stop": Stop.BLOCKED}, "needs you STATED ANSWER recorded"),
+        ({"stop": Stop.BLOCKED}, "needs you STATED ANSWER recorded"),
         ({"standing": Standing.BLOCKED, "stop": Stop.STALLED}, "failed STATED RESUME recorded"),
-        ({"standing": Standing.BLOCKED, "stop": Stop.INTERRUPTED}, "needs you STATED RESUME in the file"),
+        ({"standing": Standing.BLOCKED, "stop": Stop.INTERRUPTED}, "needs you STATED ANSWER in the file"),
         ({"stop": Stop.APPROVAL, "gate": "May I?"}, "needs you STATED APPROVE recorded"),
         ({"stop": Stop.APPROVAL, "gate": "May I?", "state_is_past_gate": True}, "needs you STATED APPROVE May I?"),
         ({"stop": Stop.INTERRUPTED, "gate": "May I?"}, "needs you STATED APPROVE May I?"),
@@ -63,3 +64,19 @@ def test_where_a_loop_stands(facts, expected):
     if situation.may_resume_unattended:
         words.append("(unattended)")
     assert " ".join(filter(None, words)) == expected
+
+
+@pytest.mark.parametrize(
+    ("work", "expected"),
+    [
+        ({}, "CLEAN"),
+        ({"pull_request": "url", "wants_pull_request": True}, "CLEAN"),
+        ({"has_uncommitted": True, "wants_pull_request": True}, "MERGE"),
+        ({"has_unlanded_commits": True}, "MERGE"),
+        ({"has_unlanded_commits": True, "wants_pull_request": True}, "PUBLISH"),
+        ({"has_unlanded_commits": True, "pull_request": "url"}, "PUBLISH"),
+        ({"has_unlanded_commits": True, "pull_request": "url", "is_pushed": True}, "VIEW_PULL_REQUEST"),
+    ],
+)
+def test_what_follows_a_done_loop(work, expected):
+    assert situation_of(LoopFacts(standing=Standing.DONE, work=Work("main", **work))).next_move.name == expected

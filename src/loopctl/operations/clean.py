@@ -13,15 +13,17 @@ from loopctl.driver.liveness import Drivers
 from loopctl.driver.outbox import move_all_handed_in
 from loopctl.driver.release import end_started_processes
 from loopctl.errors import BusyError, LoopctlError, explained
-from loopctl.git.program import try_git
+from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.locked_editing import state_path
 from loopctl.loops.record.store import logs_folder, loop_folder
 from loopctl.loops.record.stored_keys import encode
 from loopctl.loops.save_state import save_worktree
+from loopctl.operations.clean_branches import delete_branch, remember_base
 from loopctl.operations.clean_plan import CleanPlan, Kept, Removal, files_at_stake
 from loopctl.operations.cut_off_start import Start, has_made_its_loop, start_lock, undo_start
+from loopctl.operations.unlanded_work import forget_answers
 from loopctl.repository import Repository
 from loopctl.system.folder_removal import remove_tree
 from loopctl.worktrees.diagnose.diagnose import diagnose
@@ -46,9 +48,8 @@ def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]
                 retire_worktree(repo, config, path)
     _remove_leftovers(repo, plan, left)
     for branch in plan.branches:
-        # git checks again that the branch is merged, and checked out nowhere.
-        if try_git(repo.root, "branch", "--delete", "--", branch) is None:
-            left.append(Kept(f"branch {branch}", "git would not delete it"))
+        with _noting_failure(left, f"branch {branch.name}"):
+            delete_branch(repo, branch)
     if plan.old_checkpoints:
         drop_old(repo, config)
     return left
@@ -135,6 +136,9 @@ def _archive(repo: Repository, entry: LoopEntry) -> None:
         os.unlink(state_file)
     move_all_handed_in(repo, entry.record, os.path.join(archive.folder, "outbox"))
     forget_loop_files(repo, key)
+    forget_answers(repo, key)
+    if entry.branch.startswith(default_branch("")):
+        remember_base(repo, entry.branch, entry.record.grants.base_branch)
     # The record goes last, so that a `clean` that is killed finds the loop again.
     for folder in (logs_folder(repo, key), loop_folder(repo, key)):
         remove_tree(folder)

@@ -1,7 +1,7 @@
 """Work out what `clean` would remove, and what it must keep. Nothing here writes."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from loopctl.checkpoints.nested_rescue import OnlyCopy, only_copies
 from loopctl.checkpoints.retention import drop_old
@@ -10,11 +10,15 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver.lease import already_driven
 from loopctl.driver.liveness import Drivers
+from loopctl.driver.log import log_files
 from loopctl.git.program import try_git
 from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.locked_editing import later_format_error
+from loopctl.operations.clean_branches import JudgedBranch, judge_branch
 from loopctl.operations.cut_off_start import Start, has_made_its_loop, unfinished_starts
+from loopctl.operations.situation import Work
+from loopctl.operations.unlanded_work import WorkSurvey, has_uncommitted_work
 from loopctl.operations.worktrees_without_loop import checkouts_used_by, has_loop_name, orphaned_worktrees
 from loopctl.repository import Repository, is_inside
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
@@ -32,6 +36,10 @@ class Removal:
     """The paths that no checkpoint will hold, each with the reason."""
     repositories: tuple[OnlyCopy, ...] = ()
     """The submodules and nested repositories whose commits must be kept elsewhere."""
+    has_uncommitted: bool = False
+    """Whether the worktree that goes holds work that only its checkpoint will have."""
+    work: Work | None = None
+    logs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class CleanPlan:
     cut_off_starts: list[Start] = field(default_factory=list)
     leftovers: list[str] = field(default_factory=list)
     """The worktrees that have staging folders from a repair or removal that failed."""
-    branches: list[str] = field(default_factory=list)
+    branches: list[JudgedBranch] = field(default_factory=list)
     old_checkpoints: int = 0
     kept: list[Kept] = field(default_factory=list)
 
@@ -61,8 +69,8 @@ class CleanPlan:
         return bool(self.removals or has_remains or self.branches or self.old_checkpoints)
 
 
-def plan_clean(repo: Repository, config: Config, entries: list[LoopEntry], named: LoopEntry | None) -> CleanPlan:
-    """Plan to remove the named loop, or with none named all that is over."""
+def plan_clean(repo: Repository, config: Config, entries: list[LoopEntry], named: list[LoopEntry]) -> CleanPlan:
+    """Plan to remove the named loops, or with none named all that is over."""
     return _Planner(repo, config, entries, named).plan()
 
 
@@ -78,12 +86,13 @@ def files_at_stake(repo: Repository, config: Config, worktree: str) -> tuple[tup
 
 
 class _Planner:
-    def __init__(self, repo: Repository, config: Config, entries: list[LoopEntry], named: LoopEntry | None) -> None:
+    def __init__(self, repo: Repository, config: Config, entries: list[LoopEntry], named: list[LoopEntry]) -> None:
         self._repo = repo
         self._config = config
         self._entries = entries
         self._named = named
         self._drivers = Drivers(repo)
+        self._survey = WorkSurvey(repo, afresh=True, remember=False)
         self._worktrees = repo.linked_worktrees()
         self._starts = unfinished_starts(repo)
         self._starts_under_way = [start for start in self._starts if start.is_under_way]
@@ -113,8 +122,9 @@ class _Planner:
 
     def _choose_loops(self) -> list[LoopEntry]:
         if self._named:
-            self._check_removable(self._named)
-            return [self._named]
+            for entry in self._named:
+                self._check_removable(entry)
+            return self._named
         going = []
         being_started = {start.key for start in self._starts_under_way}
         for entry in filter(is_over, self._entries):
@@ -140,7 +150,7 @@ class _Planner:
         if path in self._worktrees and path not in in_use and not goes_already and self._was_made_for(entry):
             self._plan_worktree(entry, path)
         else:
-            self._plan.removals.append(Removal(entry, worktree=""))
+            self._add_removal(Removal(entry, worktree=""))
 
     def _was_made_for(self, entry: LoopEntry) -> bool:
         """A loop may merely have run in a worktree of the user's own."""
@@ -154,7 +164,14 @@ class _Planner:
             self._plan.kept.append(Kept(self._repo.shown(path), why))
         else:
             unsaved = files_at_stake(self._repo, self._config, path)
-            self._plan.removals.append(Removal(entry, path, unsaved, tuple(only_copies(self._repo, path))))
+            repositories = tuple(only_copies(self._repo, path))
+            self._add_removal(Removal(entry, path, unsaved, repositories, has_uncommitted_work(self._repo, path)))
+
+    def _add_removal(self, removal: Removal) -> None:
+        if entry := removal.entry:
+            logs = tuple(log_files(self._repo, entry.record.key))
+            removal = replace(removal, work=self._survey.work_of(entry), logs=logs)
+        self._plan.removals.append(removal)
 
     def _why_it_stays(self, path: str) -> str:
         if os.path.exists(os.path.join(self._worktrees[path], "locked")):
@@ -170,33 +187,35 @@ class _Planner:
 
     def _plan_cut_off_starts(self) -> None:
         for start in self._starts:
-            is_meant = self._named is None or self._named.record.key == start.key
+            is_meant = not self._named or any(entry.record.key == start.key for entry in self._named)
             if is_meant and not start.is_under_way:
                 self._plan.cut_off_starts.append(start)
 
     def _plan_leftovers(self) -> None:
         seen_to = {start.worktree for start in self._starts} | set(self._plan.forgotten_worktrees)
         for store in stores_with_leftovers(self._repo):
-            is_meant = self._named is None or self._named.worktree == store.path
+            is_meant = not self._named or any(entry.worktree == store.path for entry in self._named)
             if is_meant and store.path not in seen_to:
                 self._plan.leftovers.append(store.path)
 
     def _plan_branches(self, in_use: set[str]) -> None:
-        of_removed_loops = {removal.entry.branch for removal in self._plan.removals if removal.entry}
+        removed = [removal.entry for removal in self._plan.removals if removal.entry]
+        bases = {entry.branch: entry.record.grants.base_branch for entry in removed}
+        for name in self._free_loop_branches():
+            if name in in_use or (self._named and name not in bases):
+                continue
+            branch = judge_branch(self._repo, name, bases.get(name, ""))
+            if branch.landed_at:
+                self._plan.branches.append(branch)
+            else:
+                self._plan.kept.append(Kept(f"branch {name}", f"it has unmerged commits, which {branch.base} lacks"))
 
-        def is_wanted(branch: str) -> bool:
-            return branch not in in_use and (self._named is None or branch in of_removed_loops)
-
-        self._plan.branches = list(filter(is_wanted, self._free_loop_branches("--merged=HEAD")))
-        for branch in filter(is_wanted, self._free_loop_branches("--no-merged=HEAD")):
-            self._plan.kept.append(Kept(f"branch {branch}", "it has unmerged commits"))
-
-    def _free_loop_branches(self, git_filter: str) -> list[str]:
+    def _free_loop_branches(self) -> list[str]:
         """Return the `loop/` branches that no remaining worktree has checked out."""
         leaving = {removal.worktree for removal in self._plan.removals}
         leaving |= {StagingFolder(WorktreeStore(self._repo, path)).path for path in self._plan.leftovers}
         layout = "--format=%(refname:lstrip=2)%00%(worktreepath)%00"
-        listing = try_git(self._repo.root, "for-each-ref", git_filter, layout, f"refs/heads/{default_branch('')}")
+        listing = try_git(self._repo.root, "for-each-ref", layout, f"refs/heads/{default_branch('')}")
         fields = (listing or "").split("\0")
         free = []
         for branch, checked_out_in in zip(fields[::2], fields[1::2], strict=False):
@@ -211,5 +230,5 @@ class _Planner:
                 gone.add(diagnosis.path)
         forgotten = gone - in_use - self._worktrees.keys()
         if self._named:
-            forgotten &= {self._named.worktree}
+            forgotten &= {entry.worktree for entry in self._named}
         self._plan.forgotten_worktrees = sorted(forgotten)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from loopctl.agents.hook_protocol import CLOSED_BY_PERSON
 from loopctl.driver.liveness import LiveDriver
@@ -39,18 +40,37 @@ class Cause(Enum):
     RECORD_DAMAGED = auto()
     RECORD_LOST = auto()
     LATER_FORMAT = auto()
+    FINISHED = auto()
+    """It is done on a branch of its own, and `Situation.work` says where that stands."""
 
 
 class NextMove(Enum):
     FOLLOW = auto()
     RESUME = auto()
+    ANSWER = auto()
     APPROVE = auto()
     REOPEN = auto()
     FORCE = auto()
     GIVE_VERIFY = auto()
     GIVE_VERIFY_AND_FORCE = auto()
+    MERGE = auto()
+    PUBLISH = auto()
+    VIEW_PULL_REQUEST = auto()
     CLEAN = auto()
     UPGRADE = auto()
+
+
+class Work(NamedTuple):
+    """Where the work on a loop's own branch stands."""
+
+    base: str
+    made_commits: bool = False
+    """Whether it is known to have made any. An older loop doesn't record where its branch began."""
+    has_unlanded_commits: bool = False
+    has_uncommitted: bool = False
+    wants_pull_request: bool = False
+    pull_request: str = ""
+    is_pushed: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,8 @@ class LoopFacts:
     conversation_ending: str | None = None
     """How the conversation that last drove it ended, with "" if its agent died. None if none is known."""
     needs_force: bool = False
+    work: Work | None = None
+    """Known only for a loop that is done, on a branch of its own."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +112,7 @@ class Situation:
     until: float | None = None
     may_resume_unattended: bool = False
     """No person stopped it, so `resume --all` may go on."""
+    work: Work | None = None
 
 
 _STATE_AFTER = {
@@ -112,8 +135,7 @@ def situation_of(facts: LoopFacts) -> Situation:
     if facts.record_is_lost:
         return Situation(State.CORRUPT, Cause.RECORD_LOST, _way_on_without_record(facts))
     if facts.standing is Standing.DONE and facts.loss is not Loss.CORRUPT:
-        reason = facts.reason if facts.stop is Stop.DONE else ""
-        return Situation(State.DONE, Cause.STATED, NextMove.CLEAN, reason)
+        return _done(facts)
     if facts.live_driver:
         return _while_driven(facts)
     if facts.record_is_damaged:
@@ -139,6 +161,23 @@ def _way_on_without_record(facts: LoopFacts) -> NextMove:
     return NextMove.GIVE_VERIFY_AND_FORCE if facts.needs_force else NextMove.GIVE_VERIFY
 
 
+def _done(facts: LoopFacts) -> Situation:
+    reason = facts.reason if facts.stop is Stop.DONE else ""
+    if facts.work is None:
+        return Situation(State.DONE, Cause.STATED, NextMove.CLEAN, reason)
+    return Situation(State.DONE, Cause.FINISHED, _way_to_land(facts.work), reason, work=facts.work)
+
+
+def _way_to_land(work: Work) -> NextMove:
+    if not work.has_unlanded_commits:
+        return NextMove.MERGE if work.has_uncommitted else NextMove.CLEAN
+    if work.pull_request and work.is_pushed:
+        return NextMove.VIEW_PULL_REQUEST
+    if work.pull_request or work.wants_pull_request:
+        return NextMove.PUBLISH
+    return NextMove.MERGE
+
+
 def _while_driven(facts: LoopFacts) -> Situation:
     is_held = not isinstance(facts.holder, Nobody)
     if is_held and facts.stop is Stop.APPROVAL:
@@ -149,13 +188,19 @@ def _while_driven(facts: LoopFacts) -> Situation:
 
 
 def _stopped_in_state_file(facts: LoopFacts, files_stop: Stop) -> Situation:
-    next_move = NextMove.REOPEN if facts.finished else NextMove.RESUME
     if files_stop is Stop.CANCELLED:
-        return Situation(State.CANCELLED, Cause.STATED, next_move, facts.state_reason)
+        return Situation(State.CANCELLED, Cause.STATED, _way_on(facts, files_stop), facts.state_reason)
     # State files have no word for a stall or an error, so the record is the more exact where it tells the same story.
     if facts.stop and facts.stop in (files_stop, Stop.STALLED, Stop.ERROR):
-        return Situation(_STATE_AFTER[facts.stop], Cause.STATED, next_move, facts.reason or facts.state_reason)
-    return Situation(_STATE_AFTER[files_stop], Cause.STATED, next_move, facts.state_reason)
+        reason = facts.reason or facts.state_reason
+        return Situation(_STATE_AFTER[facts.stop], Cause.STATED, _way_on(facts, facts.stop), reason)
+    return Situation(_STATE_AFTER[files_stop], Cause.STATED, _way_on(facts, files_stop), facts.state_reason)
+
+
+def _way_on(facts: LoopFacts, stop: Stop) -> NextMove:
+    if facts.finished:
+        return NextMove.REOPEN
+    return NextMove.ANSWER if stop is Stop.BLOCKED else NextMove.RESUME
 
 
 def _with_gate(situation: Situation, gate: str) -> Situation:
@@ -174,7 +219,8 @@ def _at_gate(facts: LoopFacts) -> Situation:
 
 def _released(facts: LoopFacts, stop: Stop) -> Situation:
     unattended = stop in (Stop.INTERRUPTED, Stop.QUEUED)
-    return Situation(_STATE_AFTER[stop], Cause.STATED, NextMove.RESUME, facts.reason, may_resume_unattended=unattended)
+    state = _STATE_AFTER[stop]
+    return Situation(state, Cause.STATED, _way_on(facts, stop), facts.reason, may_resume_unattended=unattended)
 
 
 def _abandoned(facts: LoopFacts) -> Situation:

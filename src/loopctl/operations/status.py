@@ -9,8 +9,10 @@ from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
 from loopctl.loops.locked_editing import state_path
 from loopctl.loops.model import Loop, Standing, Stop
+from loopctl.loops.pull_request import what_is_published
 from loopctl.loops.record.transitions import Record
 from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
+from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
@@ -24,6 +26,7 @@ class LoopStatus:
     last_checkpoint: float | None
     lacks_worktree: bool
     lacks_documents: bool
+    pull_request: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,10 @@ class TroubledWorktree:
     """None for a sound worktree that no loop uses."""
 
 
-def loop_statuses(repo: Repository, entries: list[LoopEntry]) -> list[LoopStatus]:
+def loop_statuses(repo: Repository, entries: list[LoopEntry], *, afresh: bool = False) -> list[LoopStatus]:
+    """With `afresh`, git is asked about each done loop's worktree, also where nothing is known to have changed."""
     drivers = Drivers(repo)
+    survey = WorkSurvey(repo, afresh=afresh)
     saved_at = newest_times(repo)
     statuses = []
     for entry in entries:
@@ -43,11 +48,12 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry]) -> list[LoopStatus
         documents = needed.documents if needed else None
         status = LoopStatus(
             entry,
-            present_situation(repo, entry, drivers),
+            present_situation(repo, entry, drivers, survey),
             tokens=max(entry.record.progress.tokens, loop.tokens if loop else 0),
             last_checkpoint=saved_at.get(entry.worktree),
             lacks_worktree=needed is not None and not os.path.isdir(entry.worktree),
             lacks_documents=documents is not None and not os.path.isdir(documents.folder),
+            pull_request=what_is_published(repo, entry).url,
         )
         statuses.append(status)
     return statuses
@@ -63,7 +69,9 @@ def troubled_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[Troub
 def find_with_situation(repo: Repository, key: str) -> tuple[LoopEntry, Situation] | None:
     """Return a loop as it stands after a command has changed it, or None if it is gone."""
     entry = find_loop(repo, key)
-    return (entry, present_situation(repo, entry, Drivers(repo))) if entry else None
+    if entry is None:
+        return None
+    return entry, present_situation(repo, entry, Drivers(repo), WorkSurvey(repo, afresh=True))
 
 
 def interrupted_loops(repo: Repository) -> list[LoopEntry]:
@@ -77,8 +85,13 @@ def interrupted_loops(repo: Repository) -> list[LoopEntry]:
     return [entry for entry in interrupted if entry.record.grants.agent or not _came_with_clone(repo, entry)]
 
 
-def present_situation(repo: Repository, entry: LoopEntry, drivers: Drivers) -> Situation:
-    """Gather a loop's facts, each only where it can matter, since some cost a process."""
+def present_situation(
+    repo: Repository, entry: LoopEntry, drivers: Drivers, survey: WorkSurvey | None = None
+) -> Situation:
+    """Gather a loop's facts, each only where it can matter, since some cost a process.
+
+    Whoever shows a done loop's next move must give a `survey`, since without one its work is not looked at.
+    """
     record, loop = entry.record, entry.loop
     is_active = loop is not None and loop.standing is Standing.ACTIVE
     live_driver = drivers.of_loop(entry) if record.is_held or is_active else None
@@ -111,6 +124,7 @@ def present_situation(repo: Repository, entry: LoopEntry, drivers: Drivers) -> S
         live_driver=live_driver,
         conversation_ending=conversation_ending,
         needs_force=needs_force,
+        work=survey.work_of(entry) if survey and record.seen.standing is Standing.DONE else None,
     )
     return situation_of(facts)
 

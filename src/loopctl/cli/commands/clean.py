@@ -7,18 +7,18 @@ import typer
 
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
-from loopctl.cli.loop_argument import LoopId, choose_loop
+from loopctl.cli.loop_argument import LoopIds, choose_loops
 from loopctl.cli.render.clean import plan_json, plan_lines
 from loopctl.errors import UsageError
 from loopctl.loops.discovery import find_loops
 from loopctl.operations.clean import apply_clean
 from loopctl.operations.clean_plan import plan_clean
 
-EXAMPLES = ("loopctl clean --dry-run", "loopctl clean", "loopctl clean dark-mode --yes")
+EXAMPLES = ("loopctl clean --dry-run", "loopctl clean", "loopctl clean dark-mode docs --yes")
 
 
 def command(
-    loop_id: LoopId = None,
+    loop_ids: LoopIds = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
@@ -26,7 +26,7 @@ def command(
     """Remove finished and orphaned loops' worktrees, merged branches and old checkpoints."""
     repo, config = open_repository()
     entries = find_loops(repo)
-    named = None if loop_id is None else choose_loop(repo, loop_id, entries)
+    named = choose_loops(repo, loop_ids, entries) if loop_ids else []
     plan = plan_clean(repo, config, entries, named)
     output.say_unless_json(*plan_lines(repo, plan), as_json=as_json)
 

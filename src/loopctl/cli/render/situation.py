@@ -3,24 +3,29 @@
 from typing import assert_never
 
 from loopctl.loops.discovery import LoopEntry
-from loopctl.operations.situation import Cause, NextMove, Situation
+from loopctl.operations.situation import Cause, NextMove, Situation, Work
 from loopctl.system.printable import argument
 
 _COMMANDS = {
     NextMove.FOLLOW: "loopctl logs {id} -f",
     NextMove.RESUME: "loopctl resume {id}",
+    NextMove.ANSWER: "loopctl resume {id} -m ANSWER",
     NextMove.APPROVE: "loopctl resume {id} --approve",
     NextMove.REOPEN: "loopctl resume {id} --reopen",
     NextMove.FORCE: "loopctl resume {id} --force",
     NextMove.GIVE_VERIFY: "loopctl resume {id} --verify CMD",
     NextMove.GIVE_VERIFY_AND_FORCE: "loopctl resume {id} --verify CMD --force",
+    NextMove.MERGE: "loopctl merge {id}",
+    NextMove.PUBLISH: "loopctl pr {id}",
+    NextMove.VIEW_PULL_REQUEST: "gh pr view {url}",
     NextMove.CLEAN: "loopctl clean {id}",
     NextMove.UPGRADE: "upgrade loopctl",
 }
 
 
 def next_command(entry: LoopEntry, situation: Situation) -> str:
-    return _COMMANDS[situation.next_move].format(id=argument(entry.id))
+    url = situation.work.pull_request if situation.work else ""
+    return _COMMANDS[situation.next_move].format(id=argument(entry.id), url=argument(url))
 
 
 def why(entry: LoopEntry, situation: Situation) -> str:
@@ -55,5 +60,27 @@ def why(entry: LoopEntry, situation: Situation) -> str:
             return f"loopctl's record of it, which held its verify command, {entry.record_problem.problem}"
         case Cause.LATER_FORMAT:
             return f"a later loopctl began it, in the format `{entry.record.seen.format}`"
+        case Cause.FINISHED:
+            assert situation.work
+            return "; ".join(part for part in (situation.detail, *_where_work_stands(situation.work)) if part)
         case _:
             assert_never(situation.cause)
+
+
+def _where_work_stands(work: Work) -> list[str]:
+    uncommitted = ["work is left uncommitted"] if work.has_uncommitted else []
+    if work.has_unlanded_commits:
+        return [_where_commits_wait(work), *uncommitted]
+    if uncommitted:
+        return uncommitted
+    return [f"merged into {work.base}" if work.made_commits else "nothing to merge"]
+
+
+def _where_commits_wait(work: Work) -> str:
+    if work.pull_request and work.is_pushed:
+        return f"in a pull request, and not in {work.base} yet"
+    if work.pull_request:
+        return f"its last commits are not pushed to {work.pull_request}"
+    if work.wants_pull_request:
+        return "it has no pull request yet"
+    return f"not in {work.base} yet"
