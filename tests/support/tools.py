@@ -33,12 +33,12 @@ def _installed(path, installer):
 
 
 def link_system_programs(folder):
-    """Fill `folder` with the system's programs, less any agent: a test must never launch the machine's own."""
+    """Fill `folder` with the system's programs, less any agent and gh: a test must never launch the machine's own."""
     folder.mkdir(parents=True, exist_ok=True)
     programs = {entry.name: entry.path for system in ("/bin", "/usr/bin") for entry in os.scandir(system)}
     programs |= {name: path for name in ("git", "node") if (path := shutil.which(name))}
     programs |= {"loopctl": LOOPCTL}
     for name, path in programs.items():
-        if name not in AGENT_PROGRAMS:
+        if name not in AGENT_PROGRAMS and name != "gh":
             (folder / name).symlink_to(path)
     return folder

@@ -7,6 +7,7 @@ from loopctl.cli.render.progress import Terminal
 from loopctl.cli.render.resume_position import report_lines
 from loopctl.cli.render.run_result import result_json, show_result
 from loopctl.cli.render.situation import next_command
+from loopctl.cli.render.unpublished import note_unpublished_work
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.driver.run_in_mode import Outcome
@@ -37,6 +38,8 @@ def run_loop(repo: Repository, config: Config, entry: LoopEntry, options: Option
         output.emit_json(result_json(resumed, exit_code, following), ok=exit_code == 0)
     else:
         show_result(resumed, following)
+    if now:
+        note_unpublished_work(*now)
     return exit_code
 
 
