@@ -1,6 +1,7 @@
 """Make sure that a loop's worktree and state are there, and set up, before an agent goes in."""
 
 import os
+from contextlib import suppress
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.ending import Stopped
@@ -15,6 +16,7 @@ from loopctl.driver.events import (
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
 from loopctl.driver.verify_check import check_verify_commands
+from loopctl.git.admin_files import branch_of, git_dir_of
 from loopctl.git.plumbing import split_fields
 from loopctl.git.program import GitError, run_git
 from loopctl.loops.discovery import Loss
@@ -23,9 +25,11 @@ from loopctl.loops.model import Loop, Stop
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import diagnose, verify_worktree
+from loopctl.worktrees.diagnose.git_dir_damage import looks_sound
 from loopctl.worktrees.excused_files import excuse, note_put_back, were_put_back_last
 from loopctl.worktrees.furnish.lend import put_back_guards, put_back_loans
-from loopctl.worktrees.repair.repair import repair
+from loopctl.worktrees.repair.back_to_branch import CannotReturnError
+from loopctl.worktrees.repair.repair import bring_back_to_branch, repair
 from loopctl.worktrees.same_worktree import ensure_identity, is_same_worktree
 
 MAIN_CHECKOUT = "LOOPCTL_MAIN_CHECKOUT"
@@ -42,6 +46,7 @@ def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
     """Repair the worktree and restore the state, where either was lost in mid-run. Returns whether it repaired.
 
     With `plugin_drove`, a missing state file is no news: the plugin deletes it however its turns end.
+    A worktree that left the loop's branch has lost nothing. It is brought back if it can be, and counts as no repair.
     """
     diagnosis = _diagnose(run)
     path = run.worktree
@@ -59,8 +64,21 @@ def ensure_worktree(run: Run, *, plugin_drove: bool = False) -> bool:
     if diagnosis.damage is Damage.HALF_DELETED:
         with run.edit_record() as record:
             record.note_files_put_back(_FILES_WERE_PUT_BACK.format(count=len(diagnosis.missing)))
-    verify_worktree(run.repo, path, run.record.seen.branch)
+    verify_worktree(run.repo, path, "")
+    # The turn is judged wherever its work lies, so that a finished step does not run again.
+    with suppress(CannotReturnError):
+        ensure_branch(run)
     return not diagnosis.healthy
+
+
+def ensure_branch(run: Run) -> None:
+    """Bring the worktree back onto the loop's branch if it has left that. Raises CannotReturnError if it can't be."""
+    branch = run.record.seen.branch
+    git_dir = git_dir_of(run.repo, run.worktree)
+    if not branch or not git_dir or branch_of(git_dir) == branch:
+        return  # This is nearly every turn, which is spared a second diagnosis.
+    if receipt := bring_back_to_branch(run.repo, run.config, run.worktree, branch, run.record.grants.base_branch):
+        run.emit(WorktreeRepaired(receipt))
 
 
 def set_up_worktree(run: Run) -> None:
@@ -96,16 +114,24 @@ def was_recreated(run: Run) -> bool:
 
 def _diagnose(run: Run) -> Diagnosis:
     """Diagnose the worktree. An agent that repeats a deletion after being told means it, unless most files go."""
+    # The branch is needed only to make a worktree again. `ensure_branch` sees to one that is on another.
+    branch = "" if _is_on_another_branch(run) else run.record.seen.branch
+    base = run.record.grants.base_branch
     # After a deletion, the agent's next write makes a plain folder at the worktree's path, which is ours to claim.
-    diagnosis = diagnose(run.repo, run.worktree, run.record.seen.branch, claim=True, check_files=True)
+    diagnosis = diagnose(run.repo, run.worktree, branch, claim=True, check_files=True, loops_base=base)
     if diagnosis.damage is not Damage.HALF_DELETED:
         return diagnosis
     store = WorktreeStore(run.repo, run.worktree)
     if were_put_back_last(store, diagnosis.missing) and not diagnosis.lacks_most_files:
         excuse(store, diagnosis.missing)
-        return diagnose(run.repo, run.worktree, run.record.seen.branch)
+        return diagnose(run.repo, run.worktree, branch)
     note_put_back(store, diagnosis.missing)
     return diagnosis
+
+
+def _is_on_another_branch(run: Run) -> bool:
+    git_dir = git_dir_of(run.repo, run.worktree)
+    return git_dir is not None and looks_sound(run.repo, git_dir) and branch_of(git_dir) != run.record.seen.branch
 
 
 def _ensure_state(run: Run, *, worktree_was_damaged: bool, plugin_drove: bool) -> Loop:

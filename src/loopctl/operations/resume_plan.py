@@ -84,7 +84,7 @@ def plan_resume(
     conversation = calling_conversation(repo) if options.here else None
     warnings += _what_will_not_happen(loop, options, conversation)
     warnings += _pinned_work(repo, loop)
-    repairs = _repairs(repo, loop)
+    repairs = _repairs(repo, loop, entry.record.grants.base_branch)
     return ResumePlan(
         entry=entry,
         loop=loop,
@@ -223,11 +223,11 @@ def _pinned_work(repo: Repository, loop: Loop) -> list[str]:
     ]
 
 
-def _repairs(repo: Repository, loop: Loop) -> tuple[Diagnosis, ...]:
+def _repairs(repo: Repository, loop: Loop, base_branch: str) -> tuple[Diagnosis, ...]:
     diagnoses = []
     if loop.home != loop.worktree and not os.path.isdir(loop.home):
         diagnoses.append(diagnose(repo, loop.home))
-    diagnoses.append(diagnose(repo, loop.worktree, loop.branch, check_files=True))
+    diagnoses.append(diagnose(repo, loop.worktree, loop.branch, check_files=True, loops_base=base_branch))
     damaged = tuple(diagnosis for diagnosis in diagnoses if not diagnosis.healthy)
     for diagnosis in damaged:
         if not diagnosis.repairable:

@@ -23,6 +23,7 @@ class Damage(Enum):
     FOREIGN = "foreign"
     BRANCH_BUSY = "branch_busy"
     WRONG_BRANCH = "wrong_branch"
+    LEFT_BRANCH = "left_branch"
     IN_USE = "in_use"
     LOST = "lost"
 
@@ -65,9 +66,10 @@ class Diagnosis:
     """The tracked files that a half-deleted worktree lacks."""
     lacks_most_files: bool = False
     asked_branch: str = ""
+    loops_base: str | None = None
     check_files: bool = False
     claim: bool = False
-    """This and the two before it are what `diagnose` was given, so that a repair can ask the same again."""
+    """This and the three before it are what `diagnose` was given, so that a repair can ask the same again."""
 
     @property
     def healthy(self) -> bool:

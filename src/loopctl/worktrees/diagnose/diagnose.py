@@ -11,25 +11,34 @@ from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose import git_dir_damage
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.folder_damage import folder_damage
+from loopctl.worktrees.diagnose.left_branch import off_branch
 from loopctl.worktrees.diagnose.missing_files import half_deleted
 
 
 def diagnose(
-    repo: Repository, path: str, branch: str = "", *, claim: bool = False, check_files: bool = False
+    repo: Repository,
+    path: str,
+    branch: str = "",
+    *,
+    claim: bool = False,
+    check_files: bool = False,
+    loops_base: str | None = None,
 ) -> Diagnosis:
     """Name the worktree's first damage.
 
     `branch` is the one that it should be on, if known. `claim` takes a folder of unknown files as the worktree's.
     `check_files` also looks for missing files, which matters only to those who would go on from the worktree.
+    `loops_base` says that `branch` is a loop's own, which may be moved to take in work that was done off it. It names
+    that loop's base branch, and is empty where that is the main checkout's.
     """
     store = WorktreeStore(repo, path)
     if git_dir := admin_files.git_dir_of(repo, store.path):
-        diagnosis = _examine_linked(store, git_dir, branch, check_objects=True)
+        diagnosis = _examine_linked(store, git_dir, branch, check_objects=True, loops_base=loops_base)
         if diagnosis.healthy and check_files:
             diagnosis = half_deleted(store, git_dir) or diagnosis
     else:
         diagnosis = folder_damage(store, branch, claim=claim)
-    return replace(diagnosis, asked_branch=branch, claim=claim, check_files=check_files)
+    return replace(diagnosis, asked_branch=branch, claim=claim, check_files=check_files, loops_base=loops_base)
 
 
 def verify_worktree(repo: Repository, path: str, branch: str) -> None:
@@ -90,7 +99,9 @@ def _expected_worktrees(repo: Repository) -> list[str]:
     return listed + [store.path for store in forgotten if history.holds_lost_work(store)]
 
 
-def _examine_linked(store: WorktreeStore, git_dir: str, asked_branch: str, *, check_objects: bool) -> Diagnosis:
+def _examine_linked(
+    store: WorktreeStore, git_dir: str, asked_branch: str, *, check_objects: bool, loops_base: str | None = None
+) -> Diagnosis:
     """Diagnose a worktree whose folder and git dir point at each other."""
     if damage := git_dir_damage.head_damage(store, git_dir, asked_branch):
         return damage
@@ -100,12 +111,6 @@ def _examine_linked(store: WorktreeStore, git_dir: str, asked_branch: str, *, ch
         return damage
     branch = admin_files.branch_of(git_dir)
     if asked_branch and asked_branch != branch:
-        return _wrong_branch(store.path, branch, asked_branch)
+        return off_branch(store, git_dir, asked_branch, loops_base)
     notes = git_dir_damage.lock_notes(git_dir)
     return Diagnosis(store.path, branch, Damage.NONE, "nothing is wrong", "", git_dir=git_dir, notes=notes)
-
-
-def _wrong_branch(path: str, branch: str, asked_branch: str) -> Diagnosis:
-    position = f"on {branch}" if branch else "detached"
-    remedy = f"Run `git -C {argument(path)} switch -- {argument(asked_branch)}`."
-    return Diagnosis(path, branch, Damage.WRONG_BRANCH, f"it is {position}, not on {asked_branch}", remedy)

@@ -15,6 +15,7 @@ from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED
 from loopctl.worktrees.furnish.lend import put_back_loans
 from loopctl.worktrees.furnish.origin import move_origin
+from loopctl.worktrees.repair.back_to_branch import CannotReturnError, return_to_branch
 from loopctl.worktrees.repair.broken_index import rewrite_index
 from loopctl.worktrees.repair.empty_objects import rewrite_objects
 from loopctl.worktrees.repair.half_checkout import finish_checkout
@@ -37,6 +38,7 @@ _REMEDIES_IN_PLACE = {
     Damage.REPOSITORY_MOVED: relink,
     Damage.REPOSITORY_COPIED: relink,
     Damage.BRANCH_DELETED: recreate_branch,
+    Damage.LEFT_BRANCH: return_to_branch,
     Damage.BROKEN_HEAD: rewrite_head,
     Damage.BROKEN_INDEX: rewrite_index,
     Damage.EMPTY_OBJECTS: rewrite_objects,
@@ -63,6 +65,21 @@ def repair(
     return receipt
 
 
+def bring_back_to_branch(
+    repo: Repository, config: Config, worktree: str, branch: str, base_branch: str
+) -> Receipt | None:
+    """Put a loop's worktree back on the loop's branch, with its work. Return None if it is there, or is missing.
+
+    Where that takes a person, this raises CannotReturnError and leaves the worktree as it is.
+    """
+    diagnosis = diagnose(repo, worktree, branch, loops_base=base_branch)
+    if diagnosis.damage is Damage.WRONG_BRANCH:
+        raise CannotReturnError(f"{repo.shown(worktree)}: {diagnosis.summary}", diagnosis.remedy)
+    if diagnosis.damage is not Damage.LEFT_BRANCH:
+        return None
+    return repair(repo, config, diagnosis, progress=lambda text: None)
+
+
 def _repair_at(
     store: WorktreeStore, config: Config, first: Diagnosis, receipt: Receipt, progress: Progress
 ) -> Diagnosis:
@@ -73,7 +90,9 @@ def _repair_at(
     while True:
         may_lack_files = first.check_files or bool(repaired & _MAY_FOLLOW_A_DELETION)
         check_files = may_lack_files and not receipt.has_every_file
-        diagnosis = diagnose(repo, store.path, branch, claim=first.claim, check_files=check_files)
+        diagnosis = diagnose(
+            repo, store.path, branch, claim=first.claim, check_files=check_files, loops_base=first.loops_base
+        )
         if diagnosis.healthy:
             break
         if diagnosis.damage is Damage.WRONG_BRANCH and receipt.changed:
@@ -87,6 +106,8 @@ def _repair_at(
         receipt.wrong.append(diagnosis.summary)
         if diagnosis.found_at:
             return diagnosis
+        if diagnosis.damage is Damage.LEFT_BRANCH:
+            save_locked(store, config, Occasion("off its branch"))  # Switching may replace an ignored file.
         _apply_remedy(store, diagnosis, receipt, progress)
         repaired.add(diagnosis.damage)
     if store.path != first.path:
