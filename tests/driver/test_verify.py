@@ -53,7 +53,7 @@ def test_a_builder_that_ticks_itself_off_is_verified(box):
 def test_a_tasks_own_verify_is_shown_and_gives_way_to_the_flag(box):
     (box.root / "plan.yaml").write_text("- {name: Do, verify: npm tset, max_retries: 0}")
     box.loopctl("start", box.root / "plan.yaml", ScriptedAgent(box).flag, expect=5)
-    assert "Verify task:1: npm tset" in box.loopctl("status", "plan").stdout
+    assert "Verify task 1: npm tset" in box.loopctl("status", "plan").stdout
     box.loopctl("resume", "--verify", "true")
 
 

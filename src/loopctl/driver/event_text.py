@@ -4,6 +4,7 @@ import time
 from typing import assert_never
 
 from loopctl.driver import events
+from loopctl.driver.finding_text import finding_lines
 from loopctl.driver.lending_text import not_lent_lines, some_of
 from loopctl.driver.plan_change_text import plan_change_line
 from loopctl.system.printable import argument, counted
@@ -100,6 +101,8 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"{base} has moved meanwhile, so this begins again"]
         case events.PlanLeftAsEdited(plan_name, base):
             return [f"Your {plan_name} stays as you edited it. The version on {base} has the loop's ticks"]
+        case events.WorkChecked(findings):
+            return [f"Warning: {text}" for text in finding_lines(findings)]
         case events.Released(ending):
             return [f"Stopped, {ending}"]
         case _:

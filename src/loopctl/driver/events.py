@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from loopctl.driver.ending import Ending
+from loopctl.loops.history.findings import Finding
 from loopctl.loops.planned_tasks import PlanChange
 from loopctl.worktrees.furnish.selection import Refusal
 from loopctl.worktrees.repair.receipt import Receipt
@@ -194,6 +195,10 @@ class PlanLeftAsEdited(NamedTuple):
     base: str
 
 
+class WorkChecked(NamedTuple):
+    findings: tuple[Finding, ...]
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -241,5 +246,6 @@ Event = (
     | ConflictsGoToAgent
     | BaseMovedMeanwhile
     | PlanLeftAsEdited
+    | WorkChecked
     | Released
 )

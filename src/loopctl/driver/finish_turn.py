@@ -7,19 +7,23 @@ from loopctl.agents.base import Turn
 from loopctl.agents.failure import Failure
 from loopctl.checkpoints.history import hold_the_same
 from loopctl.driver import outbox, reply_tags
+from loopctl.driver.check_work import check_work
 from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
 from loopctl.driver.ending import Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
-from loopctl.driver.events import StepCompleted, StepNotCompleted
+from loopctl.driver.events import StepCompleted, StepNotCompleted, WorkChecked
 from loopctl.driver.plan_following import follow_while_running
 from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.run import Run
+from loopctl.driver.turn_history import log_turn
 from loopctl.driver.verify import Objection, verify_step
+from loopctl.loops.history.findings import Finding
 from loopctl.loops.locked_editing import reread
 from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.transitions import Record
+from loopctl.loops.step_history import name_of
 from loopctl.loops.untrusted_values import fold
 
 _SUMMARY_CHARACTERS = 400
@@ -38,6 +42,10 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
     decision = decide(step, facts, run.config)
     if decision.action is Action.COMPLETE:
         _finish_in_plan(run, step)
+    name = name_of(reread(run.repo, run.record), step)
+    findings: tuple[Finding, ...] = ()
+    if decision.action in (Action.COMPLETE, Action.STOP):
+        findings = check_work(run, step, name, checkpoint_id, completed=decision.action is Action.COMPLETE)
 
     with run.edit() as (loop, record):
         count_usage(loop, record, turn)
@@ -47,14 +55,17 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
         else:
             decision = Decision(Action.AGAIN, "the state was changed during the turn")
             record.pass_over_turn()
+        log_turn(run.repo, record, name, turn.reply, completed=decision.action is Action.COMPLETE)
 
     if decision.stop:
+        run.log.show(WorkChecked(findings))  # The terminal is about to get them with the ending.
         raise Stopped(decision.stop, decision.reason)
     if decision.action is Action.COMPLETE:
         with run.edit_record() as record:
             outbox.empty_outbox(run.repo, record, filed=loop.documents is not None)
             record.leave_step()
         run.emit(StepCompleted(step.title))
+        run.emit(WorkChecked(findings))
     else:
         run.emit(StepNotCompleted(decision.reason))
     stop_unless_active(loop)

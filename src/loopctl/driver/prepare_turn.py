@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from loopctl.driver import approval_gates, budget, outbox, prompts
 from loopctl.driver.ending import stop_unless_active
-from loopctl.driver.ensure_worktree import ensure_worktree, set_up_worktree
+from loopctl.driver.ensure_worktree import ensure_branch, ensure_worktree, set_up_worktree
 from loopctl.driver.events import TurnBegan
 from loopctl.driver.lending import lend_what_plan_cites
 from loopctl.driver.plan_following import follow_before_turn
@@ -12,6 +12,7 @@ from loopctl.driver.plan_for_agent import give_plan
 from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
 from loopctl.driver.run import Run
+from loopctl.driver.turn_history import open_turn
 from loopctl.loops.model import Step
 
 
@@ -26,6 +27,8 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
     A gate is put to the run's listener. With `agent_asks_at_gates`, the turn is one in which the agent asks the person.
     """
     ensure_worktree(run)
+    if not run.record.progress.step:
+        ensure_branch(run)  # An agent may finish its step off the loop's branch, but no other step begins there.
     while step := _step_at_gate(run):
         if agent_asks_at_gates:
             return _prepare_question(run, step)
@@ -35,9 +38,11 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
     follow_before_turn(run)
     lend_what_plan_cites(run)
     write_progress(run)
+    step_under_way = run.record.progress.step
     turn = _begin_turn(run)
     silence_plugin(run)
     save_before_turn(run)
+    open_turn(run, turn.step, continues_step=turn.step.key == step_under_way)
     run.emit(TurnBegan(turn.step.title, run.record.progress.step_turns + 1))
     return turn
 

@@ -7,6 +7,7 @@ from loopctl.driver.ending import Ending
 from loopctl.driver.events import Released
 from loopctl.driver.notify import notify
 from loopctl.driver.run import Run
+from loopctl.driver.turn_history import close_open_turn
 from loopctl.loops.locked_editing import LostStateError
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import LoopctlHolder, Nobody
@@ -23,6 +24,7 @@ def release(run: Run, ending: Ending, *, quietly: bool = False) -> Ending:
         ending = _stop_state(run, ending)
     except LostStateError:
         pass  # The record alone will say why.
+    close_open_turn(run)
     with run.edit_record() as record:
         plugin_silencing.remove_handed_over_step(run.worktree)
         if ending.why is Stop.DONE:

@@ -1,5 +1,7 @@
 """A loop's base: the branch that its work is for, and the commit at which its own work begins."""
 
+from loopctl.git.head_log import recent_moves
+from loopctl.git.plumbing import Git
 from loopctl.git.program import try_git
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
@@ -53,9 +55,22 @@ def where_work_begins(repo: Repository, record: Record, tip: str) -> str:
     shared = try_git(repo.root, "merge-base", tip, base_tip(repo, record)) or ""
     if not first or not is_ancestor(repo, first, tip):
         return shared
-    has_landed = shared == tip
+    if shared == tip and tip != first:
+        shared = _shared_before_landing(repo, base_branch(repo, record), tip)
     took_in_newer_base = bool(shared) and not is_ancestor(repo, shared, first)
-    return shared if took_in_newer_base and not has_landed else first
+    return shared if took_in_newer_base else first
+
+
+def _shared_before_landing(repo: Repository, base: str, tip: str) -> str:
+    """Return what the base had in common with `tip` before it held all of it, as far as its reflog remembers."""
+    ref = f"{_BRANCHES}{base}"
+    holding_tip = {tip, *(try_git(repo.root, "rev-list", "--ancestry-path", f"{tip}..{ref}", "--") or "").split()}
+    for move in recent_moves(Git(repo.common_dir), ref):
+        if move.commit == tip and move.made_commit:
+            return tip  # It is the base's own commit, which the loop only caught up with.
+        if move.commit not in holding_tip:
+            return try_git(repo.root, "merge-base", tip, move.commit) or ""
+    return ""
 
 
 def is_ancestor(repo: Repository, older: str, newer: str) -> bool:

@@ -17,7 +17,7 @@ from loopctl.system.atomic_files import write_atomic
 from loopctl.system.text_files import TextFile
 
 if TYPE_CHECKING:
-    from loopctl.loops.planned_tasks import Moment, PlanChange, PlannedTask
+    from loopctl.loops.planned_tasks import ListedTask, Moment, PlanChange, PlannedTask
     from loopctl.loops.plans.model import Plan
     from loopctl.loops.resume_positions import Position
 
@@ -93,6 +93,8 @@ class Step(NamedTuple):
     """Whether the user's verify command must pass before the step counts as complete."""
     publishes: bool = False
     """Whether this is the step that pushes, if pushing is allowed."""
+    only_reports: bool = False
+    """Whether it checks or deploys the work of others, and so need change no file."""
 
 
 class TurnResult(NamedTuple):
@@ -221,6 +223,10 @@ class Loop(ABC):
 
     def planned_tasks(self) -> "list[PlannedTask]":
         """List the tasks that came from a plan, in the order of their steps."""
+        return []
+
+    def listed_tasks(self) -> "list[ListedTask]":
+        """List all tasks in order, from a plan or not. A format whose steps aren't known in advance has none."""
         return []
 
     # Changes, which stay in memory

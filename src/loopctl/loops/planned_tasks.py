@@ -20,6 +20,17 @@ class PlannedTask(NamedTuple):
     """Whether it may be ticked: it is complete, and the plan has not asked for more since."""
 
 
+class ListedTask(NamedTuple):
+    """Any of a loop's tasks, as a review lists it."""
+
+    step_name: str
+    key: str
+    """That of its `PlannedTask`, or empty if it came from no plan."""
+    name: str
+    is_complete: bool
+    is_skipped: bool
+
+
 class Moment(Enum):
     """Where the current task stands when the plan is read."""
 

@@ -19,6 +19,8 @@ from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import Outcome, run_in_mode
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.loops.discovery import LoopEntry, Loss
+from loopctl.loops.history.findings import Finding
+from loopctl.loops.history.present_findings import present_findings
 from loopctl.loops.locked_editing import editing, replace_lost_record
 from loopctl.loops.model import Stop
 from loopctl.loops.planned_tasks import Moment
@@ -32,7 +34,6 @@ from loopctl.repository import Repository
 from loopctl.system.process_identity import identify, is_alive
 from loopctl.system.signals import signals_raise
 from loopctl.worktrees.diagnose.diagnose import verify_worktree
-from loopctl.worktrees.furnish.lend import uncommitted_work
 from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.repair import repair
 
@@ -48,8 +49,8 @@ class Resumed:
     record: Record
     worktree: str
 
-    def left_work_uncommitted(self) -> bool:
-        return bool(uncommitted_work(self.worktree))
+    def findings(self) -> list[Finding]:
+        return present_findings(self.plan.loop.repo, self.record)
 
 
 def resume(

@@ -7,6 +7,8 @@ from loopctl.checkpoints.history import newest_times
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
+from loopctl.loops.history.at_a_glance import findings_at_a_glance
+from loopctl.loops.history.findings import Finding
 from loopctl.loops.locked_editing import state_path
 from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.pull_request import what_is_published
@@ -27,6 +29,7 @@ class LoopStatus:
     lacks_worktree: bool
     lacks_documents: bool
     pull_request: str = ""
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry], *, afresh: bool = 
             lacks_worktree=needed is not None and not os.path.isdir(entry.worktree),
             lacks_documents=documents is not None and not os.path.isdir(documents.folder),
             pull_request=what_is_published(repo, entry).url,
+            findings=findings_at_a_glance(repo, entry),
         )
         statuses.append(status)
     return statuses

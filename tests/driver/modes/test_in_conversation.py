@@ -53,6 +53,7 @@ def test_the_person_is_told_how_the_plan_changed(box, two_tasks):
     answer = bound.stop(DONE)
     assert answer["systemMessage"].split("\n") == [
         'loopctl: The plan changed: added "Three"; removed "Two"',
+        'loopctl: Warning: "One" changed nothing',
         "loopctl: Task 2 of 2: Three",
     ]
 
@@ -120,6 +121,7 @@ def test_the_users_own_conversation_is_not_continued_by_the_next_driver(box, two
 def test_a_hook_that_cannot_go_on_says_so_and_lets_go(box, two_tasks):
     bound = Bound(box)
     box.git("switch", "-qc", "elsewhere", cwd=two_tasks)
+    box.git("switch", "-q", "loop/plan")
     assert "has stopped" in bound.stop(DONE)["systemMessage"]
     assert status_of(box)["state"] == "failed"
 

@@ -23,14 +23,18 @@ EXAMPLES = ("loopctl status", "loopctl status dark-mode", "loopctl status --json
 
 def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
     """Show every loop, or one in detail: where it is, why it stopped, and what to type next."""
-    repo, _ = open_repository()
+    repo, config = open_repository()
     entries = find_loops(repo)
     if loop_id is None:
         statuses = loop_statuses(repo, entries)
         worktrees = troubled_worktrees(repo, entries)
+        review = None
     else:
+        from loopctl.operations.review import review_loop  # The table is spared its imports.
+
         statuses = loop_statuses(repo, [choose_loop(repo, loop_id, entries)])
         worktrees = []
+        review = review_loop(repo, config, statuses[0])
     failures = recent_failures(repo)
     with_older_hooks = agents_with_older_hooks(repo)
 
@@ -38,15 +42,15 @@ def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
     if as_json:
         output.emit_json(
             {
-                "loops": [loop_json(repo, status) for status in statuses],
+                "loops": [loop_json(repo, status, review) for status in statuses],
                 "worktrees": [worktree_json(worktree, working_directory()) for worktree in worktrees],
                 "hook_failures": failures,
                 "older_hooks": with_older_hooks,
             }
         )
         return
-    if loop_id is not None:
-        show_details(repo, statuses[0])
+    if review:
+        show_details(repo, statuses[0], review)
     elif statuses:
         show_table(statuses)
     else:

@@ -3,14 +3,17 @@
 from typing import Any
 
 from loopctl.cli import output
+from loopctl.cli.render.findings import findings_json
 from loopctl.cli.render.resume_position import report_json
 from loopctl.driver.ending import Ending
+from loopctl.driver.finding_text import finding_lines
 from loopctl.driver.options import Options
 from loopctl.loops.model import Stop
 from loopctl.loops.record.parts import Progress
 from loopctl.operations.resume import Resumed
 from loopctl.operations.resume_plan import ResumePlan
 from loopctl.repository import Repository
+from loopctl.system.printable import argument
 
 
 def planned_actions(repo: Repository, plan: ResumePlan, options: Options) -> list[str]:
@@ -47,6 +50,7 @@ def result_json(resumed: Resumed, exit_code: int, next_command: str) -> dict[str
         "tokens": resumed.record.progress.tokens,
         "cost": round(resumed.record.progress.cost, 6),
         "repairs": [receipt.as_json() for receipt in resumed.receipts],
+        "findings": findings_json(resumed.findings()),
     }
 
 
@@ -56,9 +60,11 @@ def show_result(resumed: Resumed, next_command: str) -> None:
         output.say_block(f"\n{resumed.outcome.prompt}")
     elif ending.why is Stop.DONE:
         output.say(_done_line(loop_id, ending, resumed.record.progress))
-        if resumed.left_work_uncommitted():
-            output.note(f"There is uncommitted work in {resumed.worktree}")
+        output.warn(*finding_lines(resumed.findings()))
+        if next_command:
+            output.note(f"Review: loopctl status {argument(loop_id)}", f"Next: {next_command}")
     else:
+        output.warn(*finding_lines(resumed.findings()))
         output.note(f"Loop {loop_id} has stopped, {ending}", f"Next: {next_command}")
 
 

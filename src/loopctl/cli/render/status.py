@@ -1,23 +1,30 @@
 """What `status` says of one loop, of troubled worktrees and of failed hooks, in words and in JSON."""
 
 import os
+import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from loopctl.cli import output
+from loopctl.cli.render.findings import findings_in_brief, findings_json
 from loopctl.cli.render.situation import next_command, why
+from loopctl.cli.render.wrapping import hanging, terminal_width
 from loopctl.loops.model import Loop
 from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 
+if TYPE_CHECKING:
+    from loopctl.operations.review import Review
+
 _DAY_SECONDS = 86400
+_PROSE = ("Why", "Warnings")
 
 
-def loop_json(repo: Repository, status: LoopStatus) -> dict[str, Any]:
+def loop_json(repo: Repository, status: LoopStatus, review: "Review | None" = None) -> dict[str, Any]:
     entry = status.entry
     record, loop = entry.record, entry.loop
-    return {
+    keys = {
         "id": entry.id,
         "format": record.seen.format,
         "state": status.situation.state,
@@ -37,7 +44,13 @@ def loop_json(repo: Repository, status: LoopStatus) -> dict[str, Any]:
         "verify": record.grants.verify or None,
         "step_verify": dict(record.grants.step_verify),
         "warnings": _warnings(loop) if loop else [],
+        "findings": findings_json(status.findings),
     }
+    if review is None:
+        return keys
+    from loopctl.cli.render.review import review_json  # The table of all loops is spared these imports.
+
+    return keys | review_json(review)
 
 
 def worktree_json(worktree: TroubledWorktree, working_directory: str) -> dict[str, str]:
@@ -48,33 +61,44 @@ def worktree_json(worktree: TroubledWorktree, working_directory: str) -> dict[st
     return {"path": worktree.path, "state": "damaged", "why": worktree.damage, "next": recover}
 
 
-def show_details(repo: Repository, status: LoopStatus) -> None:
+def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None:
+    from loopctl.cli.render.review import review_lines  # The table of all loops is spared these imports.
+
     entry = status.entry
     record = entry.record
     fields = {
-        "Loop": f"{entry.id} ({record.seen.format})",
-        "State": _state_with_files_word(status),
-        "Why": why_text(status),
+        "Loop": entry.id,
+        "State": status.situation.state,
+        "Why": _reasons_with_time(status),
+        "Warnings": "; ".join(findings_in_brief(review.findings)),
         "Progress": progress_text(status),
-        "Tokens": f"{status.tokens:,}",
-        "Cost": cost_text(status),
+        "Tokens": f"{status.tokens:,}" if status.tokens else "",
+        "Cost": cost_text(status) if record.progress.cost else "",
         "Checkpoint": saved_text(status),
         "Agent": _agent(status),
         "Worktree": repo.shown(entry.worktree),
         "Branch": entry.branch,
+        "Base": review.base if entry.branch else "",
         "Plan": record.grants.plan_file,
         "State file": repo.shown(os.path.join(repo.root, record.seen.state_file)),
         "PR": _pull_request(status),
         "Verify": record.grants.verify,
     }
     for step_name, command in record.grants.step_verify.items():
-        fields[f"Verify {step_name}"] = command
-    fields["Next"] = next_command(entry, status.situation)
+        fields[f"Verify {step_name.replace(':', ' ')}"] = command
+    width = terminal_width()
     for label, value in fields.items():
         if value:
-            output.say(f"{label + ':':11} {value}")
+            # A path or a command stays in one piece, so that it can be copied.
+            output.say(*hanging(_label(label), value, width if label in _PROSE else sys.maxsize))
+    output.say(*review_lines(review, entry.id, width))
     if entry.loop:
         output.warn(*_warnings(entry.loop))
+    output.say("", _label("Next") + next_command(entry, status.situation))
+
+
+def _label(name: str) -> str:
+    return f"{name + ':':11} "
 
 
 def _warnings(loop: Loop) -> list[str]:
@@ -99,6 +123,13 @@ def show_older_hooks(agent_names: list[str]) -> None:
 
 
 def why_text(status: LoopStatus) -> str:
+    reasons, warnings = _reasons_with_time(status), "; ".join(findings_in_brief(status.findings))
+    if reasons and warnings:
+        return f"{reasons} ({warnings})"
+    return reasons or warnings
+
+
+def _reasons_with_time(status: LoopStatus) -> str:
     until = status.situation.until
     if not until:
         return _reasons(status)
@@ -126,13 +157,6 @@ def _reasons(status: LoopStatus) -> str:
     if status.lacks_documents:
         reasons.append("its session directory is missing")
     return "; ".join(reason for reason in reasons if reason)
-
-
-def _state_with_files_word(status: LoopStatus) -> str:
-    state, loop = status.situation.state, status.entry.loop
-    if loop and loop.status != state:
-        return f"{state} (the file says {loop.status})"
-    return state
 
 
 def _agent(status: LoopStatus) -> str:

@@ -51,7 +51,7 @@ class _NewsOfPlan(Listener):
 
     def show(self, event: events.Event) -> None:
         match event:
-            case events.PlanChanged() | events.PlanNotFollowed() | events.PlanCommandsWait():
+            case events.PlanChanged() | events.PlanNotFollowed() | events.PlanCommandsWait() | events.WorkChecked():
                 self.lines += [line(f"loopctl: {text}") for text in lines_for(event)]
 
 

@@ -57,6 +57,8 @@ class Progress(NamedTuple):
     stop: Stop | None = None
     reason: str = ""
     waiting_until: float = 0.0
+    history: str = ""
+    """Names the files of the loop's history, so that a later loop of the same name has its own."""
 
 
 class Grants(NamedTuple):

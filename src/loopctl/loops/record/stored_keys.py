@@ -53,6 +53,7 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         stop=_decode_stop(keys.text("stop")),
         reason=keys.text("reason"),
         waiting_until=keys.number("waiting_until"),
+        history=keys.text("history"),
     )
     grants = Grants(
         agent=keys.text("agent"),
@@ -117,6 +118,7 @@ def encode(record: Record) -> dict[str, object]:
         "stop": str(progress.stop or ""),
         "reason": progress.reason,
         "waiting_until": progress.waiting_until,
+        "history": progress.history,
         "agent": grants.agent,
         "agent_command": grants.agent_command,
         "agent_arguments": list(grants.agent_arguments),

@@ -236,6 +236,9 @@ class Record:
         step_to_verify = step.name if self.verify_commands(step) else ""
         self._progress = self._progress._replace(step_to_verify=step_to_verify, stop=None, reason="", waiting_until=0.0)
 
+    def begin_history(self, name: str) -> None:
+        self._progress = self._progress._replace(history=name)
+
     def note_checkpoint_before_turn(self, checkpoint_id: str) -> None:
         self._local = self._local._replace(checkpoint_before_turn=checkpoint_id)
 

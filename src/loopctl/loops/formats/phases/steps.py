@@ -3,7 +3,7 @@
 import os
 
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.formats.phases.build_agents import DEPLOYER, REVIEWER, BuildOrder
+from loopctl.loops.formats.phases.build_agents import DEPLOYER, ONLY_REPORTING, REVIEWER, BuildOrder
 from loopctl.loops.formats.phases.session_documents import (
     CHALLENGE,
     CONTEXT,
@@ -94,6 +94,7 @@ def build(documents: Documents, order: BuildOrder, cycle: int, home: str) -> Ste
         gate_name=Gate.DEPLOYMENT if agent == DEPLOYER else "",
         is_verified=not later_agents,
         publishes=not later_agents,
+        only_reports=agent in ONLY_REPORTING,
     )
 
 

@@ -8,7 +8,7 @@ from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.formats.tasks.set_status import refuse_unknown_status
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
-from loopctl.loops.planned_tasks import Moment, PlanChange, PlannedTask
+from loopctl.loops.planned_tasks import ListedTask, Moment, PlanChange, PlannedTask
 from loopctl.loops.untrusted_values import fold
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
@@ -94,6 +94,12 @@ class TasksLoop(Loop):
 
     def planned_tasks(self) -> list[PlannedTask]:
         return self._session.planned_tasks()
+
+    def listed_tasks(self) -> list[ListedTask]:
+        return [
+            ListedTask(task_step_name(task.ordinal), task.plan_key, task.name, task.is_complete, task.is_skipped)
+            for task in self._session.tasks
+        ]
 
     def follow_plan(self, plan: "Plan", moment: Moment) -> list[PlanChange]:
         from loopctl.loops.formats.tasks.plan_edits import follow_plan
