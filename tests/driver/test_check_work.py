@@ -109,6 +109,14 @@ def test_a_detour_that_ends_on_the_loops_branch_is_not_flagged(box, script):
     assert "Warning" not in Reviewed(box, script).start().output
 
 
+def test_a_commit_that_was_left_on_a_detached_head_outlives_the_worktree(box):
+    loop = Reviewed(box, f"git switch -qd; {commit('a')}; git switch -q -").start()
+    [finding] = loop.review["findings"]
+    box.git("worktree", "remove", loop.worktree)
+    box.git("gc", "-q", "--prune=now")
+    assert box.git("show", f"{finding['commit']}:a") == "a"
+
+
 def test_work_in_the_main_checkout_is_named_as_possible_when_the_step_has_nothing_else_to_show(box):
     write_files(box.repo, {"mine.txt": "from before"})
     loop = Reviewed(box, f"echo a > {box.repo}/stray", f"cd {box.repo}; {commit('b')}").start()

@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
+from loopctl.checkpoints.stored_format import KEPT_REFS
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.run import Run
 from loopctl.errors import LoopctlError
+from loopctl.git.plumbing import Git
+from loopctl.git.refs import change_refs
 from loopctl.loops.history.at_a_glance import stamped
 from loopctl.loops.history.findings import Finding, Kind, read_findings, write_findings
 from loopctl.loops.history.present_findings import present_findings
@@ -30,6 +33,7 @@ def _check(run: Run, step: Step, name: StepName, checkpoint_id: str, *, complete
     if present.start.checkpoint:
         strays = StrayWork(repo, record)
         found = strays.from_worktree(present.start, present.surroundings)
+        _keep_detached_commits(run, found)
         # Work that was stashed or left on another branch is something, and is reported as what it is.
         changed_nothing = changed == set() and not found and not step.documents and not step.only_reports
         if changed_nothing and completed:
@@ -42,6 +46,12 @@ def _check(run: Run, step: Step, name: StepName, checkpoint_id: str, *, complete
     if findings != read_findings(repo, record):
         write_findings(repo, record, findings)
     return (*found, *(finding for finding in standing if _is_news(finding, changed)))
+
+
+def _keep_detached_commits(run: Run, found: list[Finding]) -> None:
+    """Only the worktree's reflog knows of them, and that goes with the worktree."""
+    commits = [finding.commit for finding in found if finding.kind is Kind.OTHER_BRANCH and not finding.branch]
+    change_refs(run.repo, Git(run.repo.common_dir), {f"{KEPT_REFS}detached/{commit}": commit for commit in commits})
 
 
 def _is_replaced(earlier: Finding, name: StepName, found: list[Finding]) -> bool:
