@@ -254,10 +254,26 @@ def start_with_changes(box, log):
     return replace(scenario, after_rerun=all_came_along)
 
 
+def begin_after(box, log):
+    write_files(box.repo, {"design.md": "lent"})
+    cli(box, "start", "Write design.md", "--name=first", "--no-launch")
+    cli(box, "start", "Follow design.md", "--name=next", "--after=first", "--no-launch")
+    box.commit({"design.md": "written"}, cwd=box.repo / ".claude/worktrees/loop-first")
+    cli(box, "resume", "first", f"--agent-cmd={AGENT}{log}")
+    cli(box, "start", "Commit what is left", "--name=other", "--after=first", "--no-launch")
+
+    def has_the_work(seen):
+        assert box.git("rev-parse", "loop/next") == box.git("rev-parse", "loop/first")
+        assert box.git("status", "--porcelain", cwd=box.repo / ".claude/worktrees/loop-next") == ""
+
+    return Scenario(("resume", "next", "--no-launch"), after_rerun=has_the_work, leaving_branches=("loop/next",))
+
+
 SCENARIOS = {
     "start tasks": start("Add dark mode", cleans_first=False),
     "start phases, then clean": start("--phases", "Add dark mode", cleans_first=True),
     "start with changes": start_with_changes,
+    "begin after another loop": begin_after,
     "checkpoint": checkpoint,
     "recover deleted": recovery(lambda box, worktree: shutil.rmtree(worktree)),
     "recover destroyed": recovery(destroy),

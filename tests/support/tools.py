@@ -12,6 +12,8 @@ FIXTURES = PROJECT / "fixtures"
 TOOLS = PROJECT / ".tools"
 LOOPCTL = Path(sys.executable).with_name("loopctl")
 AGENT_PROGRAMS = {"claude", "codex", "gemini"}
+# gh would use the machine's login, and systemd-inhibit would take a real lock over the system bus.
+_REACH_THE_MACHINE = {"gh", "systemd-inhibit"}
 
 
 def npm_tool(name):
@@ -33,12 +35,12 @@ def _installed(path, installer):
 
 
 def link_system_programs(folder):
-    """Fill `folder` with the system's programs, less any agent and gh: a test must never launch the machine's own."""
+    """Fill `folder` with the system's programs, less any agent: a test must never launch the machine's own."""
     folder.mkdir(parents=True, exist_ok=True)
     programs = {entry.name: entry.path for system in ("/bin", "/usr/bin") for entry in os.scandir(system)}
     programs |= {name: path for name in ("git", "node") if (path := shutil.which(name))}
     programs |= {"loopctl": LOOPCTL}
     for name, path in programs.items():
-        if name not in AGENT_PROGRAMS and name != "gh":
+        if name not in AGENT_PROGRAMS | _REACH_THE_MACHINE:
             (folder / name).symlink_to(path)
     return folder

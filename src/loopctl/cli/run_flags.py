@@ -29,6 +29,7 @@ AgentCommand = Annotated[
     ),
 ]
 Headless = Annotated[bool, typer.Option("--headless", help="Don't open the agent's own interface on a terminal.")]
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Run headless in the background, once under way.")]
 NoLaunch = Annotated[bool, typer.Option("--no-launch", help="Do everything but the launch, and print the prompt.")]
 PullRequest = Annotated[bool, typer.Option("--pr", help="Let the agent push and open a pull request. Remembered.")]
 Verify = Annotated[

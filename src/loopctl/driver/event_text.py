@@ -103,6 +103,14 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Your {plan_name} stays as you edited it. The version on {base} has the loop's ticks"]
         case events.WorkChecked(findings):
             return [f"Warning: {text}" for text in finding_lines(findings)]
+        case events.AwaitsPredecessor(reason):
+            return [f"The loop {reason}"]
+        case events.EarlierWorkCommitted(loop_id, paths):
+            return [f"Committed what {loop_id} left uncommitted: {some_of(paths)}"]
+        case events.BeganAfter(loop_id, branch, commit):
+            return [f"Beginning after {loop_id}, from {branch} at {commit[:12]}"]
+        case events.NotTakenOver(what, cause):
+            return [f"Warning: the loop begins without {what}: {cause}"]
         case events.Released(ending):
             return [f"Stopped, {ending}"]
         case _:

@@ -199,6 +199,26 @@ class WorkChecked(NamedTuple):
     findings: tuple[Finding, ...]
 
 
+class AwaitsPredecessor(NamedTuple):
+    reason: str
+
+
+class EarlierWorkCommitted(NamedTuple):
+    loop_id: str
+    paths: tuple[str, ...]
+
+
+class BeganAfter(NamedTuple):
+    loop_id: str
+    branch: str
+    commit: str
+
+
+class NotTakenOver(NamedTuple):
+    what: str
+    cause: str
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -247,5 +267,9 @@ Event = (
     | BaseMovedMeanwhile
     | PlanLeftAsEdited
     | WorkChecked
+    | AwaitsPredecessor
+    | EarlierWorkCommitted
+    | BeganAfter
+    | NotTakenOver
     | Released
 )

@@ -45,7 +45,11 @@ class Lease:
 
 
 def loop_lock(repo: Repository, entry: LoopEntry, *, wait: float = 0) -> Lock:
-    return Lock(repo.data("locks", f"{entry.record.key}.run"), f"the loop {entry.id}", wait=wait)
+    return loop_lock_by_key(repo, entry.record.key, entry.id, wait=wait)
+
+
+def loop_lock_by_key(repo: Repository, key: str, loop_id: str, *, wait: float = 0) -> Lock:
+    return Lock(repo.data("locks", f"{key}.run"), f"the loop {loop_id}", wait=wait)
 
 
 def worktree_lock(repo: Repository, worktree: str) -> Lock:

@@ -6,6 +6,7 @@ from loopctl.driver import approval_gates, budget, outbox, prompts
 from loopctl.driver.ending import stop_unless_active
 from loopctl.driver.ensure_worktree import ensure_branch, ensure_worktree, set_up_worktree
 from loopctl.driver.events import TurnBegan
+from loopctl.driver.last_step import stop_if_last_step_is_over
 from loopctl.driver.lending import lend_what_plan_cites
 from loopctl.driver.plan_following import follow_before_turn
 from loopctl.driver.plan_for_agent import give_plan
@@ -27,6 +28,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
     A gate is put to the run's listener. With `agent_asks_at_gates`, the turn is one in which the agent asks the person.
     """
     ensure_worktree(run)
+    stop_if_last_step_is_over(run)
     if not run.record.progress.step:
         ensure_branch(run)  # An agent may finish its step off the loop's branch, but no other step begins there.
     while step := _step_at_gate(run):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from loopctl.agents.base import Agent
 from loopctl.agents.conversation_registry import Conversation
 from loopctl.driver import approval_gates
+from loopctl.driver.begin_after import begin_after_predecessor
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.events import FellBackToHeadless
 from loopctl.driver.lease import Lease
@@ -77,6 +78,8 @@ def _drive(
     if not options.starting and not options.unattended:
         lend_what_commands_cite(run)
         check_verify_commands(run)
+    if run.record.grants.waits_for:
+        begin_after_predecessor(run, options)
     if options.approve and run.active_loop().step().gate:
         approval_gates.approve(run)
     if conversation:
@@ -97,7 +100,7 @@ def _only_prepare(run: Run, options: Options) -> Outcome:
     if progress.stop:
         ending = Ending(progress.stop, progress.reason)
     else:
-        ending = Ending(Stop.QUEUED if options.starting else Stop.PAUSED, "prepared by --no-launch")
+        ending = Ending(Stop.QUEUED if progress.never_ran else Stop.PAUSED, "prepared by --no-launch")
     return Outcome(release(run, ending, quietly=True), prepared.prompt)
 
 

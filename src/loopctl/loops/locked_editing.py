@@ -15,6 +15,8 @@ from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.text_files import read_text
 
+NOT_LAUNCHED = "not launched yet"
+
 
 class LostStateError(LoopctlError):
     kind = "lost_state"
@@ -82,7 +84,9 @@ def editing_record(repo: Repository, key: str) -> Iterator[Record]:
 
 
 def store_new_loop(repo: Repository, loop: Loop, grants: Grants) -> None:
-    record = Record(loop.key, progress=Progress(stop=Stop.PAUSED, reason="not launched yet"), grants=grants)
+    # It is not QUEUED, or `resume --all` would take it before `start` has recorded its agent and limits.
+    progress = Progress(stop=Stop.PAUSED, reason=NOT_LAUNCHED, never_ran=True)
+    record = Record(loop.key, progress=progress, grants=grants)
     record.observe(loop)
     record.require_set_up()
     replace_record(repo, record)

@@ -14,6 +14,7 @@ from loopctl.driver.outbox import move_all_handed_in
 from loopctl.driver.release import end_started_processes
 from loopctl.errors import BusyError, LoopctlError, explained
 from loopctl.loops.default_places import default_branch
+from loopctl.loops.cleaned_loops import remember_cleaned
 from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.locked_editing import state_path
@@ -93,6 +94,7 @@ def _remove(repo: Repository, config: Config, removal: Removal) -> None:
             locks.enter_context(worktree_lock(repo, removal.worktree))
             _remove_worktree(repo, config, removal)
         if removal.entry:
+            remember_cleaned(repo, removal.entry)
             _archive(repo, removal.entry)
 
 

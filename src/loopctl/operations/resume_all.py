@@ -2,28 +2,27 @@
 
 import os
 import signal
-import subprocess
-import sys
-import threading
+import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
 from enum import StrEnum
+from functools import partial
 
 from loopctl.config import Config
 from loopctl.driver.agent_choice import with_absolute_program
 from loopctl.driver.liveness import Drivers
 from loopctl.driver.options import Options
+from loopctl.driver.predecessor_text import why_it_waits
 from loopctl.errors import EXIT_UNFINISHED, BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
+from loopctl.loops.predecessor import predecessor_of
+from loopctl.operations.loop_queue import LoopQueue, in_order
+from loopctl.operations.loop_worker import OnLine, Worker
 from loopctl.operations.status import present_situation
 from loopctl.repository import Repository
 from loopctl.system.signals import Interrupt, signals_raise
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
 _EXITS_AFTER_SIGNAL = (128 + signal.SIGHUP, 128 + signal.SIGINT, 128 + signal.SIGTERM)
-
-OnLine = Callable[[str, str], None]
-"""Takes a loop's ID and a line that its process printed."""
 
 
 class LoopOutcome(StrEnum):
@@ -32,18 +31,61 @@ class LoopOutcome(StrEnum):
     SKIPPED = "skipped"
     ERROR = "error"
     WOULD_RESUME = "would resume"
+    # `resume --all --detach` reports these for the loops that go on after it has returned.
+    RUNNING = "running"
+    QUEUED = "queued"
+
+
+Outcomes = dict[str, LoopOutcome]
 
 
 def resume_all(
-    repo: Repository, config: Config, options: Options, on_line: OnLine, *, jobs: int, dry_run: bool
-) -> dict[str, LoopOutcome]:
+    repo: Repository,
+    config: Config,
+    options: Options,
+    on_line: OnLine,
+    *,
+    jobs: int,
+    dry_run: bool,
+    on_under_way: Callable[[Outcomes], None] | None = None,
+) -> Outcomes:
+    """`on_under_way` is called once, when every loop that can run by now has launched its agent or ended."""
     drivers = Drivers(repo)
     entries = [entry for entry in find_loops(repo) if present_situation(repo, entry, drivers).may_resume_unattended]
     if dry_run:
-        return {entry.id: LoopOutcome.WOULD_RESUME for entry in entries}
+        return _foreseen_outcomes(repo, entries, on_line)
+    queue = LoopQueue(repo, entries, jobs, partial(Worker, repo, config, flags_for_each(options), on_line))
     with signals_raise():
-        exit_codes = _Workers(repo, config, flags_for_each(options), on_line).run(entries, jobs)
-    return {loop_id: outcome_of(exit_code) for loop_id, exit_code in exit_codes.items()}
+        try:
+            while queue.advance():
+                if on_under_way and queue.is_under_way():
+                    on_under_way(_outcomes(queue, not_begun=LoopOutcome.QUEUED))
+                    on_under_way = None
+                time.sleep(_POLL_SECONDS)
+        except BaseException as error:
+            queue.stop(error.signal if isinstance(error, Interrupt) else signal.SIGTERM)
+            raise
+    _say_why_not_begun(repo, queue.pending, on_line)
+    return _outcomes(queue, not_begun=LoopOutcome.SKIPPED)
+
+
+def _outcomes(queue: LoopQueue, *, not_begun: LoopOutcome) -> Outcomes:
+    outcomes = {}
+    for worker in queue.workers:
+        outcomes[worker.entry.id] = LoopOutcome.RUNNING if worker.exit_code is None else outcome_of(worker.exit_code)
+    return outcomes | {entry.id: not_begun for entry in queue.pending}
+
+
+def _foreseen_outcomes(repo: Repository, entries: list[LoopEntry], on_line: OnLine) -> Outcomes:
+    ordered, held_up = in_order(repo, entries)
+    _say_why_not_begun(repo, held_up, on_line)
+    outcomes = {entry.id: LoopOutcome.WOULD_RESUME for entry in ordered}
+    return outcomes | {entry.id: LoopOutcome.SKIPPED for entry in held_up}
+
+
+def _say_why_not_begun(repo: Repository, entries: list[LoopEntry], on_line: OnLine) -> None:
+    for entry in entries:
+        on_line(entry.id, why_it_waits(predecessor_of(repo, entry.record)))
 
 
 def use_remembered_path(entry: LoopEntry) -> None:
@@ -92,67 +134,3 @@ def flags_for_each(options: Options) -> list[str]:
     if options.arguments is not None:
         flags += ["--", *options.arguments]
     return flags
-
-
-class _Workers:
-    def __init__(self, repo: Repository, config: Config, flags: list[str], on_line: OnLine) -> None:
-        self._repo = repo
-        self._config = config
-        self._flags = flags
-        self._on_line = on_line
-        self._children: list[subprocess.Popen[bytes]] = []
-        self._stopping = False
-        self._lock = threading.Lock()
-
-    def run(self, entries: list[LoopEntry], jobs: int) -> dict[str, int]:
-        """Returns each loop's exit code. Loops that share a worktree go one after the other."""
-        by_worktree: dict[str, list[str]] = {}
-        for entry in entries:
-            by_worktree.setdefault(entry.worktree, []).append(entry.id)
-        with ThreadPoolExecutor(jobs) as pool:
-            futures = [pool.submit(self._run_in_turn, loop_ids) for loop_ids in by_worktree.values()]
-            try:
-                # A signal that lands on another thread is handled only when this one wakes.
-                while wait(futures, timeout=_POLL_SECONDS).not_done:
-                    pass
-            except BaseException as error:
-                self._stop_all(error.signal if isinstance(error, Interrupt) else signal.SIGTERM)
-                raise
-        exit_codes: dict[str, int] = {}
-        for future in futures:
-            exit_codes |= future.result()
-        return exit_codes
-
-    def _run_in_turn(self, loop_ids: list[str]) -> dict[str, int]:
-        return {loop_id: self._run_until_it_exits(loop_id) for loop_id in loop_ids}
-
-    def _run_until_it_exits(self, loop_id: str) -> int:
-        """A driver that was killed is started again, a few times."""
-        for _ in range(self._config.error_retries + 1):
-            exit_code = self._run_once(loop_id)
-            if exit_code >= 0:
-                break
-            self._on_line(loop_id, "its driver was killed")
-        return exit_code
-
-    def _run_once(self, loop_id: str) -> int:
-        argv = (sys.executable, "-P", "-m", "loopctl", "resume", f"--unattended={loop_id}", *self._flags)
-        with self._lock:
-            if self._stopping:
-                return 0
-            child = subprocess.Popen(
-                argv, cwd=self._repo.root, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-            )
-            self._children.append(child)
-        with child:
-            assert child.stdout
-            for line in child.stdout:
-                with self._lock:
-                    self._on_line(loop_id, line.decode(errors="replace").rstrip())
-        return child.returncode
-
-    def _stop_all(self, number: signal.Signals) -> None:
-        with self._lock:
-            self._stopping = True
-            for child in self._children:
-                child.send_signal(number)

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loopctl.config import Config
 from loopctl.driver.agent_choice import choose_agent, require_program
@@ -19,6 +19,7 @@ from loopctl.loops.plans.model import Plan
 from loopctl.loops.untrusted_values import slug
 from loopctl.operations.cut_off_start import forget_start, note_start, start_lock, undo_start, unfinished_starts
 from loopctl.operations.new_worktree import Outlook, Work, look_ahead
+from loopctl.operations.start_after import link_to
 from loopctl.operations.start_request import Idea, Request, grants_of
 from loopctl.repository import Repository, ignores_case
 from loopctl.spelling import spelled_as_in
@@ -35,6 +36,7 @@ class NewLoop:
     verify: str
     setup: str
     outlook: Outlook
+    after_id: str = ""
 
 
 def check_agent(config: Config, options: Options, *, dry_run: bool) -> None:
@@ -58,7 +60,11 @@ def outlook_for(
         base=request.base,
         with_changes=with_changes,
     )
-    return look_ahead(repo, config, work, choose_agent(config, options), dry_run=dry_run)
+    outlook = look_ahead(repo, config, work, choose_agent(config, options), dry_run=dry_run)
+    if request.after:
+        # The earlier loop may write what a command needs, so the driver looks once that work is there.
+        return replace(outlook, verify_obstacles={})
+    return outlook
 
 
 def draft_loop(repo: Repository, request: Request, options: Options, outlook: Outlook) -> NewLoop:
@@ -69,7 +75,8 @@ def draft_loop(repo: Repository, request: Request, options: Options, outlook: Ou
             loop = new_loop_from_plan(repo, name, plan)
         case Idea(text):
             loop = new_loop_from_idea(repo, name, text)
-    return NewLoop(loop, request.base, request.plan, options.verify or "", options.setup or "", outlook)
+    after_id = request.after.id if request.after else ""
+    return NewLoop(loop, request.base, request.plan, options.verify or "", options.setup or "", outlook, after_id)
 
 
 def create_loop(repo: Repository, config: Config, request: Request, options: Options, outlook: Outlook) -> NewLoop:
@@ -79,10 +86,13 @@ def create_loop(repo: Repository, config: Config, request: Request, options: Opt
             with suppress(LoopctlError, OSError):
                 undo_start(repo, config, cut_off)
         new = draft_loop(repo, request, options, outlook)
+        grants = grants_of(repo, request, options)._replace(folder=outlook.folder)
+        if request.after:
+            grants = grants._replace(after_id=request.after.id, waits_for=link_to(repo, request.after))
         exclude(repo, [f"/{folder}/" for folder in (WORKTREES, *excluded_folders())])
         note_start(repo, new.loop, new.base)
         create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base, outlook.furnishings)
-        store_new_loop(repo, new.loop, grants_of(repo, request, options)._replace(folder=outlook.folder))
+        store_new_loop(repo, new.loop, grants)
         forget_start(repo, new.loop.key)
     return new
 

@@ -15,6 +15,7 @@ from loopctl.loops.plans.reader import read_plan
 from loopctl.loops.plans.syntax import read_named_file
 from loopctl.loops.record.parts import Grants
 from loopctl.loops.untrusted_values import is_branch_name, is_plain_name
+from loopctl.operations.start_after import Earlier
 from loopctl.repository import Repository, is_inside, real_path
 
 _MAX_NAME_LENGTH = 64
@@ -43,11 +44,17 @@ class Request:
     """All that the user wrote: the prompt, or the content of the file."""
     file: str = ""
     """The real path of the plan or idea, if it is a file."""
+    after: Earlier | None = None
+    """The loop whose work this one begins from. Until then its branch stands at `base`."""
 
     @property
     def plan(self) -> Plan:
         """An idea counts as a plan with no tasks."""
         return self.work if isinstance(self.work, Plan) else Plan(tasks=[])
+
+
+def queued_after(request: Request, earlier: Earlier) -> Request:
+    return replace(request, base=earlier.commit_to_wait_at, base_branch=earlier.base_branch, after=earlier)
 
 
 def read_request(repo: Repository, what: str, *, is_idea: bool, name: str, base: str) -> Request:

@@ -13,6 +13,7 @@ from loopctl.loops.locked_editing import state_path
 from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.pull_request import what_is_published
 from loopctl.loops.record.transitions import Record
+from loopctl.operations.queue_situation import with_place_in_queue
 from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
 from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
@@ -130,7 +131,7 @@ def present_situation(
         needs_force=needs_force,
         work=survey.work_of(entry) if survey and record.seen.standing is Standing.DONE else None,
     )
-    return situation_of(facts)
+    return with_place_in_queue(repo, entry, situation_of(facts))
 
 
 def _has_met_gate(record: Record, loop: Loop) -> bool:

@@ -135,7 +135,7 @@ def test_a_loop_that_lost_both_record_and_state_is_listed_and_goes_only_by_name(
 
 def test_a_later_releases_keys_outlast_a_whole_run(box, record_file):
     put(record_file, later_key={"a": 1}, stop="later_value", reason="its reason", standing="later")
-    assert (status_of(box)["state"], status_of(box)["why"]) == ("interrupted", "its reason")
+    assert (status_of(box)["state"], status_of(box)["why"]) == ("queued", "its reason")
     assert box.json("resume", "--all")["loops"] == []
     ScriptedAgent(box).resume("--verify", "true")
     assert json.loads(record_file.read_text())["later_key"] == {"a": 1}

@@ -1,31 +1,41 @@
 """`loopctl cancel`."""
 
+from typing import Annotated
+
+import typer
+
 from loopctl.cli import output
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
-from loopctl.cli.loop_argument import LoopId, choose_loop
-from loopctl.cli.render.situation import next_command
-from loopctl.operations.cancel import cancel
-from loopctl.operations.status import find_with_situation
+from loopctl.cli.loop_argument import LoopIds, choose_loops
+from loopctl.cli.render.cancel import cancellation_json, show_cancellation
+from loopctl.operations.cancel import cancel, cancel_after_step, check_cancellable, followers_first
 
-EXAMPLES = ("loopctl cancel", "loopctl cancel dark-mode")
+EXAMPLES = ("loopctl cancel", "loopctl cancel dark-mode auth", "loopctl cancel dark-mode --after-step")
 
 
-def command(loop_id: LoopId = None, dry_run: DryRunFlag = False, as_json: JsonFlag = False) -> None:
-    """Stop a loop and its driver. Its work stays, and it can be resumed."""
+def command(
+    loop_ids: LoopIds = None,
+    after_step: Annotated[bool, typer.Option("--after-step", help="Let it complete its present step first.")] = False,
+    dry_run: DryRunFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Stop loops and their drivers. Their work stays, and they can be resumed."""
     repo, config = open_repository(despite_config=True)
-    entry = choose_loop(repo, loop_id)
-    done = cancel(repo, config, entry, dry_run=dry_run)
-    if as_json:
-        output.emit_json(
-            {"id": entry.id, "cancelled": done.cancelled, "stopped_driver": done.stopped_driver, "dry_run": dry_run}
-        )
-    elif not done.cancelled:
-        output.say(f"Loop {entry.id} has ended already")
-    elif dry_run:
-        output.say(f"Would cancel {entry.id}" + (" and stop its driver" if done.stopped_driver else ""))
+    entries = choose_loops(repo, loop_ids)
+    for entry in entries:
+        check_cancellable(repo, entry)
+    stop = cancel_after_step if after_step else cancel
+    results = {}
+    for entry in followers_first(entries):
+        done = stop(repo, config, entry, dry_run=dry_run)
+        results[entry.id] = cancellation_json(entry, done)
+        if not as_json:
+            show_cancellation(repo, entry, done, dry_run=dry_run)
+    if not as_json:
+        return
+    loops = [results[entry.id] for entry in entries]
+    # The shape goes by what was typed, so that a script knows it beforehand.
+    if loop_ids and len(loop_ids) > 1:
+        output.emit_json({"loops": loops, "dry_run": dry_run})
     else:
-        output.say(f"Cancelled {entry.id}" + (" and stopped its driver" if done.stopped_driver else ""))
-        if now := find_with_situation(repo, entry.record.key):
-            output.note(f"To continue it: {next_command(*now)}")
-        if done.still_open:
-            output.note(f"Still open, and not loopctl's to end: {done.still_open}")
+        output.emit_json({**loops[0], "dry_run": dry_run})

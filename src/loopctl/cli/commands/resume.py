@@ -8,25 +8,26 @@ import typer
 from loopctl.cli import output
 from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
+from loopctl.cli.detach import Job, run_detached
+from loopctl.cli.detached_job import do_detached_job
 from loopctl.cli.loop_argument import LoopId, choose_loop
 from loopctl.cli.render.progress import Terminal
-from loopctl.cli.render.resume_all import outcomes_json, show_line_of_loop, show_outcomes
 from loopctl.cli.render.resume_position import report_lines
 from loopctl.cli.render.run_result import plan_json, planned_actions
-from loopctl.cli.run_loop import run_loop
+from loopctl.cli.run_loop import run_all_loops, run_loop
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.errors import UsageError
 from loopctl.git.version import require_supported_git
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import ResumeChoice
-from loopctl.operations.resume_all import exit_code_of, resume_all, use_remembered_path
+from loopctl.operations.resume_all import use_remembered_path
 from loopctl.operations.resume_plan import plan_resume
 from loopctl.repository import Repository
 
 EXAMPLES = (
     "loopctl resume",
-    "loopctl resume 1234 --from-task 3",
+    "loopctl resume 1234 --from-task 3 -d",
     "loopctl resume dark-mode --approve --max-cost 5",
     "loopctl resume --headless -- --allowedTools 'Bash(npm test *)'",
     "loopctl resume --all --jobs 4",
@@ -49,12 +50,13 @@ def command(
     ] = None,
     reopen: Annotated[bool, typer.Option("--reopen", help="Continue a failed, cancelled or timed-out loop.")] = False,
     approve: Annotated[bool, typer.Option("--approve", help="Pass the one gate at which the loop waits.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Go on although something else may be driving.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Go on despite another driver, or an --after.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start a new conversation, not the last one again.")] = False,
     agent: flags.Agent = "",
     agent_command: flags.AgentCommand = "",
     driver: Annotated[Driver, typer.Option(help="ralph-loop hands the turns to that plugin.")] = Driver.LOOPCTL,
     headless: flags.Headless = False,
+    detach: flags.Detach = False,
     here: Annotated[bool, typer.Option("--here", help="Bind the loop to the conversation that calls this.")] = False,
     no_launch: flags.NoLaunch = False,
     pr: flags.PullRequest = False,
@@ -67,14 +69,18 @@ def command(
     every: Annotated[bool, typer.Option("--all", help="Continue, headless, every loop whose driver died.")] = False,
     jobs: Annotated[int, typer.Option(min=1, metavar="N", help="With --all: how many loops at once.")] = 4,
     unattended: Annotated[str | None, typer.Option(hidden=True)] = None,
+    detached: Annotated[int | None, typer.Option(hidden=True)] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> int:
     """Repair a loop's worktree, report its position, and continue it."""
+    if detached is not None:
+        return do_detached_job(detached)
     flags.refuse_together(from_task=from_task, from_index=from_index, all=every)
     flags.refuse_together(agent=agent, agent_cmd=agent_command)
     flags.refuse_together(here=here, no_launch=no_launch, all=every)
     flags.refuse_together(here=here, headless=headless)
+    flags.refuse_together(detach=detach, here=here, no_launch=no_launch)
     flags.refuse_together(all=every, approve=approve)
     flags.refuse_together(all=every, reopen=reopen)
     flags.refuse_together(all=every, force=force)
@@ -97,13 +103,15 @@ def command(
         agent_command=agent_command,
         arguments=context.obj,
         launch=not no_launch,
-        interactive=flags.on_a_terminal() and not (headless or as_json),
+        interactive=flags.on_a_terminal() and not (headless or detach or as_json),
         here=here,
         plugin=driver is Driver.PLUGIN,
         unattended=unattended is not None,
     )
+    if every and detach and not dry_run:
+        return run_detached(Job(options, as_json, jobs=jobs), "--all")
     if every:
-        return _resume_every_loop(repo, config, options, jobs=jobs, dry_run=dry_run, as_json=as_json)
+        return run_all_loops(repo, config, options, jobs=jobs, dry_run=dry_run, as_json=as_json)
     entry = choose_loop(repo, unattended or loop_id)
     if unattended:
         use_remembered_path(entry)
@@ -111,20 +119,9 @@ def command(
     if dry_run:
         _show_plan(repo, config, entry, options, as_json=as_json)
         return 0
+    if detach and entry.record.key:
+        return run_detached(Job(options, as_json, entry.record.key), entry.id)
     return run_loop(repo, config, entry, options, as_json=as_json)
-
-
-def _resume_every_loop(
-    repo: Repository, config: Config, options: Options, *, jobs: int, dry_run: bool, as_json: bool
-) -> int:
-    outcomes = resume_all(repo, config, options, show_line_of_loop, jobs=jobs, dry_run=dry_run)
-    exit_code = exit_code_of(outcomes.values())
-    if as_json:
-        result = {"loops": outcomes_json(outcomes), "exit_code": exit_code, "dry_run": dry_run}
-        output.emit_json(result, ok=exit_code == 0)
-    else:
-        show_outcomes(outcomes)
-    return exit_code
 
 
 def _show_plan(repo: Repository, config: Config, entry: LoopEntry, options: Options, *, as_json: bool) -> None:
@@ -133,6 +130,9 @@ def _show_plan(repo: Repository, config: Config, entry: LoopEntry, options: Opti
     for event in plan.news_of_plan:
         Terminal().show(event)
     actions = planned_actions(repo, plan, options)
+    grants = plan.entry.record.grants
+    if grants.waits_for:
+        actions.insert(0, f"begin from the work of {grants.after_id}" + ("" if options.force else ", once it is done"))
     if as_json:
         output.emit_json({**plan_json(plan), "dry_run": True, "actions": actions})
     else:

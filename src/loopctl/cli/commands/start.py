@@ -7,17 +7,21 @@ import typer
 from loopctl.cli import output
 from loopctl.cli import run_flags as flags
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
+from loopctl.cli.detach import Job, run_detached
+from loopctl.cli.loop_argument import complete_id
 from loopctl.cli.render.new_worktree import what_it_lacks
 from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started_lines
 from loopctl.cli.run_loop import run_loop
 from loopctl.driver.options import Options
 from loopctl.loops.discovery import find_loop
 from loopctl.operations.start import check_agent, create_loop, draft_loop, outlook_for
-from loopctl.operations.start_request import read_request, with_plan_commands
+from loopctl.operations.start_after import find_earlier
+from loopctl.operations.start_request import queued_after, read_request, with_plan_commands
 
 EXAMPLES = (
     "loopctl start \"Fix the flaky login test\" --verify 'npm test'",
-    "loopctl start plan.md --name auth --max-duration 8h",
+    "loopctl start plan.md --name auth --max-duration 8h -d",
+    'loopctl start "Document the new login" --after auth -d',
     'loopctl start --phases "Add dark mode"',
 )
 
@@ -30,10 +34,15 @@ def command(
     phases: Annotated[bool, typer.Option("--phases", help="Take an idea from challenge and spec to review.")] = False,
     name: Annotated[str, typer.Option(show_default=False, help="The loop's ID; its branch is loop/NAME.")] = "",
     base: Annotated[str, typer.Option(metavar="REV", show_default=False, help="Branch from here, not HEAD.")] = "",
+    after: Annotated[
+        str | None,
+        typer.Option(metavar="ID", autocompletion=complete_id, help="Wait for that loop, and begin from its work."),
+    ] = None,
     with_changes: Annotated[bool, typer.Option("--with-changes", help="Bring your uncommitted work along.")] = False,
     agent: flags.Agent = "",
     agent_command: flags.AgentCommand = "",
     headless: flags.Headless = False,
+    detach: flags.Detach = False,
     no_launch: flags.NoLaunch = False,
     pr: flags.PullRequest = False,
     verify: flags.Verify = None,
@@ -47,6 +56,9 @@ def command(
 ) -> int | None:
     """Begin a loop in a new worktree and branch, and drive it."""
     flags.refuse_together(agent=agent, agent_cmd=agent_command)
+    flags.refuse_together(detach=detach, no_launch=no_launch)
+    flags.refuse_together(after=after, base=base)
+    flags.refuse_together(after=after, with_changes=with_changes)
     options = Options(
         starting=True,
         may_push=pr,
@@ -57,10 +69,12 @@ def command(
         agent_command=agent_command,
         arguments=context.obj,
         launch=not no_launch,
-        interactive=flags.on_a_terminal() and not (headless or as_json),
+        interactive=flags.on_a_terminal() and not (headless or detach or as_json),
     )
     repo, config = open_repository()
     request = read_request(repo, what, is_idea=phases, name=name, base=base)
+    if after is not None:
+        request = queued_after(request, find_earlier(repo, after))
     options = with_plan_commands(options, request)
     check_agent(config, options, dry_run=dry_run)
     outlook = outlook_for(repo, config, request, options, with_changes=with_changes, dry_run=dry_run)
@@ -83,4 +97,6 @@ def command(
     output.note(*what_it_lacks(outlook))
     entry = find_loop(repo, new.loop.key)
     assert entry
+    if detach:
+        return run_detached(Job(options, as_json, entry.record.key), entry.id)
     return run_loop(repo, config, entry, options, as_json=as_json)

@@ -8,7 +8,7 @@ from loopctl.repository import Repository
 
 
 def started_lines(repo: Repository, new: NewLoop) -> list[str]:
-    return _summary("Started", repo, new)
+    return _summary("Queued" if new.after_id else "Started", repo, new)
 
 
 def dry_run_lines(repo: Repository, new: NewLoop) -> list[str]:
@@ -22,6 +22,7 @@ def dry_run_json(new: NewLoop) -> dict[str, object]:
         "worktree": new.loop.worktree,
         "branch": new.loop.branch,
         "base": new.base,
+        "after": new.after_id or None,
         "verify": new.verify,
         "setup": new.setup,
         "tasks": [task_as_json(task) for task in new.plan.tasks],
@@ -30,10 +31,11 @@ def dry_run_json(new: NewLoop) -> dict[str, object]:
 
 
 def _summary(verb: str, repo: Repository, new: NewLoop) -> list[str]:
+    beginning = f"the finished work of {new.after_id}" if new.after_id else new.base[:12]
     lines = [
         f"{verb} {new.loop.id} ({new.loop.progress})",
         f"Worktree: {repo.shown(new.loop.worktree)}",
-        f"Branch:   {new.loop.branch}, from {new.base[:12]}",
+        f"Branch:   {new.loop.branch}, from {beginning}",
     ]
     lines += how_it_was_read(new.plan)
     if new.setup:

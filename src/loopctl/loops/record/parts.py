@@ -59,6 +59,10 @@ class Progress(NamedTuple):
     waiting_until: float = 0.0
     history: str = ""
     """Names the files of the loop's history, so that a later loop of the same name has its own."""
+    last_step: str = ""
+    """The title of the step after which `cancel --after-step` asked the loop to stop."""
+    never_ran: bool = False
+    """`start` made the loop, and no agent has been launched for it yet."""
 
 
 class Grants(NamedTuple):
@@ -91,6 +95,10 @@ class Grants(NamedTuple):
     """The branch that the loop's work is for. Empty for a loop that `start` did not make, or made from no branch."""
     first_commit: str = ""
     """The commit that the loop's branch began at."""
+    after_id: str = ""
+    """The ID that `start --after` was given."""
+    waits_for: str = ""
+    """That loop's key and instance, until this one has begun from its work."""
 
     @property
     def all_verify_commands(self) -> tuple[str, ...]:
@@ -101,6 +109,8 @@ class Grants(NamedTuple):
 class Local(NamedTuple):
     """What means something on this machine only."""
 
+    instance: str = ""
+    """Tells the loop from a later one of its name. It gets one when another is queued after it."""
     outbox: str = ""
     checkpoint_before_turn: str = ""
     set_up_for: str = ""

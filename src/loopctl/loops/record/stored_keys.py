@@ -54,6 +54,8 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         reason=keys.text("reason"),
         waiting_until=keys.number("waiting_until"),
         history=keys.text("history"),
+        last_step=keys.text("last_step"),
+        never_ran=keys.flag("never_ran"),
     )
     grants = Grants(
         agent=keys.text("agent"),
@@ -73,9 +75,12 @@ def decode(key: str, stored: Mapping[str, object]) -> Record:
         folder=keys.text("folder"),
         base_branch=keys.text("base_branch"),
         first_commit=keys.text("first_commit"),
+        after_id=keys.text("after_id"),
+        waits_for=keys.text("waits_for"),
     )
     offset = keys.count("transcript_offset")
     local = Local(
+        instance=keys.text("instance"),
         outbox=keys.text("outbox"),
         checkpoint_before_turn=keys.text("last_checkpoint"),
         set_up_for=keys.text("set_up_for"),
@@ -119,6 +124,8 @@ def encode(record: Record) -> dict[str, object]:
         "reason": progress.reason,
         "waiting_until": progress.waiting_until,
         "history": progress.history,
+        "last_step": progress.last_step,
+        "never_ran": progress.never_ran,
         "agent": grants.agent,
         "agent_command": grants.agent_command,
         "agent_arguments": list(grants.agent_arguments),
@@ -136,6 +143,9 @@ def encode(record: Record) -> dict[str, object]:
         "folder": grants.folder,
         "base_branch": grants.base_branch,
         "first_commit": grants.first_commit,
+        "after_id": grants.after_id,
+        "waits_for": grants.waits_for,
+        "instance": local.instance,
         "outbox": local.outbox,
         "last_checkpoint": local.checkpoint_before_turn,
         "set_up_for": local.set_up_for,

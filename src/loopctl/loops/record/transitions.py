@@ -154,10 +154,24 @@ class Record:
         if restart_clock or not self._progress.spent.get("since"):
             self._progress = self._progress._replace(spent={**self._progress.spent, "since": now})
 
+    def stop_after(self, step: Step) -> None:
+        self._progress = self._progress._replace(last_step=step.title)
+
+    def name_instance(self, instance: str) -> None:
+        self._local = self._local._replace(instance=instance)
+
+    def begin_at(self, commit: str, now: float) -> None:
+        """End the wait for another loop, none of which counts against the duration."""
+        self._grants = self._grants._replace(first_commit=commit, waits_for="")
+        self.start_budget({}, now, restart_clock=True)
+
     # Taking the loop, passing it on and letting it go.
 
     def claim(self, holder: LoopctlHolder, *, trust_ticks: bool) -> None:
-        """Begin an attempt. With `trust_ticks`, a step that the state file shows as complete is not verified."""
+        """Begin an attempt. With `trust_ticks`, a step that the state file shows as complete is not verified.
+
+        That is a person's word, so it also withdraws a `cancel --after-step`.
+        """
         if isinstance(self._holder, UsersConversation):
             self.forget_conversation()
         self._holder = holder
@@ -165,7 +179,7 @@ class Record:
             stop=None, reason="", step_turns=0, idle_turns=0, cut_offs=0, idle_cut_offs=0
         )
         if trust_ticks:
-            self._progress = self._progress._replace(step_to_verify="")
+            self._progress = self._progress._replace(step_to_verify="", last_step="")
         self.withdraw_approval()
 
     def fall_back_to_headless(self) -> None:
@@ -175,6 +189,7 @@ class Record:
     def hand_to_users_conversation(self, conversation: str, process: str) -> None:
         self._holder = UsersConversation(process, self.plugin_drives)
         self._local = self._local._replace(conversation=conversation, transcript_offset=None)
+        self._progress = self._progress._replace(never_ran=False)
 
     def release(self, why: Stop, reason: str) -> None:
         if isinstance(self._holder, UsersConversation):
@@ -186,6 +201,8 @@ class Record:
             stop=why, reason=reason, waiting_until=0.0, asked_gate="", step_to_verify=""
         )
         self.withdraw_approval()
+        if why is not Stop.INTERRUPTED:
+            self._progress = self._progress._replace(last_step="")
         if why is Stop.BUDGET:
             self._grants = self._grants._replace(limits={})
         if why is Stop.DONE:
@@ -247,6 +264,7 @@ class Record:
     def note_child(self, child: str) -> None:
         assert isinstance(self._holder, LoopctlHolder)
         self._holder = self._holder._replace(child=child)
+        self._progress = self._progress._replace(never_ran=False)
 
     def mark_for_commands(self, new_mark: str) -> str:
         """Return the mark for processes that run while no driver does. The next command that ends the last driver's

@@ -1,0 +1,125 @@
+"""Work out the commit that holds a predecessor's work, making one of what it left uncommitted."""
+
+import os
+import tempfile
+from typing import NamedTuple
+
+from loopctl.driver import events
+from loopctl.driver.lending_text import some_of
+from loopctl.driver.run import Run
+from loopctl.errors import LoopctlError
+from loopctl.git.index import set_entries
+from loopctl.git.landed import landed_at
+from loopctl.git.objects import diff_trees
+from loopctl.git.plumbing import Git, join_fields, split_fields
+from loopctl.git.program import GitProcess, clean_environment, run_git
+from loopctl.loops.base import base_branch, base_tip, branch_of, tip_of
+from loopctl.loops.cleaned_loops import read_cleaned
+from loopctl.loops.predecessor import awaited_record
+from loopctl.loops.record.transitions import Record
+from loopctl.loops.saved_work import SavedWork, saved_work
+from loopctl.system.printable import line
+from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
+from loopctl.worktrees.furnish.lend import uncommitted_work
+
+_COMMIT_SECONDS = 600
+"""The user's hooks run, and signing may wait for a passphrase that nobody is there to give."""
+
+
+class Beginning(NamedTuple):
+    commit: str
+    branch: str
+    """The branch on which that commit was found."""
+
+
+def finished_work(run: Run) -> Beginning:
+    """The caller holds the predecessor's lock, if that loop is still there."""
+    if earlier := awaited_record(run.repo, run.record):
+        return _in_base_if_landed(run, Beginning(_last_commit_of(run, earlier), earlier.seen.branch))
+    cleaned = read_cleaned(run.repo, run.record.grants.waits_for)
+    assert cleaned
+    work = SavedWork(cleaned.tip, cleaned.saved_files, cleaned.uncommitted)
+    return _in_base_if_landed(run, Beginning(_commit_from_checkpoint(run, work), cleaned.branch))
+
+
+def unfinished_work(run: Run) -> Beginning:
+    """Return what the predecessor has committed so far. One removed unfinished was given up, and leaves the base."""
+    earlier = awaited_record(run.repo, run.record)
+    if earlier and (tip := tip_of(run.repo, earlier.seen.branch)):
+        return _in_base_if_landed(run, Beginning(tip, earlier.seen.branch))
+    cleaned = read_cleaned(run.repo, run.record.grants.waits_for)
+    if cleaned and cleaned.was_done and Git(run.repo.common_dir).commit_of(cleaned.tip):
+        return _in_base_if_landed(run, Beginning(cleaned.tip, cleaned.branch))
+    return _base(run)
+
+
+def _base(run: Run) -> Beginning:
+    return Beginning(base_tip(run.repo, run.record), base_branch(run.repo, run.record) or "HEAD")
+
+
+def _in_base_if_landed(run: Run, own: Beginning) -> Beginning:
+    """After a squash or a rebase, the loop's own commits would conflict with their copies in the base."""
+    base = _base(run)
+    return base if landed_at(run.repo, own.commit, base.commit) else own
+
+
+def _last_commit_of(run: Run, earlier: Record) -> str:
+    worktree = run.repo.absolute(earlier.seen.worktree)
+    if not os.path.lexists(worktree):
+        return _commit_from_checkpoint(run, saved_work(run.repo, earlier))
+    diagnosis = diagnose(run.repo, worktree, earlier.seen.branch, check_files=True)
+    if not diagnosis.healthy:
+        raise as_error(run.repo, diagnosis)
+    if branch_of(worktree) != earlier.seen.branch:
+        raise LoopctlError(f"its worktree is not on {earlier.seen.branch}")
+    _commit_in_worktree(run, worktree)
+    if left := uncommitted_work(worktree):
+        what = f"the changes of {run.record.grants.after_id} to {some_of(left)}"
+        run.emit(events.NotTakenOver(what, "they are ignored, or in a repository of their own"))
+    return tip_of(run.repo, earlier.seen.branch)
+
+
+def _commit_in_worktree(run: Run, worktree: str) -> None:
+    """Commit on the predecessor's own branch, since a copy of the work would conflict with it once both are merged."""
+    paths = uncommitted_work(worktree)
+    if not paths:
+        return
+    if run_git(worktree, "ls-files", "--unmerged"):
+        raise LoopctlError("its worktree has an unresolved conflict")
+    # A lent file that git ignores is work once it is edited, and still must not be committed.
+    addable = run_git(worktree, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    # A repository of its own, which ends in a slash, would become a link to a commit that nobody else has.
+    to_add = sorted(path for path in set(paths).intersection(split_fields(addable)) if not path.endswith("/"))
+    if to_add:
+        adding = ("--literal-pathspecs", "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
+        GitProcess(worktree, adding, clean_environment(), sheltered=True).finish(join_fields(to_add))
+    staged = split_fields(run_git(worktree, "diff-index", "--cached", "--name-only", "-z", "HEAD", "--"))
+    if not staged:
+        return
+    committing = ("commit", "--quiet", f"--message={_message(run)}")
+    GitProcess(worktree, committing, clean_environment(), sheltered=True).finish(seconds=_COMMIT_SECONDS)
+    run.emit(events.EarlierWorkCommitted(run.record.grants.after_id, tuple(staged)))
+
+
+def _commit_from_checkpoint(run: Run, work: SavedWork) -> str:
+    """Return the work's tip, or a new commit on top of it that only the follower's branch will hold."""
+    git = Git(run.repo.common_dir)
+    if not work.tip or not git.commit_of(work.tip):
+        raise LoopctlError("git no longer has its commits")
+    if not work.uncommitted:
+        return work.tip
+    if not git.commit_of(work.files):
+        raise LoopctlError("no checkpoint holds what it left uncommitted any more")
+    changes = diff_trees(git, work.tip, work.files)
+    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
+        drafting = git.elsewhere(folder).using(GIT_INDEX_FILE=os.path.join(folder, "index"))
+        drafting.run("read-tree", work.tip)
+        set_entries(drafting, {path: saved for path, (_, saved) in changes.items() if path in work.uncommitted})
+        tree = drafting.text("write-tree")
+    commit = run_git(run.repo.root, "commit-tree", "-p", work.tip, "-m", _message(run), tree).decode().strip()
+    run.emit(events.EarlierWorkCommitted(run.record.grants.after_id, work.uncommitted))
+    return commit
+
+
+def _message(run: Run) -> str:
+    return line(f"Commit what {run.record.grants.after_id} left uncommitted")
