@@ -4,7 +4,7 @@ import json
 import shutil
 from dataclasses import dataclass, replace
 
-from tests.support.loops import add_phases, add_session, phases_worktree
+from tests.support.loops import SESSION_ID, add_phases, add_session, phases_worktree
 from tests.support.sandbox import read_tree, write_files
 from tests.support.uncommitted_work import agent_runs, cli, cli_json, destroy, make_work, state_of
 
@@ -161,6 +161,36 @@ def resume_lost_phases(box, log):
     return Scenario(("resume", "dark-mode", f"--agent-cmd={AGENT}{log}"), after_rerun=done, rerun_codes=(0, 3))
 
 
+def tell(box, log):
+    add_session(box)
+    cli(box, "tell", SESSION_ID, "An earlier message")
+    box.loopctl("resume", "--agent-cmd=echo '<blocked>Which port?</blocked>'", expect=5)
+
+    def messages():
+        [loop] = cli_json(box, "status")["loops"]
+        return loop["state"], [(message["text"], message["question"]) for message in loop["messages"]]
+
+    def earlier_one_stays():
+        assert messages()[1][0] == ("An earlier message", None)
+
+    def answered_once(seen):
+        assert messages() == ("queued", [("An earlier message", None), ("8080", "Which port?")])
+
+    return Scenario(("tell", SESSION_ID, "8080"), earlier_one_stays, answered_once)
+
+
+def resume_with_follow_up(box, log):
+    path = add_session(box, status="completed", tasks=[{"name": "One", "status": "complete"}])
+
+    def ran_as_one_task(seen):
+        tasks = json.loads(path.read_text())["tasks"]
+        assert [(task["name"], task["status"]) for task in tasks] == [("One", "complete"), ("More", "complete")]
+        assert cli_json(box, "status")["loops"][0]["messages"] == []
+
+    arguments = ("resume", "-m", "More", f"--agent-cmd={AGENT}{log}")
+    return Scenario(arguments, after_rerun=ran_as_one_task, rerun_codes=(0, 3))
+
+
 def with_foreign_hooks(box):
     write_files(box.repo, {".claude/settings.local.json": FOREIGN_SETTINGS, ".git/hooks/post-checkout": FOREIGN_HOOK})
     (box.repo / ".git/hooks/post-checkout").chmod(0o755)
@@ -284,6 +314,8 @@ SCENARIOS = {
     "undo": undo,
     "resume tasks": resume_tasks,
     "resume lost phases": resume_lost_phases,
+    "resume with follow-up": resume_with_follow_up,
+    "tell": tell,
     "install-hooks": install_hooks,
     "uninstall-hooks": uninstall_hooks,
     "clean": clean,

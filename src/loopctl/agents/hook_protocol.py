@@ -23,7 +23,7 @@ BEFORE_ACTING = ("prompt", "command")
 """These fire when a prompt is submitted and before a shell command: the last moments at which work is sure to exist."""
 AFTER_TOOL = ("tool", "failure")
 AROUND_ACTIONS = (*BEFORE_ACTING, *AFTER_TOOL)
-"""The events that only save, and never move a loop."""
+"""The events that only save and pass messages on, and never move a loop."""
 
 _READ_THE_REST = "If this message is cut short, first read the full copy in the file named at its end.\n\n"
 
@@ -44,6 +44,9 @@ class Payload:
         """At `stop`, the final reply of this turn alone."""
         self.is_shell_call = False
         """Before or after a tool call: the tool runs a shell command."""
+        self.tool = ""
+        self.subagent = ""
+        """Before or after a tool call: the subagent that made it, where the agent says."""
         self.command = ""
         """At `command`, the shell command that is about to run."""
         self.source = ""
@@ -68,6 +71,8 @@ class HookProtocol:
     """The variable in which hooks find the folder that the agent was started in."""
     shell_tools: tuple[str, ...] = ()
     """The tools that run a shell command, by their names in a payload."""
+    after_tool_event = "PostToolUse"
+    """The agent's name for `tool`, which a reply with context must give."""
     hooks_follow_cd = False
     """Whether hooks run wherever the agent has wandered, and so must find the repository by `project_variable`."""
     runs_hooks_with_sh = False
@@ -84,7 +89,9 @@ class HookProtocol:
         payload.transcript = _possible_path(text(sent, "transcript_path"))
         payload.source = text(sent, "source")
         payload.pid = self.agent_pid(payload.conversation)
-        payload.is_shell_call = text(sent, "tool_name") in self.shell_tools
+        payload.tool = text(sent, "tool_name")
+        payload.is_shell_call = payload.tool in self.shell_tools
+        payload.subagent = text(sent, "agent_id")
         if event == "command":
             payload.command = text(sent, "tool_input", "command")
         elif event == "stop":
@@ -107,6 +114,10 @@ class HookProtocol:
     def why_ended(self, payload: Payload, sent: object) -> str:
         return "cleared" if text(sent, "reason") == "clear" else "exited"
 
+    def is_call_of_subagent(self, payload: Payload) -> bool:
+        """Tell whether a subagent made this tool call, so that only it would get a reply's context."""
+        return bool(payload.subagent)
+
     def shell_setup_file(self, conversation: str) -> str:
         """At `start`, name a script that the agent runs before each of this conversation's commands, if it has one."""
         return ""
@@ -118,20 +129,24 @@ class HookProtocol:
     def render_reply(self, event: str, *, carry_on: str = "", context: str = "", message: str = "") -> str:
         """Return the hook's standard output.
 
-        Only `stop` can carry on. Context reaches the agent at `start`, or along with `carry_on`.
+        Only `stop` can carry on. Context reaches the agent at `start`, after a tool call, or along with `carry_on`.
         """
         # All text is made encodable: an agent may reject a whole reply for one file name that isn't UTF-8.
         reply: dict[str, object] = {}
         if event == "stop" and carry_on:
             reply["decision"] = "block"
             reply["reason"] = self._next_prompt(context, carry_on)
-        elif event == "start" and context:
-            reply["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": encodable(context)}
+        elif context and (event_name := self._name_of_event_with_context(event)):
+            reply["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": encodable(context)}
         if message:
             reply["systemMessage"] = encodable(message)
         if not reply:
             return ""
         return to_json(reply) + "\n"
+
+    def _name_of_event_with_context(self, event: str) -> str:
+        names = {"start": "SessionStart", "tool": self.after_tool_event, "failure": "PostToolUseFailure"}
+        return names.get(event, "")
 
     def _next_prompt(self, context: str, carry_on: str) -> str:
         prompt = encodable(carry_on)

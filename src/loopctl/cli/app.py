@@ -10,7 +10,7 @@ from loopctl.cli.common import enter_directory, examples
 
 # Each is a module in commands/ with `command` and `EXAMPLES`. They load on demand, so that none pays for another.
 COMMANDS = (
-    *("resume", "status", "start", "cancel", "logs", "set", "merge", "pr", "clean"),
+    *("resume", "status", "start", "tell", "cancel", "logs", "set", "merge", "pr", "clean"),
     *("recover", "checkpoint", "checkpoints", "diff", "restore", "undo"),
     *("install-hooks", "uninstall-hooks", "doctor", "config", "demo"),
 )

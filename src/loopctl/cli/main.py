@@ -12,7 +12,7 @@ from loopctl.cli.app import COMMANDS, build_app
 from loopctl.errors import BadFileError, LoopctlError, UsageError, explained
 
 _PRINT_WHILE_HOLDING_LOCKS = (("start",), ("resume",), ("recover",), ("merge",))
-_WORK_WITH_ANY_GIT = ("status", "logs", "set", "cancel", "config", "doctor", "uninstall-hooks")
+_WORK_WITH_ANY_GIT = ("status", "logs", "tell", "set", "cancel", "config", "doctor", "uninstall-hooks")
 _EXITS_AFTER_SIGNAL = (128 + signal.SIGHUP, 128 + signal.SIGINT, 128 + signal.SIGTERM)
 _LAST_WORDS_SECONDS = 2.0
 

@@ -28,6 +28,14 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Complete: {step_title}"]
         case events.StepNotCompleted(reason):
             return [f"Not complete: {reason}"]
+        case events.MessagesGiven(count):
+            return ["Passed your message on" if count == 1 else f"Passed {count} messages of yours on"]
+        case events.MessagesNeverGiven(loop_id, count):
+            name = argument(loop_id)
+            return [
+                f"Warning: the loop ended before the agent got {count} of your messages; see `loopctl status {name}`",
+                f"To have it act on one: loopctl resume {name} -m TEXT",
+            ]
         case events.GateApproved():
             return ["Approved"]
         case events.SetupBegan(command):

@@ -41,6 +41,15 @@ class StepNotCompleted(NamedTuple):
     reason: str
 
 
+class MessagesGiven(NamedTuple):
+    how_many: int
+
+
+class MessagesNeverGiven(NamedTuple):
+    loop_id: str
+    how_many: int
+
+
 class GateApproved(NamedTuple):
     pass
 
@@ -231,6 +240,8 @@ Event = (
     | ToolsCanBeAllowed
     | StepCompleted
     | StepNotCompleted
+    | MessagesGiven
+    | MessagesNeverGiven
     | GateApproved
     | SetupBegan
     | SetupLeftFiles

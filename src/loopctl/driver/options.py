@@ -13,6 +13,8 @@ class Options:
     force: bool = False
     approve: bool = False
     fresh: bool = False
+    message: str | None = None
+    """What to tell the agent. A loop that is done takes it as a follow-up."""
 
     # These are remembered for later runs. None, like an empty agent or no limits, keeps what was remembered.
     may_push: bool = False

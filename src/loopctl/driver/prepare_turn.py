@@ -8,18 +8,22 @@ from loopctl.driver.ensure_worktree import ensure_branch, ensure_worktree, set_u
 from loopctl.driver.events import TurnBegan
 from loopctl.driver.last_step import stop_if_last_step_is_over
 from loopctl.driver.lending import lend_what_plan_cites
+from loopctl.driver.message_delivery import give_long_messages
 from loopctl.driver.plan_following import follow_before_turn
 from loopctl.driver.plan_for_agent import give_plan
 from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
 from loopctl.driver.run import Run
 from loopctl.driver.turn_history import open_turn
-from loopctl.loops.model import Step
+from loopctl.loops.messages import Messages, read_messages
+from loopctl.loops.model import Loop, Step
 
 
 class PreparedTurn(NamedTuple):
     step: Step
     prompt: str
+    messages: Messages = Messages()
+    """The user's messages as the prompt has them."""
 
 
 def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn:
@@ -52,8 +56,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
 def present_turn(run: Run) -> PreparedTurn:
     """Return the step that the loop stands at and its prompt, changing nothing."""
     loop = run.active_loop()
-    step = loop.step()
-    return PreparedTurn(step, prompts.prompt_for(loop, step, run.record))
+    return _with_prompt(run, loop, loop.step())
 
 
 def save_before_turn(run: Run) -> None:
@@ -73,7 +76,9 @@ def _prepare_question(run: Run, step: Step) -> PreparedTurn:
     with run.edit_record() as record:
         outbox.ensure_outbox(run.repo, record)
         record.wait_at_gate(step)
-    return present_turn(run)
+    turn = present_turn(run)
+    give_long_messages(record, turn.messages)
+    return turn
 
 
 def _begin_turn(run: Run) -> PreparedTurn:
@@ -89,4 +94,11 @@ def _begin_turn(run: Run) -> PreparedTurn:
     stop_unless_active(loop)
     outbox.give_to_agent(record, prompts.long_references(step))
     give_plan(run.repo, record, copy_in_worktree(run))
-    return PreparedTurn(step, prompts.prompt_for(loop, step, record))
+    turn = _with_prompt(run, loop, step)
+    give_long_messages(record, turn.messages)
+    return turn
+
+
+def _with_prompt(run: Run, loop: Loop, step: Step) -> PreparedTurn:
+    messages = read_messages(run.repo, run.record.key)
+    return PreparedTurn(step, prompts.prompt_for(loop, step, run.record, messages), messages)

@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping
 from string import Template
 
-from loopctl.checkpoints.history import read_checkpoints
-from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.driver.message_text import notice_of_later_messages, prompt_section
 from loopctl.driver.outbox import given_path
 from loopctl.driver.plan_for_agent import where_to_read_plan
 from loopctl.driver.surroundings import surroundings
 from loopctl.git.program import try_git
+from loopctl.loops.checkpoint_note import latest_note
+from loopctl.loops.messages import Messages, without_signals
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.transitions import Record
 
@@ -19,13 +20,12 @@ APPROVED = "APPROVED"
 _TEMPLATES = os.path.join(os.path.dirname(__file__), "templates")
 _SECTION_CHARACTERS = 6000
 _STATUS_LINES = 60
-_CHECKPOINTS_SEARCHED = 10
 
 
-def prompt_for(loop: Loop, step: Step, record: Record) -> str:
+def prompt_for(loop: Loop, step: Step, record: Record, messages: Messages) -> str:
     if record.needs_approval(step):
-        return _approval_prompt(loop, step)
-    return _step_prompt(loop, step, record)
+        return _approval_prompt(loop, step, record, messages)
+    return _step_prompt(loop, step, record, messages)
 
 
 def long_references(step: Step) -> dict[str, str]:
@@ -33,12 +33,13 @@ def long_references(step: Step) -> dict[str, str]:
     return {_file_name(name): text for name, text in step.references.items() if len(text) > _SECTION_CHARACTERS}
 
 
-def _approval_prompt(loop: Loop, step: Step) -> str:
-    values = {"loop": loop.id, "gate": step.gate, "promise": APPROVED, "sections": _sections(step.references)}
+def _approval_prompt(loop: Loop, step: Step, record: Record, messages: Messages) -> str:
+    sections = _sections(step.references) + prompt_section(messages, record)
+    values = {"loop": loop.id, "gate": step.gate, "promise": APPROVED, "sections": sections}
     return _fill(_template("approval"), values)
 
 
-def _step_prompt(loop: Loop, step: Step, record: Record) -> str:
+def _step_prompt(loop: Loop, step: Step, record: Record, messages: Messages) -> str:
     audience = "with_person" if record.conversation_drives else "without_person"
     values = {
         "loop": loop.id,
@@ -52,17 +53,19 @@ def _step_prompt(loop: Loop, step: Step, record: Record) -> str:
         "pushing": _pushing(loop, step, record),
     }
     history = {
+        "While you work": notice_of_later_messages(record),
         "The plan": where_to_read_plan(record, loop.worktree),
         "What earlier steps did": "\n".join(record.progress.summaries),
-        "The latest note on a checkpoint": _latest_note(loop),
+        "The latest note on a checkpoint": without_signals(latest_note(loop)),
         "Uncommitted in the worktree": _uncommitted(loop.worktree),
         **_commits_section(loop),
-        "Why the last turn did not complete this step": record.progress.feedback,
+        "Why the last turn did not complete this step": _feedback(record, messages),
     }
     parts = {
         "brief": _fill(step.template, {**values, **step.fields}),
         "sections": _sections(step.references, record.local.outbox)
-        + _sections(surroundings(loop, step, record) | history),
+        + _sections(surroundings(loop, step, record) | history)
+        + prompt_section(messages, record),
         "ending": _fill(_template("promise" if step.promise else "endless"), values),
     }
     return _fill(_template("frame"), values | parts)
@@ -79,10 +82,11 @@ def _pushing(loop: Loop, step: Step, record: Record) -> str:
     return f"When the work is committed, push it, open a pull request, and write its URL to {url_file}."
 
 
-def _latest_note(loop: Loop) -> str:
-    store = WorktreeStore(loop.repo, loop.worktree)
-    recent = read_checkpoints(loop.repo, store.refs, limit=_CHECKPOINTS_SEARCHED)
-    return next((checkpoint.message for checkpoint in recent if checkpoint.message), "")
+def _feedback(record: Record, messages: Messages) -> str:
+    """Leave out a question that was answered, since it stands with its answer among the messages."""
+    feedback = record.progress.feedback
+    is_answered = any(feedback.endswith(message.question) for message in messages.standing if message.question)
+    return "" if is_answered else feedback
 
 
 def _uncommitted(worktree: str) -> str:

@@ -5,6 +5,7 @@ import os
 from loopctl.driver import outbox, plugin_silencing
 from loopctl.driver.ending import Ending
 from loopctl.driver.events import Released
+from loopctl.driver.message_delivery import report_messages_never_given
 from loopctl.driver.notify import notify
 from loopctl.driver.run import Run
 from loopctl.driver.turn_history import close_open_turn
@@ -33,6 +34,8 @@ def release(run: Run, ending: Ending, *, quietly: bool = False) -> Ending:
     if os.path.isdir(run.worktree):
         plugin_silencing.end_silence(run.worktree)
         run.checkpoint(str(ending.why))
+    if ending.why is Stop.DONE:
+        report_messages_never_given(run)
     run.emit(Released(ending))
     if not quietly and ending.why not in _NOT_WORTH_A_NOTIFICATION:
         notify(run, ending)

@@ -4,7 +4,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import os
 
 from loopctl.agents.conversation_registry import Conversation, forget_old_conversations, update_conversation
-from loopctl.agents.hook_protocol import AROUND_ACTIONS, BEFORE_ACTING, HOOK_EVENTS, HookProtocol, Payload
+from loopctl.agents.hook_protocol import AFTER_TOOL, AROUND_ACTIONS, BEFORE_ACTING, HOOK_EVENTS, HookProtocol, Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
@@ -12,6 +12,7 @@ from loopctl.hooks.failure_guard import Guard
 from loopctl.hooks.fall_through import repair_if_emptied, set_ceiling_for_commands
 from loopctl.hooks.hook_input import read_hook_input
 from loopctl.hooks.throttle import update_throttle
+from loopctl.hooks.waiting_messages import waiting_messages
 from loopctl.loops.save_state import save_for_agent
 from loopctl.repository import Repository, find_repository, is_inside
 from loopctl.system.process_identity import BIND, RUN_MARK, identify
@@ -54,6 +55,9 @@ def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
                 set_ceiling_for_commands(repo, worktree, script)
     _signal.alarm(0)  # What follows may run the user's verify command, which has its own time-out.
 
+    if event in AFTER_TOOL:
+        # This comes last, so that a message is not taken by a hook that is then cut off.
+        return protocol.render_reply(event, context=waiting_messages(repo, protocol, payload, conversation))
     if conversation is None or not _concerns_loops(event, conversation):
         return ""
     from loopctl.hooks.loop_answer import answer_about_loops

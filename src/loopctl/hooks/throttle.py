@@ -28,6 +28,16 @@ def update_throttle(data_folder: str, stamp: str, event: str, payload: Payload, 
         _touch(until, (end, end))
 
 
+def end_throttles(data_folder: str) -> None:
+    """Make the next tool call in each worktree start Python, which alone can pass a waiting message on."""
+    folder = os.path.join(data_folder, "throttle")
+    if not os.path.isdir(folder):
+        return
+    for name in os.listdir(folder):
+        if name.endswith(".until"):
+            _remove(os.path.join(folder, name))
+
+
 def _stamp_for_working_directory(data_folder: str) -> str:
     """Name the file as the shim does: after the git folder of the nearest checkout."""
     try:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from loopctl.errors import BadFileError, LoopctlError
+from loopctl.loops.checkpoint_note import keep_note
 from loopctl.loops.discovery import Loss
 from loopctl.loops.formats.registry import FORMATS, loop_class
+from loopctl.loops.messages import discard_messages
 from loopctl.loops.model import Loop, Stop
 from loopctl.loops.record.parts import Grants, Progress
 from loopctl.loops.record.store import keep_damaged_file, load_record, replace_record, store_record, write_lock
@@ -89,6 +91,8 @@ def store_new_loop(repo: Repository, loop: Loop, grants: Grants) -> None:
     record = Record(loop.key, progress=progress, grants=grants)
     record.observe(loop)
     record.require_set_up()
+    discard_messages(repo, loop.key)
+    keep_note(repo, loop.key, "")
     replace_record(repo, record)
     loop.changed = True
     loop.save()

@@ -235,6 +235,10 @@ class Loop(ABC):
         """Take in what changed in the plan."""
         return []
 
+    def follow_up(self, text: str) -> bool:
+        """Before `resume`, make more work of a message if none is left. Return whether the state holds its text."""
+        return False
+
     @abstractmethod
     def resume(self, choice: ResumeChoice) -> "Position":
         """Move to the resume point, or raise NotResumableError."""

@@ -10,6 +10,7 @@ from loopctl.driver.agent_choice import require_program
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import LeftoverAgentEnded, RepairProgressed, StateRestored, WorktreeRepaired
 from loopctl.driver.lease import Lease
+from loopctl.driver.liveness import live_loopctl
 from loopctl.driver.log import begin_attempt
 from loopctl.driver.options import Options
 from loopctl.driver.plan_following import follow, remember
@@ -18,19 +19,23 @@ from loopctl.driver.release import end_started_processes
 from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import Outcome, run_in_mode
 from loopctl.driver.turn_hooks import HookCommands
+from loopctl.errors import BusyError
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.history.findings import Finding
 from loopctl.loops.history.present_findings import present_findings
 from loopctl.loops.locked_editing import editing, replace_lost_record
-from loopctl.loops.model import Stop
+from loopctl.loops.messages import read_messages, write_messages
+from loopctl.loops.model import Loop, Stop
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.loops.save_state import save_worktree
+from loopctl.operations.loop_messages import forget_earlier_loop, open_question
 from loopctl.operations.remembered_flags import grants_after
-from loopctl.operations.resume_plan import ResumePlan, plan_resume
+from loopctl.operations.resume_plan import ResumePlan, may_follow_up, plan_resume
 from loopctl.repository import Repository
+from loopctl.system.printable import argument
 from loopctl.system.process_identity import identify, is_alive
 from loopctl.system.signals import signals_raise
 from loopctl.worktrees.diagnose.diagnose import verify_worktree
@@ -62,6 +67,11 @@ def resume(
     report: Reporter,
     hook_commands: HookCommands,
 ) -> Resumed:
+    if options.message is not None and live_loopctl(chosen.record):
+        raise BusyError(
+            f"Loop {chosen.id} is running already, and the message was not sent",
+            f"Send it with `loopctl tell {argument(chosen.id)} TEXT`.",
+        )
     with signals_raise(), Lease(repo, chosen) as lease:
         plan = plan_resume(repo, config, chosen, options, listener)
         if options.launches_agent:
@@ -122,7 +132,7 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
     verify_worktree(repo, worktree, plan.entry.branch)
     remove_handed_over_step(worktree)
     with editing(repo, plan.entry.record) as (loop, record):
-        record.forget_earlier_loop(loop)
+        forget_earlier_loop(loop, record)
         if loop.documents and not os.path.isdir(loop.documents.folder):
             recall_documents(repo, loop)
             loop.documents.flush()
@@ -131,7 +141,7 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
         if plan.plan_file:
             followed = follow(loop, record, plan.plan_file, Moment.BETWEEN_TASKS, typed=options.is_typed_resume)
             remember(loop, record, plan.plan_file, followed)
-        loop.resume(plan.choice)
+        _resume_with_message(loop, record, plan)
 
         record.grant(grants_after(record.grants, options, plan.agent, os.environ.get("PATH", "")))
         # The clock runs on through crashes, but not while a loop waits in the queue.
@@ -144,6 +154,16 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
         # A person who types `resume` has the last word on what is complete.
         record.claim(_this_process(plan, options), trust_ticks=not options.unattended)
     return record
+
+
+def _resume_with_message(loop: Loop, record: Record, plan: ResumePlan) -> None:
+    """Move the loop to its resume point. The message is stored before the state, so no turn can begin without it."""
+    question = open_question(loop, record)
+    is_task = may_follow_up(plan.message, plan.choice) and loop.follow_up(plan.message)
+    loop.resume(plan.choice)
+    if plan.message and not is_task:
+        messages = read_messages(loop.repo, record.key)
+        write_messages(loop.repo, record.key, messages.with_added(plan.message, question))
 
 
 def _this_process(plan: ResumePlan, options: Options) -> LoopctlHolder:

@@ -20,11 +20,13 @@ from loopctl.errors import BusyError, NotResumableError
 from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.live_plan.present_plan import PresentPlan
 from loopctl.loops.locked_editing import later_format_error, reread
+from loopctl.loops.messages import checked_text
 from loopctl.loops.model import Loop, ResumeChoice, Standing
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
 from loopctl.loops.resume_positions import Position
 from loopctl.loops.selection import NoLoopError
+from loopctl.operations.loop_messages import messages_of
 from loopctl.operations.status import present_situation
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -49,6 +51,10 @@ class ResumePlan:
     plan_file: PresentPlan | None
     """The user's plan, where the loop follows one and it could be read."""
     news_of_plan: tuple[Event, ...]
+    message: str = ""
+    """What the user gave with `-m`."""
+    message_is_task: bool = False
+    """Whether it becomes a follow-up task, rather than stand in every prompt."""
 
 
 def plan_resume(
@@ -58,10 +64,13 @@ def plan_resume(
     entries = find_loops(repo)
     entry = _same_loop(chosen, entries)
     neighbours = tuple(other for other in entries if other is not entry and _share_a_place(entry, other))
-    reopen = options.choice.reopen or _ask_to_reopen(entry, listener)
+    message = "" if options.message is None else checked_text(options.message)
+    follows_up = may_follow_up(message, options.choice) and entry.record.seen.standing is Standing.DONE
+    reopen = options.choice.reopen or follows_up or _ask_to_reopen(entry, listener)
 
     _check_record(entry, options)
     loop = reread(repo, entry.record) if entry.loop else _last_saved(repo, entry, named=options.named, reopen=reopen)
+    messages_of(repo, loop, entry.record)  # If they are damaged, that is a refusal.
     plan_file, news_of_plan = read_plan_of(loop, entry.record, typed=options.is_typed_resume)
     if plan_file:
         followed = follow(loop, entry.record, plan_file, Moment.BETWEEN_TASKS, typed=options.is_typed_resume)
@@ -76,6 +85,7 @@ def plan_resume(
     warnings += _what_is_set_aside(entry)
     driver_is_gone = options.force or _driver_is_gone(entry, drivers)
     choice = options.choice._replace(reopen=reopen, driver_is_gone=driver_is_gone)
+    message_is_task = may_follow_up(message, choice) and loop.follow_up(message)
     position = loop.resume(choice)
 
     agent = choose_agent(config, options, entry.record.grants)
@@ -97,7 +107,14 @@ def plan_resume(
         conversation=conversation,
         plan_file=plan_file,
         news_of_plan=news_of_plan,
+        message=message,
+        message_is_task=message_is_task,
     )
+
+
+def may_follow_up(message: str, choice: ResumeChoice) -> bool:
+    """Tell whether a loop with nothing left to do takes the message as more work. With a chosen task it is for that."""
+    return bool(message) and choice.task_number is None and choice.task_index is None
 
 
 def _same_loop(chosen: LoopEntry, entries: list[LoopEntry]) -> LoopEntry:

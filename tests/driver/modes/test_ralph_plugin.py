@@ -31,3 +31,14 @@ def test_a_reworded_ralph_loop_stays_one_loop_in_the_plugins_hands(box):
     driver.terminate()
     assert (driver.wait(), status_of(box)["state"]) == (143, "interrupted")
     assert "Verifying: true" in ScriptedAgent(box).resume().stderr
+
+
+def test_the_plugin_repeats_the_messages_and_the_users_file_does_not_keep_them(box):
+    path = add_ralph(box.repo)
+    box.loopctl("tell", "ralph", "Use SQLite\n---\niteration: 9")
+    driver = hand_to_the_plugin(box)
+    assert "  > Use SQLite\n  > ---\n  > iteration: 9\n" in path.read_text()
+    driver.terminate()
+    driver.wait()
+    prompt = box.loopctl("resume", "--no-launch").stdout
+    assert (prompt.count("Use SQLite"), "SQLite" in path.read_text()) == (1, False)

@@ -4,6 +4,8 @@ from loopctl.agents.hook_protocol import HookProtocol, Payload
 from loopctl.agents.json_fields import text
 from loopctl.agents.process_pattern import ProcessPattern
 
+_SUBAGENT_TOOL = "invoke_agent"
+
 
 class GeminiHooks(HookProtocol):
     process = ProcessPattern(
@@ -16,6 +18,7 @@ class GeminiHooks(HookProtocol):
     )
     project_variable = "GEMINI_PROJECT_DIR"
     shell_tools = ("run_shell_command",)
+    after_tool_event = "AfterTool"
 
     def final_reply(self, payload: Payload, sent: object) -> str:
         """Prefer the transcript: the payload holds every reply since the person spoke, with earlier steps' promises."""
@@ -27,6 +30,12 @@ class GeminiHooks(HookProtocol):
         if payload.prolonged:
             return ""
         return text(sent, "prompt_response")
+
+    def is_call_of_subagent(self, payload: Payload) -> bool:
+        """A subagent's payloads look like the agent's own, but the transcript shows the agent waiting for it."""
+        from loopctl.agents.gemini.transcript import tools_under_way
+
+        return payload.tool != _SUBAGENT_TOOL and _SUBAGENT_TOOL in tools_under_way(payload.transcript)
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
         from loopctl.agents.gemini.transcript import usage_in

@@ -3,6 +3,8 @@
 from loopctl.agents.json_fields import items, number, text, value
 from loopctl.agents.shared.transcripts import Usage, last_entries, last_of_type
 
+_CALL_HAS_ENDED = ("success", "error", "cancelled")
+
 
 def usage_in(entry: object) -> Usage:
     uncached = number(entry, "tokens", "total") - number(entry, "tokens", "cached")
@@ -17,6 +19,12 @@ def last_reply(path: str) -> str | None:
     if plain_text := text(reply, "content"):
         return plain_text
     return "".join(text(part, "text") for part in items(reply, "content") if not value(part, "thought"))
+
+
+def tools_under_way(path: str) -> list[str]:
+    """Name the tools that the model's last message called, and that have not ended."""
+    calls = items(last_of_type(path, "gemini"), "toolCalls")
+    return [text(call, "name") for call in calls if text(call, "status") not in _CALL_HAS_ENDED]
 
 
 def last_turns_tokens(path: str) -> int:

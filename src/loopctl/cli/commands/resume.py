@@ -28,6 +28,7 @@ from loopctl.repository import Repository
 EXAMPLES = (
     "loopctl resume",
     "loopctl resume 1234 --from-task 3 -d",
+    "loopctl resume dark-mode -m 'Use the staging database'",
     "loopctl resume dark-mode --approve --max-cost 5",
     "loopctl resume --headless -- --allowedTools 'Bash(npm test *)'",
     "loopctl resume --all --jobs 4",
@@ -42,6 +43,10 @@ class Driver(StrEnum):
 def command(
     context: typer.Context,
     loop_id: LoopId = None,
+    message: Annotated[
+        str | None,
+        typer.Option("--message", "-m", metavar="TEXT", help="Tell the agent this; for a done loop, a follow-up task."),
+    ] = None,
     from_task: Annotated[
         int | None, typer.Option(metavar="N", help="Resume at the task that the report calls N: the first is 1.")
     ] = None,
@@ -84,6 +89,7 @@ def command(
     flags.refuse_together(all=every, approve=approve)
     flags.refuse_together(all=every, reopen=reopen)
     flags.refuse_together(all=every, force=force)
+    flags.refuse_together(all=every, message=message is not None)
     flags.refuse_together(all=every, driver=driver is Driver.PLUGIN)
     if every and loop_id:
         raise UsageError("--all takes no ID", "Leave one out.")
@@ -96,6 +102,7 @@ def command(
         approve=approve,
         may_push=pr,
         fresh=fresh,
+        message=message,
         verify=verify,
         setup=setup,
         limits=limits,

@@ -21,6 +21,8 @@ def planned_actions(repo: Repository, plan: ResumePlan, options: Options) -> lis
     actions = [f"repair {repo.shown(damage.path)}: {damage.summary}; {damage.remedy}" for damage in plan.repairs]
     if plan.entry.loss:
         actions.append(f"restore {state_file} from the last checkpoint")
+    if plan.message:
+        actions.append("add a follow-up task" if plan.message_is_task else "keep the message for every later prompt")
     actions.append(f"update {state_file}")
     if options.launches_agent:
         actions.append(f"launch {plan.agent.title}")

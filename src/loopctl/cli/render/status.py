@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from loopctl.cli import output
 from loopctl.cli.render.findings import findings_in_brief, findings_json
+from loopctl.cli.render.messages import message_lines, messages_json
 from loopctl.cli.render.situation import next_command, why
 from loopctl.cli.render.wrapping import hanging, terminal_width
 from loopctl.loops.model import Loop
@@ -45,6 +46,7 @@ def loop_json(repo: Repository, status: LoopStatus, review: "Review | None" = No
         "step_verify": dict(record.grants.step_verify),
         "warnings": _warnings(loop) if loop else [],
         "findings": findings_json(status.findings),
+        **messages_json(repo, entry),
     }
     if review is None:
         return keys
@@ -92,6 +94,7 @@ def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None
             # A path or a command stays in one piece, so that it can be copied.
             output.say(*hanging(_label(label), value, width if label in _PROSE else sys.maxsize))
     output.say(*review_lines(review, entry.id, width))
+    output.say(*message_lines(repo, entry))
     if entry.loop:
         output.warn(*_warnings(entry.loop))
     output.say("", _label("Next") + next_command(entry, status.situation))

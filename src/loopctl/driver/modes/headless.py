@@ -14,10 +14,12 @@ from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finish_turn, take_back_tick
 from loopctl.driver.launch_context import launch_for
+from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
 from loopctl.loops.model import Stop
+from loopctl.loops.unread_flag import DRIVEN_LOOP
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
 _POLL_SECONDS = 0.2
@@ -47,6 +49,7 @@ def run_agent(
 ) -> Turn:
     """Run the agent's process to its end, saving checkpoints meanwhile."""
     with with_saving_hooks(run, agent, launch_for(run, agent, *extra_arguments), hook_commands) as launch:
+        note_given_in_prompt(run, prepared.messages)
         return _run_to_its_end(run, agent, prepared, launch)
 
 
@@ -82,7 +85,7 @@ def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, launch: Laun
     ended = run_child(
         command.argv,
         launch.start_folder,
-        {**command.env, **run.environment(prepared.step)},
+        {**command.env, **run.environment(prepared.step), DRIVEN_LOOP: run.record.key},
         stdin=prepared.prompt,
         on_start=on_start,
         on_line=on_line,

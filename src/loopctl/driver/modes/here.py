@@ -10,6 +10,7 @@ from loopctl.agents.registry import conversation_ids_in_environment
 from loopctl.agents.running_processes import conversations_at_work
 from loopctl.driver.ending import Ending
 from loopctl.driver.events import CannotSaveBeforeCommands
+from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.modes import ralph_plugin
 from loopctl.driver.prepare_turn import prepare_turn
 from loopctl.driver.release import release
@@ -46,7 +47,7 @@ def hand_to_conversation(run: Run, conversation: Conversation) -> str:
     prepared = prepare_turn(run, agent_asks_at_gates=True)
     with run.edit() as (loop, record):
         if record.plugin_drives:
-            ralph_plugin.hand_over_for_good(loop, prepared, conversation.id)
+            ralph_plugin.hand_over_for_good(loop, record, prepared, conversation.id)
         record.hand_to_users_conversation(conversation.id, conversation.process)
     if conversation.loop not in ("", record.key):
         _release_earlier_loop(run, conversation)
@@ -54,6 +55,7 @@ def hand_to_conversation(run: Run, conversation: Conversation) -> str:
     if not conversation.saves_before_acting:
         # No hook can be added to an agent that is running already.
         run.emit(CannotSaveBeforeCommands("run `loopctl install-hooks`, and go on in a new conversation"))
+    note_given_in_prompt(run, prepared.messages)
     return prepared.prompt
 
 

@@ -15,6 +15,7 @@ from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.event_text import lines_for
 from loopctl.driver.finish_turn import finish_turn, take_back_tick
+from loopctl.driver.message_delivery import give_long_messages, note_given_in_prompt
 from loopctl.driver.notify import notify
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
 from loopctl.driver.release import release
@@ -43,15 +44,21 @@ class Answer:
     """What the person sees."""
 
 
-class _NewsOfPlan(Listener):
-    """A hook has no terminal, so what the person should hear of their plan goes into its answer."""
+class _News(Listener):
+    """A hook has no terminal, so what the person should hear of their plan and their messages goes into its answer."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
 
     def show(self, event: events.Event) -> None:
         match event:
-            case events.PlanChanged() | events.PlanNotFollowed() | events.PlanCommandsWait() | events.WorkChecked():
+            case (
+                events.PlanChanged()
+                | events.PlanNotFollowed()
+                | events.PlanCommandsWait()
+                | events.WorkChecked()
+                | events.MessagesNeverGiven()
+            ):
                 self.lines += [line(f"loopctl: {text}") for text in lines_for(event)]
 
 
@@ -83,7 +90,7 @@ def take_up_bound_loop(repo: Repository, conversation: Conversation) -> Record |
 def on_hook(
     repo: Repository, config: Config, record: Record, event: str, payload: Payload, conversation: Conversation
 ) -> Answer:
-    news = _NewsOfPlan()
+    news = _News()
     answer = _answer(Run(repo, config, record, news), event, payload, conversation)
     if not news.lines:
         return answer
@@ -113,7 +120,9 @@ def _answer(run: Run, event: str, payload: Payload, conversation: Conversation) 
 
 def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:
     if payload.source in ("compact", "clear"):
-        return Answer(context=_short_enough_for_hook(run, present_turn(run).prompt))
+        present = present_turn(run)
+        give_long_messages(run.record, present.messages)
+        return Answer(context=_short_enough_for_hook(run, present.prompt))
     _, transcript_end = hooks_of(conversation.agent).tokens_used(payload.transcript, 0)
     with run.edit_record() as record:
         record.note_conversation_opened(conversation.process, transcript_end)
@@ -158,6 +167,7 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
 
     following = prepare_turn(run, agent_asks_at_gates=True)
     prompt = _short_enough_for_hook(run, following.prompt)
+    note_given_in_prompt(run, following.messages)
     return Answer(carry_on=prompt, message=line(f"loopctl: {following.step.title}"))
 
 

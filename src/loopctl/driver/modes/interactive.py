@@ -11,6 +11,7 @@ from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.finish_turn import take_back_tick
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.lease import Lease
+from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.modes.in_conversation import binding_variable
 from loopctl.driver.prepare_turn import prepare_turn
 from loopctl.driver.run import Run
@@ -32,6 +33,7 @@ def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str]
             return
         with run.edit_record() as record:
             record.forget_conversation()  # The first hook to fire says which conversation the agent opened.
+        note_given_in_prompt(run, prepared.messages)
         env = {**command.env, **run.environment(prepared.step), **binding_variable(record)}
         exit_code = _stay_beside(run, start_on_terminal(command.argv, launch.start_folder, env), lease)
         if exit_code is not None:

@@ -7,6 +7,7 @@ from loopctl.driver import reply_tags
 from loopctl.driver.decision import Decision
 from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree
+from loopctl.driver.message_text import prompt_section
 from loopctl.driver.modes import headless
 from loopctl.driver.plugin_silencing import PLUGINS_AGENT
 from loopctl.driver.prepare_turn import PreparedTurn, save_before_turn
@@ -15,6 +16,7 @@ from loopctl.driver.turn_hooks import HookCommands
 from loopctl.errors import UsageError
 from loopctl.loops.formats.ralph import plugin
 from loopctl.loops.model import Loop, Step, Stop
+from loopctl.loops.record.transitions import Record
 
 _NO_LIMIT = 0
 _MOST_ITERATIONS = 10**9
@@ -26,15 +28,15 @@ def check_plugin_can_drive(loop: Loop, agent: Agent, *, here: bool) -> None:
     plugin.check_hand_over(loop, only_own_file=here)
 
 
-def hand_over_for_good(loop: Loop, prepared: PreparedTurn, conversation: str) -> None:
+def hand_over_for_good(loop: Loop, record: Record, prepared: PreparedTurn, conversation: str) -> None:
     """Let the plugin drive in the user's own conversation, where no loopctl process takes the step back."""
-    plugin.hand_over(loop, prepared.step, prepared.prompt, conversation, _NO_LIMIT)
+    _hand_over(loop, record, prepared, conversation, _NO_LIMIT)
 
 
 def take_turn_through_plugin(run: Run, agent: Agent, prepared: PreparedTurn, hook_commands: HookCommands) -> Decision:
     conversation = str(uuid.uuid4())
     with run.edit() as (loop, record):
-        plugin.hand_over(loop, prepared.step, prepared.prompt, conversation, _iterations_for(run, prepared.step))
+        _hand_over(loop, record, prepared, conversation, _iterations_for(run, prepared.step))
         record.forget_conversation()
     save_before_turn(run)  # Handing over wrote a file, which is none of the turn's work.
 
@@ -53,6 +55,11 @@ def take_turn_through_plugin(run: Run, agent: Agent, prepared: PreparedTurn, hoo
             # The plugin deleted its file without a promise, so it has used up the step's turns.
             prepared = prepared._replace(step=prepared.step._replace(turns_left=1))
     return headless.judge(run, agent, prepared, turn)
+
+
+def _hand_over(loop: Loop, record: Record, prepared: PreparedTurn, conversation: str, turns: int) -> None:
+    messages = prompt_section(prepared.messages, record).strip()
+    plugin.hand_over(loop, prepared.step, prepared.prompt, conversation, turns, messages=messages)
 
 
 def _iterations_for(run: Run, step: Step) -> int:

@@ -95,9 +95,9 @@ class Record:
         return bool(step.gate) and self._grants.approved_step != step.key
 
     def gate_holding(self, loop: Loop) -> str:
-        return "" if self._is_of_earlier_loop(loop) else self._progress.unapproved_gate
+        return "" if self.is_of_earlier_loop(loop) else self._progress.unapproved_gate
 
-    def _is_of_earlier_loop(self, loop: Loop) -> bool:
+    def is_of_earlier_loop(self, loop: Loop) -> bool:
         has_ended = self._progress.stop in (Stop.DONE, Stop.CANCELLED, Stop.FAILED)
         return has_ended and self._seen.began != loop.began
 
@@ -131,7 +131,7 @@ class Record:
 
     def forget_earlier_loop(self, loop: Loop) -> None:
         """Start afresh if this is the record of an ended loop whose name `loop` has taken."""
-        if self._is_of_earlier_loop(loop):
+        if self.is_of_earlier_loop(loop):
             self._seen = LastSeen()
             self._progress = Progress()
             self._grants = Grants()

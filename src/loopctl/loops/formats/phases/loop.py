@@ -13,6 +13,7 @@ from loopctl.loops.formats.phases.checkpoint_notes import update_notes
 from loopctl.loops.formats.phases.phase_machine import PhaseMachine
 from loopctl.loops.formats.phases.session_documents import NOTES, missing_spec
 from loopctl.loops.formats.phases.state_file import LOOP_FOLDER, State, find_state_files, sessions_folder
+from loopctl.loops.late_messages import message_waits_for
 from loopctl.loops.model import Gate, Loop, ResumeChoice, Standing, Step, Stop, TurnResult
 from loopctl.loops.untrusted_values import timestamp
 from loopctl.repository import Repository
@@ -37,6 +38,7 @@ class PhasesLoop(Loop):
         self.began = state.get("started_at")
         self.documents = Documents(self.documents_folder(home, self.id))
         self._machine = PhaseMachine(state, self.documents)
+        self._follows_up = False
         self.warnings += state.oddities()
         self.place_worktree(
             state.get("worktree_path"), state.get("worktree_branch"), lambda: state.line_of("worktree_branch")
@@ -126,10 +128,16 @@ class PhasesLoop(Loop):
     def objection(self, result: TurnResult) -> str:
         return HandedIn(self.step(), result, self.documents).objection()
 
+    def follow_up(self, text: str) -> bool:
+        self._follows_up = self.standing is Standing.DONE
+        return False
+
     def resume(self, choice: ResumeChoice) -> "PhasePosition":
         self.refuse_task_choice(choice)
         self._check_resumable(choice)
         found = self._position()
+        if self._follows_up:
+            self._machine.grant_another_cycle()
         self._machine.make_room_to_resume()
         self._warn_of_missing_spec()
         self._machine.enter(self._machine.stated_phase())
@@ -164,6 +172,8 @@ class PhasesLoop(Loop):
                 self._state.set_agent_status(agent, "done")
             case "review":
                 self._machine.act_on_verdict(handed_in.verdict())
+                if self.standing is Standing.DONE and message_waits_for(self):
+                    self._machine.grant_another_cycle()
         self._update_notes(step, handed_in.added_notes)
 
     def take_back_tick(self, step_name: str) -> bool:
@@ -209,7 +219,7 @@ class PhasesLoop(Loop):
         self.changed = self._state.differs_from_file
 
     def _check_resumable(self, choice: ResumeChoice) -> None:
-        may_reopen = self.standing is not Standing.DONE
+        may_reopen = self.standing is not Standing.DONE or self._follows_up
         if not self.finished or (choice.reopen and may_reopen):
             return
         name = argument(self.id)

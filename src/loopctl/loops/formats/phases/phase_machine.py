@@ -86,6 +86,11 @@ class PhaseMachine:
         else:
             self._start_next_cycle()
 
+    def grant_another_cycle(self) -> None:
+        """Send a loop that has passed its review back to build."""
+        self._start_next_cycle()
+        self.make_room_to_resume()
+
     def make_room_to_resume(self) -> None:
         """Grant another cycle to a loop that failed its last, and raise a limit that the loop has already passed."""
         state = self._state

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.formats.ralph.state_file import OUR_SESSION, RALPH_FILE, State, is_handed_over
+from loopctl.loops.late_messages import message_waits_for
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
 from loopctl.loops.untrusted_values import first_line, fold
 from loopctl.repository import Repository
@@ -125,9 +126,9 @@ class RalphLoop(Loop):
     def begin_step(self) -> None:
         self._unbind()
 
-    def bind(self, conversation: str) -> None:
+    def bind(self, conversation: str, messages: str) -> None:
         """Name the conversation that the plugin is to drive, and give it the whole prompt to repeat."""
-        self._state.copy_task_to_body()
+        self._state.copy_task_to_body(messages)
         was_reworded = self.digest != super().digest
         if was_reworded:
             self.set(_KEPT_SESSION, OUR_SESSION + self.digest)
@@ -141,7 +142,8 @@ class RalphLoop(Loop):
         self.set("iteration", str(self._state.iteration + 1))
 
     def complete_step(self, result: TurnResult) -> None:
-        self._succeeded = True
+        # While a message waits, the iteration is taken again with it, and uses up none of the loop's.
+        self._succeeded = not message_waits_for(self)
 
     def stop(self, why: Stop, reason: str) -> None:
         if why is Stop.CANCELLED:

@@ -74,11 +74,14 @@ def check_hand_over(loop: Loop, *, only_own_file: bool = False) -> None:
         )
 
 
-def hand_over(loop: Loop, step: Step, prompt: str, conversation: str, turns: int) -> None:
-    """Let the plugin repeat the step in that conversation."""
+def hand_over(loop: Loop, step: Step, prompt: str, conversation: str, turns: int, *, messages: str) -> None:
+    """Let the plugin repeat the step in that conversation.
+
+    `messages` is the prompt's section with the user's messages, which a ralph loop's own file would otherwise lack.
+    """
     check_hand_over(loop)
     if isinstance(loop, RalphLoop):
-        loop.bind(conversation)
+        loop.bind(conversation, messages)
         loop.save()
         # Waking changes the file behind the loop's back, and a later save would silence the plugin again.
         loop.changed = False

@@ -79,10 +79,10 @@ class State(KeyLines):
     def differs_from_file(self) -> bool:
         return self._whole_text() != self._file.raw
 
-    def copy_task_to_body(self) -> None:
-        """Put a task that only a key holds where the plugin finds it."""
+    def copy_task_to_body(self, messages: str) -> None:
+        """Put a task that only a key holds, and the user's messages about it, where the plugin finds them."""
         self.remove_copy_of_task()
-        task = self._task_outside_body()
+        task = "\n\n".join(part for part in (self._task_outside_body(), messages) if part)
         if not task:
             return
         # The indent keeps the plugin from taking a line of the task for a key or a fence.

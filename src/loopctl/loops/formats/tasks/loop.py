@@ -7,6 +7,7 @@ from loopctl.loops.default_places import list_folder
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.formats.tasks.set_status import refuse_unknown_status
+from loopctl.loops.late_messages import message_waits_for
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
 from loopctl.loops.planned_tasks import ListedTask, Moment, PlanChange, PlannedTask
 from loopctl.loops.untrusted_values import fold
@@ -109,6 +110,12 @@ class TasksLoop(Loop):
         self.changed = True
         return changes
 
+    def follow_up(self, text: str) -> bool:
+        from loopctl.loops.formats.tasks.follow_ups import take_as_follow_up
+
+        self.changed = True
+        return take_as_follow_up(self._session, self.id, text)
+
     def resume(self, choice: ResumeChoice) -> "TaskPosition":
         from loopctl.loops.formats.tasks.resume_point import choose_task, position_at, warnings_about
 
@@ -126,6 +133,10 @@ class TasksLoop(Loop):
         return position
 
     def begin_step(self) -> None:
+        if not self._session.current_task().is_open and message_waits_for(self):
+            from loopctl.loops.formats.tasks.follow_ups import add_task_for_late_message
+
+            add_task_for_late_message(self._session)
         self._session.advance()
         self.changed = True
 

@@ -123,6 +123,10 @@ class Session(Fields):
         self.set("currentTaskIndex", min(current_index, len(tasks) - 1))
         self.tasks = self._read_tasks()
 
+    def append_task(self, task: dict[str, Any]) -> None:
+        self.set("tasks", [*self.get("tasks"), task])
+        self.tasks = self._read_tasks()
+
     def advance(self) -> None:
         """Put the current task in progress, or complete the session if none is left."""
         task = self.current_task()
