@@ -2,11 +2,14 @@
 
 import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from loopctl.config import Config
@@ -14,14 +17,20 @@ from loopctl.loops.save_state import save_worktree
 from loopctl.repository import find_repository
 from tests.bench.timing import WARM_UP_ROUNDS, medians
 from tests.bench.workloads import RECIPE, Workload
-from tests.support.loops import add_ralph
-from tests.support.sandbox import read_tree
+from tests.support.loops import COMMIT, ScriptedAgent, add_ralph
+from tests.support.sandbox import read_tree, wait_for
+from tests.support.terminal import Terminal
 from tests.support.tools import LOOPCTL, link_system_programs
 from tests.support.uncommitted_work import shift_clock
 
 ROUNDS = 31
 BARE_PYTHON = (sys.executable, "-I", "-S", "-c", "pass")
 CHATTY_AGENT = "sh -c 'yes $(printf %0999d 0) | head -c 1000000000; echo \"<promise>$LOOPCTL_PROMISE</promise>\"'"
+LOGGING_AGENT = (
+    "sh -c 'for line in $(seq 50); do echo Line $line; sleep 0.2; done;"
+    ' echo $$ >> work.txt; echo "<promise>$LOOPCTL_PROMISE</promise>"\''
+)
+WATCH_SECONDS = 60
 
 
 def ratio(work, ours, peer, theirs, target=None):
@@ -115,6 +124,37 @@ def status(make):
     ratio("`status`, 50 loops and 2,000 checkpoints", table, "`loopctl --version`", version, 2)
 
 
+def watch(make):
+    """Five of the loops run. Each logs five lines a second, and completes a task every ten seconds."""
+    box = make(100)
+    (plan := box.root / "plan.md").write_text("".join(f"- [ ] Task number {n}\n" for n in range(30)))
+    for number in range(30):
+        box.loopctl("start", *["--phases"] * (number % 2), "Work", "--name", f"n{number}", "--no-launch")
+    agent = ScriptedAgent(box, {"task": COMMIT})
+    for number in range(15):
+        box.loopctl("start", "Work", "--name", f"done{number}", agent.flag)
+    try:
+        for number in range(5):
+            driver = box.spawn(LOOPCTL, "start", plan, "--name", f"busy{number}", "--agent-cmd", LOGGING_AGENT)
+            wait_for(lambda driver=driver: "Line 10" in driver.log.read_text())
+        with Terminal([LOOPCTL, "status", "--watch"], cwd=box.repo, env=box.env, columns=160, rows=60) as terminal:
+            terminal.wait_for("5 running, 30 queued, 15 done")
+            process = psutil.Process(terminal.process.pid)
+            used_before, began = cpu_seconds(process), time.monotonic()
+            terminal.follow(WATCH_SECONDS)
+            percent = 100 * (cpu_seconds(process) - used_before) / (time.monotonic() - began)
+            assert "5 running" in terminal.text
+            assert re.search(r"busy4 .* Task ([5-9]|\d\d) of 30", terminal.text), terminal.text
+    finally:
+        box.close()
+    row("`status --watch`, 50 loops of which 5 run", f"{percent:.2f}% of a core", "", "2%", percent < 2)
+
+
+def cpu_seconds(process):
+    times = process.cpu_times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
 def history(make):
     new, old, chatty = make(1000), make(1000), make(1000)
     old.add_checkpoints(2000, old.repo)
@@ -175,7 +215,7 @@ BENCHMARKS = {
     "1k": lambda make: stop_hook(make, 1000, None),
     "10k": lambda make: stop_hook(make, 10_000, 1.0),
     "100k": lambda make: stop_hook(make, 100_000, 0.45),
-    **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, history, driver, tasks, night)},
+    **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, watch, history, driver, tasks, night)},
 }
 
 print("| Work | Measured | Medians | Target |\n|---|---|---|---|")

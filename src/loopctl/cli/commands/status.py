@@ -1,5 +1,9 @@
 """`loopctl status`."""
 
+from typing import Annotated
+
+import typer
+
 from loopctl.cli import output
 from loopctl.cli.common import JsonFlag, open_repository, working_directory
 from loopctl.cli.loop_argument import LoopId, choose_loop
@@ -13,16 +17,42 @@ from loopctl.cli.render.status import (
     worktree_json,
 )
 from loopctl.cli.render.status_table import show_table
+from loopctl.errors import UsageError
 from loopctl.hooks.failure_log import recent_failures
 from loopctl.install.older_hooks import agents_with_older_hooks
 from loopctl.loops.discovery import find_loops
 from loopctl.operations.status import loop_statuses, troubled_worktrees
 
-EXAMPLES = ("loopctl status", "loopctl status dark-mode", "loopctl status --json")
+EXAMPLES = ("loopctl status", "loopctl status dark-mode", "loopctl status --watch", "loopctl status --json")
 
 
-def command(loop_id: LoopId = None, as_json: JsonFlag = False) -> None:
+def command(
+    loop_id: LoopId = None,
+    watch: Annotated[
+        bool, typer.Option("-w", "--watch", help="Keep it up to date, until q or Ctrl-C. A pipe gets each change.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> int:
     """Show every loop, or one in detail: where it is, why it stopped, and what to type next."""
+    if watch and as_json:
+        raise UsageError("--watch and --json can't be used together", "Run `loopctl status --json` at intervals.")
+    if watch:
+        return _watch(loop_id)
+    _show_once(loop_id, as_json=as_json)
+    return 0
+
+
+def _watch(loop_id: str | None) -> int:
+    # rich is slow to import, and the plain table does without it.
+    from loopctl.cli.watch import watch
+    from loopctl.operations.watch import Watcher
+
+    repo, _ = open_repository()
+    only = None if loop_id is None else choose_loop(repo, loop_id)
+    return watch(Watcher(repo, only))
+
+
+def _show_once(loop_id: str | None, *, as_json: bool) -> None:
     repo, config = open_repository()
     entries = find_loops(repo)
     if loop_id is None:

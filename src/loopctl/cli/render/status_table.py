@@ -15,20 +15,20 @@ from loopctl.system import printable
 
 _GAP = "  "
 _NARROWEST_WHY = 28
-_PLAIN, _RED, _GREEN, _YELLOW, _CYAN = 0, 31, 32, 33, 36
-_COLOURS = {
-    State.NEEDS_YOU: _YELLOW,
-    State.CORRUPT: _RED,
-    State.FAILED: _RED,
-    State.INTERRUPTED: _YELLOW,
-    State.ENDED: _YELLOW,
-    State.WAITING: _CYAN,
-    State.RUNNING: _CYAN,
-    State.QUEUED: _PLAIN,
-    State.CANCELLED: _PLAIN,
-    State.DONE: _GREEN,
+_COLOUR_CODES = {"default": 0, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+COLOURS = {
+    State.NEEDS_YOU: "yellow",
+    State.CORRUPT: "red",
+    State.FAILED: "red",
+    State.INTERRUPTED: "yellow",
+    State.ENDED: "yellow",
+    State.WAITING: "cyan",
+    State.RUNNING: "cyan",
+    State.QUEUED: "default",
+    State.CANCELLED: "default",
+    State.DONE: "green",
 }
-_ORDER = list(_COLOURS)
+ORDER = list(COLOURS)
 """What needs the person comes first."""
 
 
@@ -44,7 +44,7 @@ _HEADINGS = _Row(("LOOP", "STATE", "PROGRESS", "TOKENS", "COST", "SAVED"), "WHY"
 
 
 def show_table(statuses: list[LoopStatus]) -> None:
-    in_order = sorted(statuses, key=lambda status: _ORDER.index(status.situation.state))
+    in_order = sorted(statuses, key=lambda status: ORDER.index(status.situation.state))
     rows = [_HEADINGS, *map(_row, in_order)]
     starts = output.aligned([row.short_cells for row in rows])
     indent = max(map(output.width_of, starts)) + len(_GAP)
@@ -111,4 +111,5 @@ def _with_colour(line: str, row: _Row) -> str:
         return line
     # The ID may hold the state's word too, so the search begins after it.
     loop_id = row.short_cells[0]
-    return loop_id + line.removeprefix(loop_id).replace(row.state, f"\x1b[{_COLOURS[row.state]}m{row.state}\x1b[0m", 1)
+    coloured = f"\x1b[{_COLOUR_CODES[COLOURS[row.state]]}m{row.state}\x1b[0m"
+    return loop_id + line.removeprefix(loop_id).replace(row.state, coloured, 1)
