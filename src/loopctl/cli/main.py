@@ -13,6 +13,7 @@ from loopctl.errors import BadFileError, LoopctlError, UsageError, explained
 
 _PRINT_WHILE_HOLDING_LOCKS = (("start",), ("resume",), ("recover",), ("merge",))
 _WORK_WITH_ANY_GIT = ("status", "logs", "tell", "set", "cancel", "config", "doctor", "uninstall-hooks")
+_PASS_ARGUMENTS_TO_AGENT = (("start",), ("resume",))
 _EXITS_AFTER_SIGNAL = (128 + signal.SIGHUP, 128 + signal.SIGINT, 128 + signal.SIGTERM)
 _LAST_WORDS_SECONDS = 2.0
 
@@ -53,7 +54,7 @@ def run(arguments: list[str]) -> int:
     as_json = "--json" in own
     commands = _commands_to_load(own)
     # The parser would take the first of an agent's arguments for a loop's ID, so it doesn't get to see them.
-    passes_arguments_to_agent = commands in (("resume",), ("start",))
+    passes_arguments_to_agent = commands in _PASS_ARGUMENTS_TO_AGENT
     parsed = own if passes_arguments_to_agent else arguments
     try:
         _check_git(commands, own)
@@ -64,7 +65,7 @@ def run(arguments: list[str]) -> int:
         if not arguments:
             print(error.format_message(), file=sys.stderr)  # With no arguments, the "error" is the help.
             return error.exit_code
-        return _report(_usage_error(error), as_json=as_json)
+        return _report(_usage_error(error, own), as_json=as_json)
     except BrokenPipeError:
         # Python would otherwise fail once more, when it flushes stdout on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -110,7 +111,13 @@ def _check_git(commands: tuple[str, ...], arguments: list[str]) -> None:
     require_supported_git()
 
 
-def _usage_error(error: typer.TyperException) -> UsageError:
+def _usage_error(error: typer.TyperException, arguments: list[str]) -> UsageError:
+    from loopctl.cli.wrong_guesses import agent_flag_error
+
+    flag = getattr(error, "option_name", "")
+    named = tuple(word for word in arguments if word in COMMANDS)[:1]
+    if named in _PASS_ARGUMENTS_TO_AGENT and (misplaced := agent_flag_error(flag, named[0], arguments)):
+        return misplaced
     context = getattr(error, "ctx", None)
     command = context.command_path if context else "loopctl"
     return UsageError(error.format_message(), f"See `{command} --help`.")
