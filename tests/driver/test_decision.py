@@ -16,6 +16,7 @@ def test_a_reset_time_long_past_makes_no_busy_loop():
 
 
 STEP = Step("task:1", "task:1", "Task 1", "DONE", "task")
+NOT_DONE = "the agent has not said that it is done"
 SERVER = {"failure": Failure.SERVER, "detail": "it is\n down"}
 
 
@@ -24,27 +25,27 @@ SERVER = {"failure": Failure.SERVER, "detail": "it is\n down"}
     [
         ({}, {"promised": True}, Decision(Action.COMPLETE)),
         ({}, {"promised": True, "step_turns": 20, "idle_turns": 5}, Decision(Action.COMPLETE)),
-        ({}, {}, Decision(Action.AGAIN, "no promise yet")),
+        ({}, {}, Decision(Action.AGAIN, NOT_DONE)),
         ({}, {"promised": True, "objection": "tests fail\nmore"}, Decision(Action.AGAIN, "tests fail")),
         ({}, {"promised": True, "blocked": "no key"}, Decision(Action.STOP, "no key", Stop.BLOCKED)),
         ({}, {"failure": Failure.FAILED_TURN, "blocked": "no key"}, Decision(Action.AGAIN, "turn failed")),
-        ({"asks_person": True}, {}, Decision(Action.AGAIN, "no promise yet")),
+        ({"asks_person": True}, {}, Decision(Action.AGAIN, NOT_DONE)),
         (
             {"asks_person": True},
             {"person_present": True},
             Decision(Action.WAIT_FOR_PERSON, "the agent has questions for you"),
         ),
-        ({"turns_left": 2}, {"step_turns": 99}, Decision(Action.AGAIN, "no promise yet")),
-        ({"turns_left": 1}, {}, Decision(Action.STOP, "out of turns on task:1 (no promise yet)", Stop.FAILED)),
+        ({"turns_left": 2}, {"step_turns": 99}, Decision(Action.AGAIN, NOT_DONE)),
+        ({"turns_left": 1}, {}, Decision(Action.STOP, f'out of turns on "Task 1" ({NOT_DONE})', Stop.FAILED)),
         (
             {},
             {"step_turns": 20},
-            Decision(Action.STOP, "20 turns did not complete task:1 (no promise yet)", Stop.FAILED),
+            Decision(Action.STOP, f'20 turns did not complete "Task 1" ({NOT_DONE})', Stop.FAILED),
         ),
         (
             {},
             {"idle_turns": 5},
-            Decision(Action.STOP, "stalled: 5 turns changed nothing (no promise yet)", Stop.STALLED),
+            Decision(Action.STOP, f"stalled: 5 turns changed nothing ({NOT_DONE})", Stop.STALLED),
         ),
         ({}, {**SERVER, "cut_offs": 1}, Decision(Action.RETRY, "server error: it is down", delay=5)),
         ({"turns_left": 1}, {**SERVER, "cut_offs": 3}, Decision(Action.RETRY, "server error: it is down", delay=20)),

@@ -23,6 +23,7 @@ from loopctl.loops.model import Stop
         ),
         (events.Released(Ending(Stop.DONE)), ["Stopped, done"]),
         (events.Released(Ending(Stop.BLOCKED, "no key")), ["Stopped, blocked: no key"]),
+        (events.Released(Ending(Stop.APPROVAL, "Deploy?")), ["Stopped, waiting for you: Deploy?"]),
         (events.Released(Ending(Stop.STALLED, "stalled: 5 turns")), ["Stopped, stalled: 5 turns"]),
     ],
 )

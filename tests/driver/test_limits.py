@@ -17,7 +17,7 @@ BUSY = "echo $$ > busy.txt"
     ("snippet", "settings", "arguments", "turns", "why"),
     [
         ("true", {}, [], 5, "stalled: 5 turns changed nothing"),
-        (BUSY, {"turns_per_step": 7}, [], 7, "7 turns did not complete build:ui-dev"),
+        (BUSY, {"turns_per_step": 7}, [], 7, '7 turns did not complete "Build, step'),
         (BUSY, {}, ["--max-turns", "2"], 2, "reached --max-turns 2"),
         ("sleep 100", {}, ["--max-duration", "3s"], None, "reached --max-duration 3s"),
         ("sleep 100", {"silence_seconds": 1, "error_retries": 0}, [], None, "silent for 1 s"),

@@ -68,7 +68,7 @@ def decide(step: Step, facts: Facts, config: Config) -> Decision:
         return Decision(Action.COMPLETE)
     if step.asks_person and facts.person_present:
         return Decision(Action.WAIT_FOR_PERSON, "the agent has questions for you")
-    return _after_miss(step, facts, config, "no promise yet")
+    return _after_miss(step, facts, config, "the agent has not said that it is done")
 
 
 def count_cut_offs(before: Progress, failure: Failure | None, *, changed: bool) -> tuple[int, int]:
@@ -99,9 +99,10 @@ def _is_cut_off(failure: Failure | None) -> bool:
 
 def _after_miss(step: Step, facts: Facts, config: Config, reason: str) -> Decision:
     if step.turns_left is not None and step.turns_left <= 1:
-        return Decision(Action.STOP, f"out of turns on {step.name} ({reason})", Stop.FAILED)
+        return Decision(Action.STOP, f'out of turns on "{step.title}" ({reason})', Stop.FAILED)
     if step.turns_left is None and _has_reached(facts.step_turns, config.turns_per_step):
-        return Decision(Action.STOP, f"{facts.step_turns} turns did not complete {step.name} ({reason})", Stop.FAILED)
+        summary = f'{facts.step_turns} turns did not complete "{step.title}"'
+        return Decision(Action.STOP, f"{summary} ({reason})", Stop.FAILED)
     if _has_reached(facts.idle_turns, config.idle_turns):
         return Decision(Action.STOP, f"stalled: {facts.idle_turns} turns changed nothing ({reason})", Stop.STALLED)
     return Decision(Action.AGAIN, reason)

@@ -4,17 +4,21 @@ from typing import NamedTuple
 
 from loopctl.loops.model import Loop, Standing, Stop
 
+_IN_WORDS = {Stop.BUDGET: "at a limit", Stop.APPROVAL: "waiting for you"}
+"""The other stored values are plain words already."""
+
 
 class Ending(NamedTuple):
     why: Stop
     reason: str = ""
 
     def __str__(self) -> str:
+        why = _IN_WORDS.get(self.why, str(self.why))
         if not self.reason:
-            return str(self.why)
-        if self.reason.startswith(self.why):
+            return why
+        if self.reason.startswith(why):
             return self.reason
-        return f"{self.why}: {self.reason}"
+        return f"{why}: {self.reason}"
 
 
 class Stopped(Exception):

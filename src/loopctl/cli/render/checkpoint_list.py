@@ -6,6 +6,7 @@ from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.stored_format import MANUAL
 from loopctl.cli import output
 from loopctl.cli.render.checkpoint_parts import checkpoint_json, shortened, unfinishable_restore_line
+from loopctl.cli.render.step_names import step_in_words
 from loopctl.operations.list_checkpoints import ListedCheckpoint, Listing
 from loopctl.repository import Repository
 
@@ -98,7 +99,7 @@ def _why(listed: ListedCheckpoint) -> str:
     if listed.changed_paths and not any(listed.changed_paths.values()):
         marks.append("[deleted]")
     if listed.checkpoint.step:
-        marks.append(f"{listed.checkpoint.step},")
+        marks.append(f"{step_in_words(listed.checkpoint.step)},")
     return " ".join([*marks, _occasion(listed.checkpoint)])
 
 
