@@ -13,8 +13,8 @@ from loopctl.driver.liveness import Drivers
 from loopctl.driver.outbox import move_all_handed_in
 from loopctl.driver.release import end_started_processes
 from loopctl.errors import BusyError, LoopctlError, explained
-from loopctl.loops.default_places import default_branch
 from loopctl.loops.cleaned_loops import remember_cleaned
+from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.locked_editing import state_path

@@ -213,7 +213,7 @@ def _clean_up(repo: Repository, config: Config, merged: Merged) -> Merged:
     """The work has landed, so nothing that goes wrong here is the merge's failure."""
     entry = merged.plan.entry
     try:
-        plan = plan_clean(repo, config, find_loops(repo), _read_again(repo, entry))
+        plan = plan_clean(repo, config, find_loops(repo), [_read_again(repo, entry)])
         kept = [*plan.kept, *apply_clean(repo, config, plan)]
     except (LoopctlError, OSError) as error:
         kept = [Kept(entry.id, str(error))]
