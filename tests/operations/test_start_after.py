@@ -210,3 +210,15 @@ def test_a_loop_that_never_ran_stays_queued(box):
     driver.wait()
     assert status_of(box, "b")["state"] == "queued"
     assert box.loopctl("resume", "--all", "--setup=true").stdout == "a: done\nb: done\n"
+
+
+@pytest.mark.parametrize("is_cleaned", [False, True])
+def test_secrets_and_installed_files_of_the_earlier_loop_are_not_committed(box, is_cleaned):
+    litter = "echo key > .env; mkdir node_modules; echo x > node_modules/x.js"
+    agent = ScriptedAgent(box, {"a/task:1": f"{litter}; {LEAVES_WORK}"})
+    start(box, agent, "a")
+    if is_cleaned:
+        box.loopctl("clean", "a", "--yes")
+    said = start(box, agent, "b", "--after=a").stderr
+    assert files_of(box, "loop/b") == {"a.txt", "left.txt"}
+    assert ("without the changes of a to .env:" in said) != is_cleaned

@@ -10,6 +10,7 @@ from loopctl.cli import output
 from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError
 from loopctl.loops.discovery import LoopEntry, find_loops
+from loopctl.loops.model import Standing
 from loopctl.loops.selection import label_of, select
 from loopctl.repository import Repository, find_repository, is_inside, real_path
 
@@ -57,12 +58,17 @@ def choose_loops(repo: Repository, wanted: list[str] | None, entries: list[LoopE
 
 
 def choose_finished_loop(repo: Repository, wanted: str | None) -> LoopEntry:
-    """With no ID, take the loop whose worktree the user stands in, or else choose among the finished ones."""
+    """With no ID, take the loop whose worktree the user stands in, or else choose among those that are done.
+
+    Other commands take the unfinished loop, which for `merge` and `pr` would land half-done work.
+    """
     entries = find_loops(repo)
     if wanted is None:
         place = real_path(working_directory())
-        here = [entry for entry in entries if entry.worktree != repo.root and is_inside(place, entry.worktree)]
-        entries = here or [entry for entry in entries if entry.finished and not entry.loss] or entries
+        with_branch = [entry for entry in entries if entry.loop and entry.worktree != repo.root]
+        here = [entry for entry in with_branch if is_inside(place, entry.worktree)]
+        done = [entry for entry in with_branch if entry.record.seen.standing is Standing.DONE]
+        entries = here or done or entries
     return choose_loop(repo, wanted, entries)
 
 

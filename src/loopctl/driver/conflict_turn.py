@@ -9,9 +9,12 @@ from loopctl.driver import events, outbox, reply_tags
 from loopctl.driver.agent_choice import NoAgentError, choose_agent, require_program
 from loopctl.driver.child_process import run_child
 from loopctl.driver.launch_context import bare_launch
+from loopctl.driver.message_delivery import give_long_messages
+from loopctl.driver.message_text import prompt_section
 from loopctl.driver.options import Options
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
+from loopctl.loops.messages import Messages, read_messages, without_signals
 from loopctl.loops.untrusted_values import fold
 from loopctl.system.process_identity import RUN_MARK
 
@@ -33,7 +36,9 @@ def take_conflict_turn(
     with run.edit_record() as record:
         had_outbox = bool(record.local.outbox)
         outbox.ensure_outbox(run.repo, record)
-    prompt = _prompt(run, base, paths, advice)
+    messages = read_messages(run.repo, run.record.key)
+    give_long_messages(run.record, messages)
+    prompt = _prompt(run, base, paths, advice, messages)
 
     turn, aborted = _run_agent(run, agent, prompt, mark, hook_commands)
 
@@ -51,13 +56,13 @@ def take_conflict_turn(
     return ""
 
 
-def _prompt(run: Run, base: str, paths: list[str], advice: str) -> str:
+def _prompt(run: Run, base: str, paths: list[str], advice: str, messages: Messages) -> str:
     files = [f"- {path}" for path in paths[:_FILES_NAMED]]
     if len(paths) > _FILES_NAMED:
         files.append(f"- and {len(paths) - _FILES_NAMED} more, which `git status` lists")
     sections = {
         "What the loop did": "\n".join(run.record.progress.summaries),
-        "The person's advice on these conflicts": advice,
+        "The person's advice on these conflicts": without_signals(advice),
     }
     values = {
         "loop": run.record.id,
@@ -65,6 +70,7 @@ def _prompt(run: Run, base: str, paths: list[str], advice: str) -> str:
         "worktree": run.worktree,
         "files": "\n".join(files),
         "promise": _PROMISE,
+        "messages": prompt_section(messages, run.record),
         "sections": "".join(f"## {name}\n\n{text}\n\n" for name, text in sections.items() if text),
     }
     with open(_TEMPLATE, encoding="utf-8") as file:

@@ -11,6 +11,18 @@ from loopctl.system.printable import argument, counted
 
 
 def lines_for(event: events.Event) -> list[str]:
+    if isinstance(event, events.TurnEvent):
+        return _turn_lines(event)
+    if isinstance(event, events.DrivingEvent):
+        return _driving_lines(event)
+    if isinstance(event, events.WorktreeEvent):
+        return _worktree_lines(event)
+    if isinstance(event, events.PlanEvent):
+        return _plan_lines(event)
+    return _merge_lines(event)
+
+
+def _turn_lines(event: events.TurnEvent) -> list[str]:
     match event:
         case events.TurnBegan(step_title, number=1):
             return [step_title]
@@ -28,6 +40,8 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Complete: {step_title}"]
         case events.StepNotCompleted(reason):
             return [f"Not complete: {reason}"]
+        case events.WorkChecked(findings):
+            return [f"Warning: {text}" for text in finding_lines(findings)]
         case events.MessagesGiven(count):
             return ["Passed your message on" if count == 1 else f"Passed {count} messages of yours on"]
         case events.MessagesNeverGiven(loop_id, count):
@@ -38,6 +52,44 @@ def lines_for(event: events.Event) -> list[str]:
             ]
         case events.GateApproved():
             return ["Approved"]
+        case events.VerifyBegan(command):
+            return [f"Verifying: {command}"]
+        case events.CommandFailed(last_lines):
+            return [f"  {line}" for line in last_lines]
+        case events.Released(ending):
+            return [f"Stopped, {ending}"]
+        case _:
+            assert_never(event)
+
+
+def _driving_lines(event: events.DrivingEvent) -> list[str]:
+    match event:
+        case events.AgentStartsAtTop(agent_title, settings_file, folder):
+            return [f"{agent_title} starts at the top, where it finds {settings_file}, and is told to work in {folder}"]
+        case events.FellBackToHeadless(agent_title):
+            return [f"{agent_title} can't be opened with loopctl's hooks here, so it runs headless"]
+        case events.LeftoverAgentEnded(loop_id):
+            return [f"Stopped the agent that the last driver of {loop_id} left running"]
+        case events.NotifyFailed(failure):
+            return [f"Warning: the notify command failed: {failure[:300]}"]
+        case events.WaitBegan(until):
+            return [f"Waiting until {time.strftime('%a %H:%M:%S', time.localtime(until))}"]
+        case events.StillWaiting() | events.WaitEnded():
+            return []
+        case events.AwaitsPredecessor(reason):
+            return [f"The loop {reason}"]
+        case events.EarlierWorkCommitted(loop_id, paths):
+            return [f"Committed what {loop_id} left uncommitted: {some_of(paths)}"]
+        case events.BeganAfter(loop_id, branch, commit):
+            return [f"Beginning after {loop_id}, from {branch} at {commit[:12]}"]
+        case events.NotTakenOver(what, cause):
+            return [f"Warning: the loop begins without {what}: {cause}"]
+        case _:
+            assert_never(event)
+
+
+def _worktree_lines(event: events.WorktreeEvent) -> list[str]:
+    match event:
         case events.SetupBegan(command):
             return [f"Setting up: {command}"]
         case events.SetupLeftFiles(paths):
@@ -46,22 +98,12 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Lent: {some_of(paths)}"]
         case events.FilesNotLent(refused):
             return not_lent_lines(refused)
-        case events.AgentStartsAtTop(agent_title, settings_file, folder):
-            return [f"{agent_title} starts at the top, where it finds {settings_file}, and is told to work in {folder}"]
         case events.VerifyCannotRunYet(command, obstacle):
             return [f"Warning: `{command}` can't be run yet: {obstacle}. Unless the agent mends that, the loop stops"]
-        case events.VerifyBegan(command):
-            return [f"Verifying: {command}"]
-        case events.CommandFailed(last_lines):
-            return [f"  {line}" for line in last_lines]
-        case events.NotifyFailed(failure):
-            return [f"Warning: the notify command failed: {failure[:300]}"]
-        case events.WaitBegan(until):
-            return [f"Waiting until {time.strftime('%a %H:%M:%S', time.localtime(until))}"]
-        case events.StillWaiting() | events.WaitEnded():
-            return []
         case events.CheckpointFailed(cause):
             return [f"Warning: no checkpoint was saved: {cause}"]
+        case events.CannotSaveBeforeCommands(cause):
+            return [f"Warning: loopctl can't save before the agent's commands: {cause}"]
         case events.LeftOutOfCheckpoints(path, why):
             return [f"Not in checkpoints: {path} ({why})"]
         case events.RepairProgressed(text):
@@ -72,12 +114,12 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Restored {shown_path} from the last checkpoint"]
         case events.StateRestored(shown_path, displaced_to):
             return [f"Restored {shown_path} from the last checkpoint; the file that stood there is now {displaced_to}"]
-        case events.LeftoverAgentEnded(loop_id):
-            return [f"Stopped the agent that the last driver of {loop_id} left running"]
-        case events.FellBackToHeadless(agent_title):
-            return [f"{agent_title} can't be opened with loopctl's hooks here, so it runs headless"]
-        case events.CannotSaveBeforeCommands(cause):
-            return [f"Warning: loopctl can't save before the agent's commands: {cause}"]
+        case _:
+            assert_never(event)
+
+
+def _plan_lines(event: events.PlanEvent) -> list[str]:
+    match event:
         case events.PlanChanged(changes):
             return [plan_change_line(changes)]
         case events.PlanNotFollowed(shown_path, problem):
@@ -97,6 +139,12 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"Open tasks that are only in the worktree's {plan_name}, and run once yours has them: {count}"]
         case events.ProgressNotWritten(plan_name, cause):
             return [f"Warning: the progress in {plan_name} is not committed: {cause}"]
+        case _:
+            assert_never(event)
+
+
+def _merge_lines(event: events.MergeEvent) -> list[str]:
+    match event:
         case events.WaitingForOtherMerge():
             return ["Waiting for another merge to finish"]
         case events.LeftoversCommitted(paths):
@@ -109,17 +157,5 @@ def lines_for(event: events.Event) -> list[str]:
             return [f"{base} has moved meanwhile, so this begins again"]
         case events.PlanLeftAsEdited(plan_name, base):
             return [f"Your {plan_name} stays as you edited it. The version on {base} has the loop's ticks"]
-        case events.WorkChecked(findings):
-            return [f"Warning: {text}" for text in finding_lines(findings)]
-        case events.AwaitsPredecessor(reason):
-            return [f"The loop {reason}"]
-        case events.EarlierWorkCommitted(loop_id, paths):
-            return [f"Committed what {loop_id} left uncommitted: {some_of(paths)}"]
-        case events.BeganAfter(loop_id, branch, commit):
-            return [f"Beginning after {loop_id}, from {branch} at {commit[:12]}"]
-        case events.NotTakenOver(what, cause):
-            return [f"Warning: the loop begins without {what}: {cause}"]
-        case events.Released(ending):
-            return [f"Stopped, {ending}"]
         case _:
             assert_never(event)

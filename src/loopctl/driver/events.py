@@ -232,7 +232,7 @@ class Released(NamedTuple):
     ending: Ending
 
 
-Event = (
+TurnEvent = (
     TurnBegan
     | AgentSaid
     | AgentSaidTooMuch
@@ -240,30 +240,42 @@ Event = (
     | ToolsCanBeAllowed
     | StepCompleted
     | StepNotCompleted
+    | WorkChecked
     | MessagesGiven
     | MessagesNeverGiven
     | GateApproved
-    | SetupBegan
-    | SetupLeftFiles
-    | FilesLent
-    | FilesNotLent
-    | AgentStartsAtTop
-    | VerifyCannotRunYet
     | VerifyBegan
     | CommandFailed
+    | Released
+)
+DrivingEvent = (
+    AgentStartsAtTop
+    | FellBackToHeadless
+    | LeftoverAgentEnded
     | NotifyFailed
     | WaitBegan
     | StillWaiting
     | WaitEnded
+    | AwaitsPredecessor
+    | EarlierWorkCommitted
+    | BeganAfter
+    | NotTakenOver
+)
+WorktreeEvent = (
+    SetupBegan
+    | SetupLeftFiles
+    | FilesLent
+    | FilesNotLent
+    | VerifyCannotRunYet
     | CheckpointFailed
+    | CannotSaveBeforeCommands
     | LeftOutOfCheckpoints
     | RepairProgressed
     | WorktreeRepaired
     | StateRestored
-    | LeftoverAgentEnded
-    | FellBackToHeadless
-    | CannotSaveBeforeCommands
-    | PlanChanged
+)
+PlanEvent = (
+    PlanChanged
     | PlanNotFollowed
     | PlanCommandsWait
     | PlanCommandsAccepted
@@ -271,16 +283,13 @@ Event = (
     | PlanEditsCarried
     | AgentAddedTasks
     | ProgressNotWritten
-    | WaitingForOtherMerge
+)
+MergeEvent = (
+    WaitingForOtherMerge
     | LeftoversCommitted
     | BringingBaseIn
     | ConflictsGoToAgent
     | BaseMovedMeanwhile
     | PlanLeftAsEdited
-    | WorkChecked
-    | AwaitsPredecessor
-    | EarlierWorkCommitted
-    | BeganAfter
-    | NotTakenOver
-    | Released
 )
+Event = TurnEvent | DrivingEvent | WorktreeEvent | PlanEvent | MergeEvent

@@ -2,7 +2,7 @@
 
 from loopctl.driver.ending import Stopped
 from loopctl.driver.run import Run
-from loopctl.loops.model import Loop, Standing, Step, Stop
+from loopctl.loops.model import ITERATION, Loop, Standing, Step, Stop
 from loopctl.loops.record.transitions import Record
 
 
@@ -13,15 +13,10 @@ def step_under_way(loop: Loop, record: Record) -> Step | None:
     return step if step.key == record.progress.step else None
 
 
-def is_iteration(step: Step) -> bool:
-    """All iterations of a loop share one key, and only their titles differ."""
-    return step.name == "iteration"
-
-
 def stop_if_last_step_is_over(run: Run) -> None:
     last_step = run.record.progress.last_step
     if not last_step:
         return
     step = step_under_way(run.active_loop(), run.record)
-    if step is None or (is_iteration(step) and step.title != last_step):
+    if step is None or (step.name == ITERATION and step.title != last_step):
         raise Stopped(Stop.CANCELLED, f"cancelled by the user after {last_step}")

@@ -4,21 +4,23 @@ import os
 import tempfile
 from typing import NamedTuple
 
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver import events
+from loopctl.driver.git_ceiling import ceiling_variable
+from loopctl.driver.leftovers import commit_subject, generated_part, has_staged_changes, stage_leftovers
 from loopctl.driver.lending_text import some_of
 from loopctl.driver.run import Run
 from loopctl.errors import LoopctlError
+from loopctl.git.as_user import UsersGit
 from loopctl.git.index import set_entries
 from loopctl.git.landed import landed_at
 from loopctl.git.objects import diff_trees
-from loopctl.git.plumbing import Git, join_fields, split_fields
-from loopctl.git.program import GitProcess, clean_environment, run_git
-from loopctl.loops.base import base_branch, base_tip, branch_of, tip_of
+from loopctl.git.plumbing import Git
+from loopctl.loops.base import base_branch, base_tip, tip_of
 from loopctl.loops.cleaned_loops import read_cleaned
 from loopctl.loops.predecessor import awaited_record
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.saved_work import SavedWork, saved_work
-from loopctl.system.printable import line
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.furnish.lend import uncommitted_work
 
@@ -70,35 +72,23 @@ def _last_commit_of(run: Run, earlier: Record) -> str:
     diagnosis = diagnose(run.repo, worktree, earlier.seen.branch, check_files=True)
     if not diagnosis.healthy:
         raise as_error(run.repo, diagnosis)
-    if branch_of(worktree) != earlier.seen.branch:
-        raise LoopctlError(f"its worktree is not on {earlier.seen.branch}")
-    _commit_in_worktree(run, worktree)
-    if left := uncommitted_work(worktree):
-        what = f"the changes of {run.record.grants.after_id} to {some_of(left)}"
-        run.emit(events.NotTakenOver(what, "they are ignored, or in a repository of their own"))
+    _commit_in_worktree(run, WorktreeStore(run.repo, worktree))
     return tip_of(run.repo, earlier.seen.branch)
 
 
-def _commit_in_worktree(run: Run, worktree: str) -> None:
+def _commit_in_worktree(run: Run, store: WorktreeStore) -> None:
     """Commit on the predecessor's own branch, since a copy of the work would conflict with it once both are merged."""
-    paths = uncommitted_work(worktree)
-    if not paths:
-        return
-    if run_git(worktree, "ls-files", "--unmerged"):
+    after_id = run.record.grants.after_id
+    if store.worktree_git().run("ls-files", "--unmerged"):
         raise LoopctlError("its worktree has an unresolved conflict")
-    # A lent file that git ignores is work once it is edited, and still must not be committed.
-    addable = run_git(worktree, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-    # A repository of its own, which ends in a slash, would become a link to a commit that nobody else has.
-    to_add = sorted(path for path in set(paths).intersection(split_fields(addable)) if not path.endswith("/"))
-    if to_add:
-        adding = ("--literal-pathspecs", "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
-        GitProcess(worktree, adding, clean_environment(), sheltered=True).finish(join_fields(to_add))
-    staged = split_fields(run_git(worktree, "diff-index", "--cached", "--name-only", "-z", "HEAD", "--"))
-    if not staged:
-        return
-    committing = ("commit", "--quiet", f"--message={_message(run)}")
-    GitProcess(worktree, committing, clean_environment(), sheltered=True).finish(seconds=_COMMIT_SECONDS)
-    run.emit(events.EarlierWorkCommitted(run.record.grants.after_id, tuple(staged)))
+    git = UsersGit(store.path, ceiling_variable(run.repo, store.path), seconds=_COMMIT_SECONDS)
+    leftovers = stage_leftovers(store, run.config, git)
+    if leftovers.work and has_staged_changes(store):
+        git.run("commit", "--quiet", f"--message={commit_subject(after_id)}")
+        run.emit(events.EarlierWorkCommitted(after_id, tuple(leftovers.work)))
+    if left := [path for path in uncommitted_work(store.path) if not generated_part(path)]:
+        cause = "they are ignored, secret, too large, or in a repository of their own"
+        run.emit(events.NotTakenOver(f"the changes of {after_id} to {some_of(left)}", cause))
 
 
 def _commit_from_checkpoint(run: Run, work: SavedWork) -> str:
@@ -106,7 +96,8 @@ def _commit_from_checkpoint(run: Run, work: SavedWork) -> str:
     git = Git(run.repo.common_dir)
     if not work.tip or not git.commit_of(work.tip):
         raise LoopctlError("git no longer has its commits")
-    if not work.uncommitted:
+    paths = tuple(path for path in work.uncommitted if not generated_part(path))
+    if not paths:
         return work.tip
     if not git.commit_of(work.files):
         raise LoopctlError("no checkpoint holds what it left uncommitted any more")
@@ -114,12 +105,9 @@ def _commit_from_checkpoint(run: Run, work: SavedWork) -> str:
     with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
         drafting = git.elsewhere(folder).using(GIT_INDEX_FILE=os.path.join(folder, "index"))
         drafting.run("read-tree", work.tip)
-        set_entries(drafting, {path: saved for path, (_, saved) in changes.items() if path in work.uncommitted})
+        set_entries(drafting, {path: saved for path, (_, saved) in changes.items() if path in paths})
         tree = drafting.text("write-tree")
-    commit = run_git(run.repo.root, "commit-tree", "-p", work.tip, "-m", _message(run), tree).decode().strip()
-    run.emit(events.EarlierWorkCommitted(run.record.grants.after_id, work.uncommitted))
+    after_id = run.record.grants.after_id
+    commit = UsersGit(run.repo.root, {}).run("commit-tree", "-p", work.tip, "-m", commit_subject(after_id), tree)
+    run.emit(events.EarlierWorkCommitted(after_id, paths))
     return commit
-
-
-def _message(run: Run) -> str:
-    return line(f"Commit what {run.record.grants.after_id} left uncommitted")

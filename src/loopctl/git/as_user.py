@@ -2,7 +2,7 @@
 
 import os
 
-from loopctl.git.program import GitProcess, clean_environment
+from loopctl.git.program import TIMEOUT_SECONDS, GitProcess, clean_environment
 
 
 class UsersGit:
@@ -11,11 +11,14 @@ class UsersGit:
     `variables` add to the environment.
     """
 
-    def __init__(self, checkout: str, variables: dict[str, str], hold: int) -> None:
+    def __init__(
+        self, checkout: str, variables: dict[str, str], hold: int | None = None, *, seconds: float = TIMEOUT_SECONDS
+    ) -> None:
         self._checkout = checkout
+        self._seconds = seconds
         self._hold = hold
         self._environment = {**clean_environment(), **variables, "GIT_EDITOR": ":", "GIT_TERMINAL_PROMPT": "0"}
 
     def run(self, *args: str, input: bytes = b"") -> str:
         process = GitProcess(self._checkout, args, self._environment, self._hold, sheltered=True)
-        return os.fsdecode(process.finish(input)).strip()
+        return os.fsdecode(process.finish(input, seconds=self._seconds)).strip()

@@ -61,6 +61,10 @@ class Gate(StrEnum):
     DEPLOYMENT = "deployment"
 
 
+ITERATION = "iteration"
+"""The name and the key of the one step that repeats. Only their titles tell its turns apart."""
+
+
 class Step(NamedTuple):
     """One piece of a loop's work, which an agent does in one turn or more."""
 

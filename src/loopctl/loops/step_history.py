@@ -12,13 +12,11 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.history.at_a_glance import own_record
 from loopctl.loops.history.present_step import read_present_step
 from loopctl.loops.history.turn_log import LoggedTurn, read_turns
-from loopctl.loops.model import Loop, Standing, Step
+from loopctl.loops.model import ITERATION, Loop, Standing, Step
 from loopctl.loops.planned_tasks import ListedTask
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
 
-_ITERATION = "iteration"
-"""The name of the one step that repeats, of which each turn is listed by itself."""
 _SUMMARY_IN_RECORD = re.compile(r"- (?P<title>(?:Build, step \d+ of \d+: |Specify: )?.*?): (?P<text>.*)")
 _TASK_NUMBER = re.compile(r"- Task \d+ of \d+: ")
 _NO_SUMMARY = "done"
@@ -86,7 +84,7 @@ def name_of(loop: Loop, step: Step) -> StepName:
     for step_id, task in _tasks_by_id(loop).items():
         if task.step_name == step.name:
             return StepName(step_id, task.name)
-    return StepName(_id_of_iteration(step.title) if step.name == _ITERATION else step.key, step.title)
+    return StepName(_id_of_iteration(step.title) if step.name == ITERATION else step.key, step.title)
 
 
 def turns_from_summaries(record: Record, loop: Loop | None) -> list[LoggedTurn]:
@@ -151,7 +149,7 @@ def _outcome_in_log(step_id: str, turns: list[LoggedTurn], *, is_of_task: bool) 
         return Outcome.DONE
     if is_of_task:
         return Outcome.REMOVED
-    return Outcome.RAN if step_id.startswith(_ITERATION) else Outcome.UNFINISHED
+    return Outcome.RAN if step_id.startswith(ITERATION) else Outcome.UNFINISHED
 
 
 def _report(name: StepName, turns: list[LoggedTurn], outcome: Outcome) -> StepReport:

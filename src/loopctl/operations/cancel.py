@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from loopctl.config import Config
 from loopctl.driver.ending import Ending
 from loopctl.driver.event_listener import Listener
-from loopctl.driver.last_step import is_iteration, step_under_way
+from loopctl.driver.last_step import step_under_way
 from loopctl.driver.lease import loop_lock
 from loopctl.driver.liveness import Drivers, LiveDriver, live_loopctl
 from loopctl.driver.plugin_silencing import end_silence
@@ -18,7 +18,7 @@ from loopctl.driver.run import Run
 from loopctl.errors import BusyError
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.locked_editing import LostStateError, editing, reread
-from loopctl.loops.model import Step, Stop
+from loopctl.loops.model import ITERATION, Step, Stop
 from loopctl.loops.record.store import load_record
 from loopctl.repository import Repository
 
@@ -74,7 +74,7 @@ def _ask_driver_to_stop(repo: Repository, entry: LoopEntry, *, dry_run: bool) ->
             return None
         record.stop_after(step)
         # The plugin runs all iterations in one conversation, and only the state file can tell it to begin no other.
-        plugin_must_stop = record.plugin_drives and is_iteration(step)
+        plugin_must_stop = record.plugin_drives and step.name == ITERATION
         if plugin_must_stop:
             loop.stop(_ENDING.why, _ENDING.reason)
     if plugin_must_stop:

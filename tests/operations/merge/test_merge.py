@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.live_plans import DRAW, PARSE, checklist
 from tests.support.loops import add_ralph, add_session, on_terminal, once, worktree_of
-from tests.support.merging import ADD_FILE, EDIT_README, Merging
+from tests.support.merging import ADD_FILE, EDIT_README, RESOLVE, Merging
 from tests.support.sandbox import read_tree, wait_for, write_files
 from tests.support.tools import LOOPCTL
 
@@ -262,3 +262,22 @@ def test_commits_are_signed_where_the_users_are(box):
         box.git("config", *setting)
     merging.merge("--squash")
     assert "gpgsig" in box.git("cat-file", "commit", "main")
+
+
+def test_commits_on_a_branch_that_was_made_in_the_worktree_land_too(box):
+    merging = Merging(box)
+    worktree = merging.finish()
+    box.git("switch", "-qc", "touch-up", cwd=worktree)
+    box.commit({"later.txt": "later\n"}, cwd=worktree)
+    merging.merge()
+    assert (merging.on_main("auth.txt"), merging.on_main("later.txt")) == ("auth", "later")
+
+
+def test_the_agent_has_the_standing_messages_at_a_conflict(box):
+    merging = Merging(box, {"task": EDIT_README, "merge": RESOLVE})
+    merging.finish("auth", "--no-launch")
+    box.loopctl("resume", "auth", "-m", "Keep the old flag")
+    box.commit({"README.md": "main\n"})
+    merging.merge()
+    assert merging.agent.steps[-1] == "merge"
+    assert "> Keep the old flag" in merging.agent.turns[-1]["prompt"]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from loopctl.loops.history.findings import Finding, Kind
+from loopctl.system.printable import counted
 
 _IN_BRIEF = {
     Kind.UNCOMMITTED: "work is uncommitted",
@@ -20,7 +21,7 @@ def findings_in_brief(findings: Sequence[Finding]) -> list[str]:
     kinds = [finding.kind for finding in findings]
     phrases = list(dict.fromkeys(phrase for kind, phrase in _IN_BRIEF.items() if kind in kinds))
     if empty_steps := kinds.count(Kind.NO_CHANGE):
-        phrases.insert(0, f"{empty_steps} {'step' if empty_steps == 1 else 'steps'} changed nothing")
+        phrases.insert(0, f"{counted(empty_steps, 'step')} changed nothing")
     return phrases
 
 

@@ -10,6 +10,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.messages import Message
 from loopctl.operations.loop_messages import messages_of
 from loopctl.repository import Repository
+from loopctl.system.printable import counted
 
 if TYPE_CHECKING:
     from loopctl.operations.tell import Told, Withdrawal
@@ -44,8 +45,8 @@ def withdrawal_lines(entry: LoopEntry, withdrawal: Withdrawal, *, dry_run: bool)
         return [f"Set the damaged messages of {entry.id} aside, in {withdrawal.kept_in}"]
     if not withdrawal.count:
         return [f"Loop {entry.id} has no messages"]
-    counted = "1 message" if withdrawal.count == 1 else f"{withdrawal.count} messages"
-    lines = [f"{'Would withdraw' if dry_run else 'Withdrew'} {counted} from {entry.id}"]
+    messages = counted(withdrawal.count, "message")
+    lines = [f"{'Would withdraw' if dry_run else 'Withdrew'} {messages} from {entry.id}"]
     if withdrawal.given_count and entry.record.is_held:
         lines.append(f"The agent has got {withdrawal.given_count} already, and may go by that until its turn ends")
     return lines

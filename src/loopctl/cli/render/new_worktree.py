@@ -4,8 +4,8 @@ from loopctl.driver.event_text import lines_for
 from loopctl.driver.events import VerifyCannotRunYet
 from loopctl.driver.lending_text import not_lent_lines, some_of
 from loopctl.operations.new_worktree import Outlook
+from loopctl.system.printable import counted
 from loopctl.worktrees.furnish.survey import Furnishings
-from loopctl.worktrees.repair.receipt import count
 
 _FAILURES_NAMED = 10
 
@@ -27,7 +27,7 @@ def what_it_lacks(outlook: Outlook) -> list[str]:
     found = outlook.furnishings
     lines = []
     if found.left_behind:
-        lines.append(f"Left behind: {count(len(found.left_behind), 'uncommitted file')}; --with-changes brings all")
+        lines.append(f"Left behind: {counted(len(found.left_behind), 'uncommitted file')}; --with-changes brings all")
     if found.missing:
         lines.append(f"Ignored, and so not in the worktree: {some_of(found.missing)}; see --setup and .worktreeinclude")
     lines += not_lent_lines((path, why) for path, why in found.refused.items() if path.rstrip("/") not in found.missing)

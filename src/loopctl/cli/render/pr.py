@@ -6,7 +6,7 @@ from urllib.parse import quote
 from loopctl.loops.model import Standing
 from loopctl.operations.pr.plan import Obstacle, PrPlan
 from loopctl.operations.pr.publish import Action, Result
-from loopctl.system.printable import argument
+from loopctl.system.printable import argument, counted
 
 _PATHS_SHOWN = 10
 
@@ -21,7 +21,7 @@ def warnings(plan: PrPlan, result: Result) -> list[str]:
             paths += f" and {len(plan.uncommitted) - _PATHS_SHOWN} more"
         found.append(f"Uncommitted, and so not in the pull request: {paths}")
     if plan.unpushed_of_base and not plan.is_merged:
-        commits = "1 commit" if plan.unpushed_of_base == 1 else f"{plan.unpushed_of_base} commits"
+        commits = counted(plan.unpushed_of_base, "commit")
         found.append(f"The branch also holds {commits} of {plan.base} that {plan.remotes.target}/{plan.base} lacks")
     if result.action is Action.UPDATE and result.body is None:
         found.append("The description stays as it is, since renewing it would lose what a person wrote")

@@ -9,8 +9,7 @@ from loopctl.driver.finding_text import finding_line, finding_lines
 from loopctl.loops.history.findings import Finding, Kind
 from loopctl.loops.step_history import Outcome, StepReport
 from loopctl.operations.review import ChangedFile, Review, Work
-from loopctl.system.printable import argument
-from loopctl.worktrees.repair.receipt import count
+from loopctl.system.printable import argument, counted
 
 _ALL_STEPS_UP_TO = 40
 _FIRST_STEPS = 3
@@ -143,7 +142,7 @@ def _commit_lines(review: Review, width: int) -> list[str]:
     commits = review.work.commits
     if not commits:
         return ["No commits"]
-    lines = [f"{count(len(commits), 'commit')}:"]
+    lines = [f"{counted(len(commits), 'commit')}:"]
     if earlier := commits[:-_LINES_IN_A_LIST]:
         lines.append(f"{_INDENT}... {len(earlier):,} earlier, which --json lists")
     for commit in commits[-_LINES_IN_A_LIST:]:
@@ -157,7 +156,7 @@ def _change_lines(review: Review, loop_id: str, width: int) -> list[str]:
         return [] if review.work.uncommitted else ["No files changed"]
     added = sum(file.added or 0 for file in files)
     deleted = sum(file.deleted or 0 for file in files)
-    lines = [f"{count(len(files), 'file')} changed, +{added:,} -{deleted:,} (loopctl diff {argument(loop_id)}):"]
+    lines = [f"{counted(len(files), 'file')} changed, +{added:,} -{deleted:,} (loopctl diff {argument(loop_id)}):"]
 
     largest = set(sorted(files, key=lambda file: -(file.added or 0) - (file.deleted or 0))[:_LINES_IN_A_LIST])
     shown = [file for file in files if file in largest]
@@ -180,7 +179,7 @@ def _lines_changed(file: ChangedFile) -> str:
 def _uncommitted_lines(work: Work, width: int) -> list[str]:
     if not work.uncommitted:
         return []
-    heading = f"{count(len(work.uncommitted), 'file')} uncommitted"
+    heading = f"{counted(len(work.uncommitted), 'file')} uncommitted"
     if work.checkpoint_id:
         heading += f", and only in checkpoint {work.checkpoint_id}"
     lines = [f"{heading}:"]

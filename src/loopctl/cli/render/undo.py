@@ -8,8 +8,7 @@ from loopctl.checkpoints.stored_format import ID_LENGTH, PARTLY_RESTORED, RESTOR
 from loopctl.cli import output
 from loopctl.cli.render.checkpoint_parts import checkpoint_json, reason_lines, reasons_json, shortened
 from loopctl.operations.undo import Found, UndoPlan
-from loopctl.system.printable import argument
-from loopctl.worktrees.repair.receipt import count
+from loopctl.system.printable import argument, counted
 
 _FILES_SHOWN = 20
 
@@ -28,7 +27,7 @@ def plan_lines(plan: UndoPlan) -> list[str]:
 
 def result_lines(plan: UndoPlan, done: list[Found]) -> list[str]:
     files = sum(bool(entry) for found in done for entry in found.comeback.files.values())
-    parts = [count(files, "file")] if files else []
+    parts = [counted(files, "file")] if files else []
     for found in done:
         parts += [f"the repository in {_from_top(plan, found, path)}" for path in found.comeback.repositories]
     if not parts:

@@ -5,20 +5,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from loopctl.checkpoints.restore.write_files import write_files
-from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.events import BringingBaseIn
+from loopctl.driver.leftovers import stage_leftovers
 from loopctl.errors import LoopctlError
 from loopctl.git.landed import landed_at
 from loopctl.git.objects import diff_trees, index_conflicts, index_entries
 from loopctl.git.program import GitError
+from loopctl.loops.history.not_work import unchanged_loans
 from loopctl.operations.merge.conflicts import merge_plan_file, unresolved
-from loopctl.operations.merge.leftovers import stage_leftovers
 from loopctl.operations.merge.not_merged import NotMergedError, Why
 from loopctl.operations.merge.workbench import Workbench
 from loopctl.system.printable import argument, line
 from loopctl.system.signals import hold_signals
-from loopctl.worktrees.furnish.lend import digest_of
-from loopctl.worktrees.furnish.origin import read_origin
 
 AskAgent = Callable[[list[str]], str]
 """Gives the agent a turn at these conflicts, and returns what went wrong with that turn, if anything did."""
@@ -55,7 +53,7 @@ def conclude_merge(bench: Workbench, ask_agent: AskAgent) -> None:
             raise _conflict(bench, f"{bench.base} conflicts in {', '.join(conflicts)}", trouble)
     # The agent may have committed the merge itself.
     if bench.is_merging:
-        stage_leftovers(bench)
+        stage_leftovers(bench.store, bench.run.config, bench.as_user())
         bench.as_user().run("commit", "--quiet", "--no-edit", "--cleanup=strip")
 
 
@@ -95,10 +93,7 @@ def commit_tree(bench: Workbench, like: str, parents: list[str], message: str) -
 
 def _hand_back_lent_files(bench: Workbench, base_tip: str) -> None:
     """Take out the unchanged copies that the user has committed since. git would refuse to merge over them."""
-    store = WorktreeStore(bench.run.repo, bench.run.worktree)
-    lent = read_origin(store).lent
-    incoming = lent.keys() & diff_trees(bench.git, "HEAD", base_tip).keys() if lent else set()
-    unchanged = [path for path in incoming if lent[path] == digest_of(store.path, path)]
+    unchanged = unchanged_loans(bench.store, set(diff_trees(bench.git, "HEAD", base_tip)))
     if not unchanged:
         return
     committed = index_entries(bench.git, *unchanged)

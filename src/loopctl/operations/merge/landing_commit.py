@@ -60,7 +60,7 @@ def _subject(repo: Repository, entry: LoopEntry) -> str:
 
 
 def _completed_steps(repo: Repository, entry: LoopEntry) -> str:
-    """Each text is on one indented line, where git and the forges take nothing for a trailer."""
+    """Each text is on one indented line, where git takes nothing for a trailer or a comment."""
     steps = [step for step in step_reports(repo, entry) if step.is_complete]
     lines = []
     for step in steps[:_STEPS_LISTED]:

@@ -29,9 +29,9 @@ from loopctl.operations.clean import apply_clean
 from loopctl.operations.clean_plan import Kept, plan_clean
 from loopctl.operations.merge import submodules
 from loopctl.operations.merge.bring_in import AskAgent, bring_base_in, conclude_merge
+from loopctl.operations.merge.commit_leftovers import commit_leftovers
 from loopctl.operations.merge.conflicts import with_markers
 from loopctl.operations.merge.landing_commit import merge_commit, note_squash_on_branch, squash_commit
-from loopctl.operations.merge.leftovers import commit_leftovers
 from loopctl.operations.merge.move_base import move_base, take_back_unfinished_move
 from loopctl.operations.merge.not_merged import NotMergedError, Why
 from loopctl.operations.merge.plan import MergeOptions, MergePlan, plan_merge

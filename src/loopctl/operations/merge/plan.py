@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver.lease import already_driven
+from loopctl.driver.leftovers import GENERATED, Leftovers, find_leftovers
 from loopctl.driver.liveness import Drivers
 from loopctl.git import admin_files
 from loopctl.git.landed import landed_at
@@ -17,7 +18,6 @@ from loopctl.loops.locked_editing import later_format_error
 from loopctl.operations.clean_plan import files_at_stake
 from loopctl.operations.merge import submodules
 from loopctl.operations.merge.base_checkout import checkout_of, in_the_way_error, operation_under_way, uncommitted_among
-from loopctl.operations.merge.leftovers import GENERATED, Leftovers, find_leftovers
 from loopctl.operations.merge.move_base import has_unfinished_move
 from loopctl.operations.merge.not_merged import NotMergedError, Why
 from loopctl.repository import Repository
@@ -64,7 +64,7 @@ def plan_merge(repo: Repository, config: Config, entry: LoopEntry, options: Merg
     base = _choose_base(repo, entry, options.into)
     branch = _own_branch(repo, entry, base)
     checkout = checkout_of(repo, base)
-    diagnosis = diagnose(repo, entry.worktree, branch, check_files=True)
+    diagnosis = diagnose(repo, entry.worktree, branch, check_files=True, loops_base=entry.record.grants.base_branch)
     if not diagnosis.healthy and not diagnosis.repairable:
         raise as_error(repo, diagnosis)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.git_ceiling import ceiling_variable
 from loopctl.driver.run import Run
 from loopctl.git.admin_files import head_branch
@@ -21,6 +22,10 @@ class Workbench:
     """The descriptor of the repository's merge lock."""
     mark: str
     """It is in the environment of the agent and of the user's commands, so that they can be found after a kill."""
+
+    @property
+    def store(self) -> WorktreeStore:
+        return WorktreeStore(self.run.repo, self.run.worktree)
 
     @property
     def head(self) -> str:

@@ -11,12 +11,12 @@ from loopctl.errors import LoopctlError
 from loopctl.git.head_log import Move, recent_moves
 from loopctl.git.plumbing import Git, as_lines
 from loopctl.git.program import GitError
-from loopctl.system.printable import argument
+from loopctl.system.printable import argument, counted
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.lost_tips import find_tip
 from loopctl.worktrees.repair.combine_commits import copy_commits, make_commit, merge_commits
 from loopctl.worktrees.repair.head_and_branch import make_branch
-from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.receipt import Receipt
 
 
 class CannotReturnError(LoopctlError):
@@ -152,7 +152,7 @@ def _write_receipt(receipt: Receipt, diagnosis: Diagnosis, excursion: _Excursion
     source = diagnosis.branch or "the detached HEAD"
     came_back = f"its place on {diagnosis.asked_branch}"
     if excursion.own:
-        came_back += f", which now has the {count(len(excursion.own), 'commit')} made on {source}"
+        came_back += f", which now has the {counted(len(excursion.own), 'commit')} made on {source}"
     receipt.restored.append(came_back)
     if excursion.own and excursion.has_others_work:
         receipt.notes.append(f"They were copied, without the other commits of {source}")

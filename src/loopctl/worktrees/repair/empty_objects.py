@@ -11,6 +11,7 @@ from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
 from loopctl.git.relative_paths import is_file_at
 from loopctl.git.status import GITLINK, SYMLINK, id_of
+from loopctl.system.printable import counted
 from loopctl.worktrees.diagnose.branches import has_tip
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.git_dir_damage import empty_objects
@@ -18,7 +19,7 @@ from loopctl.worktrees.diagnose.lost_tips import find_tip
 from loopctl.worktrees.repair.broken_index import start_empty_draft
 from loopctl.worktrees.repair.damaged_copies import keep_copy
 from loopctl.worktrees.repair.head_and_branch import make_branch
-from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.receipt import Receipt
 
 
 def rewrite_objects(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt) -> None:
@@ -45,7 +46,7 @@ def _rewrite_from_checkout(git: Git, receipt: Receipt, *, may_change_index: bool
     hashed = {path: _hash_file(git, path, entries[path]) for path in _files_without_blob(git, entries)}
     changed = {path: entry for path, entry in hashed.items() if entry != entries[path]}
     if rewritten := len(hashed) - len(changed):
-        receipt.restored.append(f"{count(rewritten, 'object')}, hashed again from {git.work_tree}")
+        receipt.restored.append(f"{counted(rewritten, 'object')}, hashed again from {git.work_tree}")
     if changed and may_change_index:
         _stage(git, changed, index_before)
         entries.update(changed)

@@ -11,8 +11,9 @@ from loopctl.git.objects import Delta, diff_index, index_conflicts
 from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.program import GitError
 from loopctl.git.status import GITLINK, id_of
+from loopctl.system.printable import counted
 from loopctl.worktrees.diagnose import reflogs
-from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.receipt import Receipt
 
 
 def copy_to_draft(git: Git, tip: str, saved: Checkpoint | None, receipt: Receipt, *, same_worktree: bool) -> bool:
@@ -39,7 +40,7 @@ def copy_to_draft(git: Git, tip: str, saved: Checkpoint | None, receipt: Receipt
     for path in lost:
         receipt.add_not_restored(path, "its staged content is no longer in the repository")
     if kept := len(staged) - len(lost):
-        receipt.restored.append(f"{count(kept, 'staged file')} from git's leftover index")
+        receipt.restored.append(f"{counted(kept, 'staged file')} from git's leftover index")
     return True
 
 

@@ -21,10 +21,11 @@ from loopctl.git.plumbing import Git
 from loopctl.git.status import GITLINK, id_of
 from loopctl.repository import STAGING_PREFIX
 from loopctl.system.folder_removal import remove_tree
+from loopctl.system.printable import counted
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.missing_files import PUTTING_BACK, missing_files
 from loopctl.worktrees.excused_files import excuse
-from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.receipt import Receipt
 
 _CHECKPOINTS_SEARCHED = 200
 
@@ -153,7 +154,7 @@ def _put_back(store: WorktreeStore, git: Git, sources: _Sources, receipt: Receip
     nested = fill_missing(store, git, submodules | versions.repositories)
     with_work = len(versions.files)
     if written := len(versions.from_index) + with_work - len(failures):
-        receipt.restored.append(f"{count(written, 'file')} that had been deleted, {with_work} with uncommitted work")
+        receipt.restored.append(f"{counted(written, 'file')} that had been deleted, {with_work} with uncommitted work")
         receipt.notes.append("To delete those files after all, stage that: `git rm`")
     receipt.add_nested(nested)
     receipt.add_left_out(failures)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.restore.nested_report import NestedReport
-from loopctl.system.printable import argument
+from loopctl.system.printable import argument, counted
 
 _LOSSES_SHOWN = 20
 _LABEL_WIDTH = 11
@@ -42,7 +42,7 @@ class Receipt:
 
     def add_restored_work(self, checkpoint: Checkpoint, files: int) -> None:
         self.checkpoint = checkpoint
-        self.restored.append(f"{count(files, 'uncommitted file')} from {with_age(checkpoint)}")
+        self.restored.append(f"{counted(files, 'uncommitted file')} from {with_age(checkpoint)}")
 
     def add_not_restored(self, what: str, why: str) -> None:
         self.not_restored.append(NotRestored(what, why))
@@ -114,9 +114,5 @@ def age_in_words(seconds: float) -> str:
     """Word an age in the largest unit of which it has at least two."""
     for unit, size in (("day", _DAY), ("hour", _HOUR), ("minute", _MINUTE)):
         if seconds >= 2 * size:
-            return count(int(seconds // size), unit)
-    return count(max(int(seconds), 0), "second")
-
-
-def count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+            return counted(int(seconds // size), unit)
+    return counted(max(int(seconds), 0), "second")

@@ -28,6 +28,7 @@ from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
 from loopctl.git.status import id_of
+from loopctl.system.printable import counted
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.furnish.changes import Changes
@@ -38,7 +39,7 @@ from loopctl.worktrees.furnish.users_checkout import checkout_git
 from loopctl.worktrees.furnish.worktreeinclude import copy_included, included_files
 from loopctl.worktrees.repair import leftover_index
 from loopctl.worktrees.repair.link_files import note_admin
-from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.staging_folder import Progress, StagingFolder
 
 _PATHS_NAMED = 10
@@ -167,7 +168,7 @@ class _Builder:
             leftover_index.write_conflicts(self.git, except_for=carried.files)
         included = copy_included(self.git, included_files(self.store.repo, self.users_top))
         if included.copied:
-            self.receipt.restored.append(f"{count(len(included.copied), 'ignored file')} that .worktreeinclude names")
+            self.receipt.restored.append(f"{counted(len(included.copied), 'ignored file')} that .worktreeinclude names")
         self.receipt.add_left_out(dict.fromkeys(included.not_ignored, NOT_IGNORED))
         if self.saved and self.extras:
             self._account_for_work(self.saved, self.extras, carried)

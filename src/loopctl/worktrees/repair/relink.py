@@ -10,12 +10,13 @@ from loopctl.git import admin_files, sparse, worktree_add
 from loopctl.git.objects import diff_trees
 from loopctl.repository import read_pointer
 from loopctl.system.folder_removal import remove_tree
+from loopctl.system.printable import counted
 from loopctl.worktrees.diagnose.checkpoint_choice import checkpoint_for
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair.broken_index import write_index
 from loopctl.worktrees.repair.link_files import note_admin, point_admin_at, point_folder_at
 from loopctl.worktrees.repair.put_back_files import put_back_what_went_with_the_link
-from loopctl.worktrees.repair.receipt import Receipt, count
+from loopctl.worktrees.repair.receipt import Receipt
 from loopctl.worktrees.repair.staging_folder import StagingFolder
 
 
@@ -89,4 +90,4 @@ def _pin_if_files_are_missing(store: WorktreeStore, saved: Checkpoint | None, re
             missing.append(path)
     if missing:
         pins.pin(store, saved.ref, saved.commit)
-        receipt.add_pinned_work(saved, f"the folder lacks {count(len(missing), 'file')} of it, such as {missing[0]}")
+        receipt.add_pinned_work(saved, f"the folder lacks {counted(len(missing), 'file')} of it, such as {missing[0]}")

@@ -10,6 +10,7 @@ from loopctl.errors import LoopctlError
 from loopctl.git import admin_files
 from loopctl.git.objects import diff_index
 from loopctl.repository import Repository
+from loopctl.system.printable import counted
 from loopctl.worktrees.diagnose.damage import Damage, Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.furnish.ignore_rules import NOT_IGNORED
@@ -22,7 +23,7 @@ from loopctl.worktrees.repair.half_checkout import finish_checkout
 from loopctl.worktrees.repair.head_and_branch import recreate_branch, rewrite_head
 from loopctl.worktrees.repair.link_files import note_admin
 from loopctl.worktrees.repair.put_back_files import put_back_files, put_back_what_the_last_save_missed
-from loopctl.worktrees.repair.receipt import Receipt, count, with_age
+from loopctl.worktrees.repair.receipt import Receipt, with_age
 from loopctl.worktrees.repair.recreate import recreate
 from loopctl.worktrees.repair.relink import register_again, relink
 from loopctl.worktrees.repair.staging_folder import Progress
@@ -150,7 +151,7 @@ def _apply_remedy(store: WorktreeStore, diagnosis: Diagnosis, receipt: Receipt, 
 def _put_back_loans(store: WorktreeStore, receipt: Receipt) -> None:
     copied, lost, not_ignored = put_back_loans(store)
     if copied:
-        receipt.restored.append(f"{count(len(copied), 'lent file')} from your checkout")
+        receipt.restored.append(f"{counted(len(copied), 'lent file')} from your checkout")
     receipt.add_left_out(dict.fromkeys(lost, "it was lent, and your checkout no longer has it"))
     receipt.add_left_out(dict.fromkeys(not_ignored, NOT_IGNORED))
 

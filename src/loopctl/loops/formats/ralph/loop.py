@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from loopctl.errors import BadFileError, NotResumableError
 from loopctl.loops.formats.ralph.state_file import OUR_SESSION, RALPH_FILE, State, is_handed_over
 from loopctl.loops.late_messages import message_waits_for
-from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult
+from loopctl.loops.model import ITERATION, Loop, ResumeChoice, Standing, Step, Stop, TurnResult
 from loopctl.loops.untrusted_values import first_line, fold
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -94,8 +94,8 @@ class RalphLoop(Loop):
 
     def step(self) -> Step:
         return Step(
-            name="iteration",
-            key="iteration",
+            name=ITERATION,
+            key=ITERATION,
             title=self.progress.capitalize(),
             promise=self._state.promise,
             template=_TEMPLATE,

@@ -1,4 +1,4 @@
-"""Sort out what a loop left uncommitted, and commit the part that is work."""
+"""Sort out what a loop left uncommitted, so that a merge and a loop that follows it commit only the work."""
 
 import os
 from dataclasses import dataclass, field
@@ -6,18 +6,14 @@ from dataclasses import dataclass, field
 from loopctl.checkpoints.save.exclusions import name_overflow, over_budget, why_left_out
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
-from loopctl.driver.events import LeftoversCommitted
 from loopctl.driver.lending import private_places
+from loopctl.git.as_user import UsersGit
 from loopctl.git.plumbing import join_fields
-from loopctl.git.program import GitError
 from loopctl.git.relative_paths import prefixes
 from loopctl.git.status import ARGUMENTS, Status
-from loopctl.operations.merge import submodules
-from loopctl.operations.merge.not_merged import NotMergedError, Why
-from loopctl.operations.merge.workbench import Workbench
+from loopctl.git.submodule_pointers import behind_their_pointer
+from loopctl.loops.history.not_work import unchanged_loans
 from loopctl.system.printable import line
-from loopctl.worktrees.furnish.lend import digest_of
-from loopctl.worktrees.furnish.origin import read_origin
 from loopctl.worktrees.furnish.users_checkout import changed_paths
 
 GENERATED = "installed or built"
@@ -42,10 +38,9 @@ def find_leftovers(store: WorktreeStore, config: Config) -> Leftovers:
     """Lent files that are as they came belong to the user, and the files of loops to loopctl: neither is listed."""
     git = store.worktree_git()
     status = Status(git.start(*ARGUMENTS))
-    lent = read_origin(store).lent
     private = private_places()
-    changed = changed_paths(status) - set(submodules.behind_their_pointer(git, status))
-    changed -= {path for path in changed & lent.keys() if lent[path] == digest_of(store.path, path)}
+    changed = changed_paths(status) - set(behind_their_pointer(git, status))
+    changed -= unchanged_loans(store, changed)
     changed -= {path for path in changed if any(prefix in private for prefix in prefixes(path))}
 
     leftovers = Leftovers()
@@ -62,7 +57,7 @@ def _sizes_of_those_to_commit(top: str, config: Config, untracked: set[str], lef
     sizes = {}
     for path in sorted(untracked):
         state = os.lstat(os.path.join(top, path))
-        if generated := _generated_part(path):
+        if generated := generated_part(path):
             leftovers.left_out[generated] = GENERATED
         elif path.endswith("/"):
             leftovers.left_out[path] = "a repository of its own"
@@ -73,35 +68,25 @@ def _sizes_of_those_to_commit(top: str, config: Config, untracked: set[str], lef
     return sizes
 
 
-def _generated_part(path: str) -> str:
+def generated_part(path: str) -> str:
+    """Return the file, or the folder around it, that a tool has made. It is empty if there is none."""
     for prefix in prefixes(path):
         if os.path.basename(prefix) in _GENERATED_NAMES:
             return prefix if prefix == path else f"{prefix}/"
     return ""
 
 
-def stage_leftovers(bench: Workbench) -> Leftovers:
-    leftovers = find_leftovers(WorktreeStore(bench.run.repo, bench.run.worktree), bench.run.config)
+def stage_leftovers(store: WorktreeStore, config: Config, git: UsersGit) -> Leftovers:
+    leftovers = find_leftovers(store, config)
     if leftovers.unstaged:
         add = ("--literal-pathspecs", "add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
-        bench.as_user().run(*add, input=join_fields(leftovers.unstaged))
+        git.run(*add, input=join_fields(leftovers.unstaged))
     return leftovers
 
 
-def commit_leftovers(bench: Workbench) -> None:
-    """The user's hooks run, since this is code that none of them has seen."""
-    leftovers = stage_leftovers(bench)
-    if not leftovers.work or bench.git.ask("diff-index", "--cached", "--quiet", "HEAD") is not None:
-        return
-    subject = line(f"Commit what the loop {bench.run.record.id} left uncommitted")
-    try:
-        bench.as_user().run("commit", "--quiet", f"--message={subject}")
-    except GitError as error:
-        if error.disk_full:
-            raise
-        raise NotMergedError(
-            Why.REFUSED,
-            f"What the loop left uncommitted can't be committed:\n{error.stderr}",
-            f"Mend that, or have the agent do it: `loopctl resume {bench.name} -m 'Commit your work'`.",
-        ) from None
-    bench.run.emit(LeftoversCommitted(tuple(leftovers.work)))
+def has_staged_changes(store: WorktreeStore) -> bool:
+    return store.worktree_git().ask("diff-index", "--cached", "--quiet", "HEAD") is None
+
+
+def commit_subject(loop_id: str) -> str:
+    return line(f"Commit what the loop {loop_id} left uncommitted")
