@@ -139,3 +139,12 @@ def test_a_waiting_loop_keeps_the_machine_awake_until_its_driver_is_gone(box, de
 
 def test_the_hidden_flag_is_no_way_to_detach(box):
     assert "--detach?" in box.run(LOOPCTL, "resume", "--detached=99", expect=2).stderr
+
+
+def test_a_loop_that_stopped_within_the_wait_is_not_said_to_run(box):
+    agent = ScriptedAgent(box, {"*": "echo '<blocked>Which port?</blocked>'"})
+    # The wait is two seconds, which a busy machine can need for one turn, so several loops get the chance.
+    results = (box.json("start", "Do", "-d", agent.flag) for _ in range(10))
+    result = next(result for result in results if result["outcome"])
+    assert (result["outcome"], result["reason"], result["exit_code"]) == ("blocked", "Which port?", 0)
+    assert result["next"] == f"loopctl status {result['id']}"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from loopctl.agents.registry import AGENT_NAMES
 from loopctl.cli import output
 from loopctl.cli.detach import CATCH_UP_SECONDS, Job, UnderWay
-from loopctl.cli.render.detached import all_under_way, loop_under_way
+from loopctl.cli.render.detached import all_under_way, loop_ended_at_once, loop_under_way
 from loopctl.cli.render.progress import Terminal
 from loopctl.cli.render.resume_all import show_line_of_loop, show_outcomes
 from loopctl.cli.run_loop import announcement, drive, exit_code_after, report_plan, show_ending
@@ -116,8 +116,9 @@ class _TerminalUntilUnderWay(Terminal):
                 self._timer.start()
             case events.Released(ending) if ending.why in _FAILED_STARTS:
                 self.stop_timer()
-            case events.Released() | events.StepCompleted() | events.StepNotCompleted() if self._has_begun:
-                self._let_go()
+            case events.Released(ending) if self._has_begun:
+                assert self._plan
+                self._caller.let_go(loop_ended_at_once(self._plan, self._repairs, ending), self._log())
 
     def stop_timer(self) -> None:
         self._timer.cancel()
@@ -126,8 +127,11 @@ class _TerminalUntilUnderWay(Terminal):
 
     def _let_go(self, *, is_waiting: bool = False) -> None:
         assert self._plan
-        logs = log_files(self._repo, self._plan.entry.record.key) or [os.devnull]
-        self._caller.let_go(loop_under_way(self._plan, self._repairs, is_waiting=is_waiting), logs[-1])
+        self._caller.let_go(loop_under_way(self._plan, self._repairs, is_waiting=is_waiting), self._log())
+
+    def _log(self) -> str:
+        logs = log_files(self._repo, self._job.key)
+        return logs[-1] if logs else os.devnull
 
 
 def _run_one(repo: Repository, config: Config, job: Job, caller: _Caller) -> int:

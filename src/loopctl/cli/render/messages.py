@@ -57,16 +57,16 @@ def withdrawal_json(withdrawal: Withdrawal) -> dict[str, Any]:
 
 
 def message_lines(repo: Repository, entry: LoopEntry) -> list[str]:
-    """List the loop's messages under a heading, or return nothing if it has none."""
+    """List the loop's messages under an empty line and a heading, or return nothing if it has none."""
     try:
         messages = messages_of(repo, entry.loop, entry.record)
     except (LoopctlError, OSError) as error:
         problem = explained(error)
-        return ["Messages:", f"  {problem.message}", f"  {problem.hint}"]
+        return ["", "Messages:", f"  {problem.message}", f"  {problem.hint}"]
     lines = []
     for message in messages.standing:
         lines += _lines_of(message, is_unread=message in messages.unread, has_ended=entry.finished)
-    return ["Messages:", *lines] if lines else []
+    return ["", "Messages:", *lines] if lines else []
 
 
 def messages_json(repo: Repository, entry: LoopEntry) -> dict[str, Any]:

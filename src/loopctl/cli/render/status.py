@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from loopctl.cli import output
@@ -10,6 +11,7 @@ from loopctl.cli.render.findings import findings_in_brief, findings_json
 from loopctl.cli.render.messages import message_lines, messages_json
 from loopctl.cli.render.situation import next_command, why
 from loopctl.cli.render.wrapping import hanging, terminal_width
+from loopctl.loops.history.findings import Finding, Kind
 from loopctl.loops.model import Loop
 from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
@@ -72,7 +74,7 @@ def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None
         "Loop": entry.id,
         "State": status.situation.state,
         "Why": _reasons_with_time(status),
-        "Warnings": "; ".join(findings_in_brief(review.findings)),
+        "Warnings": _warnings_in_brief(status, review.findings),
         "Progress": progress_text(status),
         "Tokens": f"{status.tokens:,}" if status.tokens else "",
         "Cost": cost_text(status) if record.progress.cost else "",
@@ -126,10 +128,18 @@ def show_older_hooks(agent_names: list[str]) -> None:
 
 
 def why_text(status: LoopStatus) -> str:
-    reasons, warnings = _reasons_with_time(status), "; ".join(findings_in_brief(status.findings))
+    reasons, warnings = _reasons_with_time(status), _warnings_in_brief(status, status.findings)
     if reasons and warnings:
         return f"{reasons} ({warnings})"
     return reasons or warnings
+
+
+def _warnings_in_brief(status: LoopStatus, findings: Sequence[Finding]) -> str:
+    """Of a loop that is done, the reasons say already that work is uncommitted."""
+    work = status.situation.work
+    if work and work.has_uncommitted:
+        findings = [finding for finding in findings if finding.kind is not Kind.UNCOMMITTED]
+    return "; ".join(findings_in_brief(findings))
 
 
 def _reasons_with_time(status: LoopStatus) -> str:
