@@ -4,7 +4,7 @@ NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gem
 	husky@9.1.7 lefthook@2.2.2
 CONDA_TOOLS := git=2.56 git-lfs jujutsu=0.40 gh=2.102
 
-.PHONY: demo quick test check bench reference tools
+.PHONY: demo quick test check bench reference picture tools
 
 demo: .venv/.runtime
 	$(BIN)/loopctl demo
@@ -26,6 +26,9 @@ bench: tools
 
 reference: .venv/.dev
 	$(BIN)/python -m tests.support.reference > docs/commands.md
+
+picture: tools
+	$(BIN)/pytest tests/agents/test_evening_to_merged.py --picture=$(CURDIR)/docs/evening-to-merged.svg
 
 tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done \
 	.tools/git-2.34/.done .tools/git-2.30/.done

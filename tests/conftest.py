@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,6 +21,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--picture", type=Path, help="Save the README's picture as this file.")
     parser.addoption(
         "--git", metavar="VERSION", help="use this git from .tools, such as 2.34, in place of the system's"
     )

@@ -1,14 +1,12 @@
 """The README's story, typed into one terminal, with the real Claude Code. `make picture` saves its screen."""
 
-import os
 import re
 import threading
-from pathlib import Path
+from itertools import pairwise
 
 import pytest
 
 from tests.support.detached import wait_for_state
-from tests.support.loops import status_of
 from tests.support.real_agents import say, shell, write_file
 from tests.support.sandbox import wait_for
 from tests.support.screenshot import svg_of
@@ -18,6 +16,7 @@ APP = "ROUTES = ['home']\n"
 PLAN = "- [ ] Add the user model\n- [ ] Add the login page\n"
 STEER = "Hash passwords with argon2"
 ANSWER = "SQLite"
+IN_PICTURE = ("loopctl status", "loopctl tell", "loopctl merge auth")
 
 
 def commit(message):
@@ -78,6 +77,13 @@ class Shell(Terminal):
         assert printed[2] == "$", self.text
         return printed[1]
 
+    def rows_of(self, command):
+        """Return the rows of the first command that began so, and of what it printed."""
+        prompts = [row for row, line in enumerate(self.text.split("\n")) if line.startswith("$")]
+        return next(
+            range(*rows) for rows in pairwise(prompts) if self.screen.display[rows[0]].startswith(f"$ {command}")
+        )
+
 
 @pytest.fixture
 def model(box, real_agent):
@@ -88,36 +94,35 @@ def model(box, real_agent):
     box.loopctl("cancel", *(loop["id"] for loop in box.json("status")["loops"]), expect=None)
 
 
-def test_three_loops_go_from_evening_to_merged_with_no_git_command(box, model):
-    box.commit({"app.py": APP, "auth.md": PLAN, "check": "python3 app.py\n"})
+def test_three_loops_go_from_evening_to_merged_with_no_git_command(box, model, pytestconfig):
+    box.commit({"app.py": APP, "auth.md": PLAN, "Makefile": "test:\n\tpython3 app.py\n"})
     env = box.env | {"PS1": '$(test $? = 0 && echo "$ " || echo failed)'}
-    with Shell(["bash", "--norc"], cwd=box.repo, env=env, columns=100, rows=200) as shell:
+    with Shell(["bash", "--norc"], cwd=box.repo, env=env, columns=90, rows=300) as shell:
         shell.wait_for(r"^\$$")
-        shell.type("loopctl start auth.md --verify 'sh check' -d")
+        shell.type("loopctl start auth.md --verify 'make test' -d")
         shell.type("loopctl start 'Document the login' --name docs --after auth -d")
         shell.type("loopctl start 'Add search' --name search -d")
         wait_for(model.is_thinking.is_set)
+        wait_for_state(box, "search", "needs you")
+        table = shell.type("loopctl status")
+        assert re.search(r"SQLite or Postgres\?\s+>? ?loopctl resume search -m", table)
+        assert "waits for auth" in table
         assert "after its next tool call" in shell.type(f"loopctl tell auth '{STEER}'")
         model.may_go_on.set()
-
-        wait_for_state(box, "docs", "done")
-        assert status_of(box, "search")["state"] == "needs you"
-        table = shell.type("loopctl status")
-        assert "SQLite or Postgres?" in table
-        assert "loopctl resume search -m" in table
-        assert "loopctl merge docs" in table
         shell.type(f"loopctl resume search -m {ANSWER} -d")
-        wait_for_state(box, "search", "done")
+        for name in ("search", "docs"):
+            wait_for_state(box, name, "done")
 
+        assert shell.type("loopctl status").count("loopctl merge") == 3
         assert "as you asked" in shell.type("loopctl status auth")
         assert "uncommitted" in shell.type("loopctl status docs")
         assert "index.py" in shell.type("loopctl diff search --stat")
         shell.type("loopctl merge search --yes")
         assert "Conflicts in app.py" in shell.type("loopctl merge auth --yes")
         shell.type("loopctl merge docs --yes")
-        print(shell.text)
-        if picture := os.environ.get("SAVE_PICTURE_TO"):
-            Path(picture).write_text(svg_of(shell), encoding="utf-8")
+        if picture := pytestconfig.getoption("--picture"):
+            rows = [row for command in IN_PICTURE for row in shell.rows_of(command)]
+            picture.write_text(svg_of(shell.screen, rows), encoding="utf-8")
 
     landed = {name: (box.repo / name).read_text() for name in ("app.py", "users.py", "index.py", "login.md", "auth.md")}
     assert landed == {
