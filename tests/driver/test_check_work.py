@@ -11,7 +11,7 @@ from tests.support.sandbox import write_files
 def test_work_that_was_promised_and_never_committed_shows_until_it_is_committed(box):
     loop = Reviewed(box, "echo work > work.txt", commit("b")).start()
     assert loop.output.count("Warning: There is uncommitted work in the worktree: work.txt") == 2  # Step one, ending.
-    assert "work is uncommitted" in loop.table
+    assert "work is left uncommitted" in loop.table
     assert "1 file uncommitted:\n  work.txt" in loop.details()
 
     loop.git("add", "work.txt")
@@ -145,3 +145,25 @@ def test_what_the_user_does_meanwhile_is_not_laid_at_the_agents_door(box):
 def test_commits_that_the_agent_put_on_the_base_are_flagged(box):
     loop = Reviewed(box, f"{commit('a')}; git -C {box.repo} merge -q loop/plan").start()
     assert (loop.kinds, "are on main already" in loop.output) == (["also_on_base"], True)
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "kinds"),
+    [
+        ("git reset -q --hard main", ["dropped"]),
+        ("git reset -q --soft main", []),
+        ("git commit -q --amend -m reworded", []),
+        ("git revert --no-edit HEAD", []),
+    ],
+)
+def test_a_step_that_throws_away_an_earlier_steps_commits_is_flagged(box, rewrite, kinds):
+    commit = 'touch "$LOOPCTL_STEP"; git add -A; git commit -qm "$LOOPCTL_STEP"; promise'
+    agent = ScriptedAgent(box, {"task:1": commit, "task:2": f"{rewrite}; {commit}"})
+    box.commit({"plan.md": "- [ ] One\n- [ ] Two\n"})
+    box.loopctl("config", "tick_plan", "false")
+    box.loopctl("start", "plan.md", agent.flag)
+    findings = box.json("status")["loops"][0]["findings"]
+    assert [finding["kind"] for finding in findings] == kinds
+    for finding in findings:
+        assert finding["paths"] == ["task:1"]
+        assert box.git("for-each-ref", "refs/loopctl/kept/", f"--contains={finding['commit']}")

@@ -61,7 +61,9 @@ def test_a_base_that_has_its_own_ticks_keeps_them(box):
 def test_an_untracked_plan_is_readable_and_stays_off_the_branch(box):
     loop = PlannedLoop(box, TWO_TASKS, {"*": KEEP_GIVEN_PLAN + WORK}, tracked=False)
     loop.start()
-    assert re.search(r"from the plan plan\.md\. Read it at \S+/\.loopctl/plan/plan\.md", loop.agent.turns[0]["prompt"])
+    assert re.search(
+        r"through the plan plan\.md\. Read it at \S+/\.loopctl/plan/plan\.md", loop.agent.turns[0]["prompt"]
+    )
     assert (loop.agent.folder / "seen").read_text() == TWO_TASKS
     box.git("merge", "loop/ferries")
     assert (box.repo / "plan.md").read_text() == TWO_TASKS

@@ -104,7 +104,8 @@ def test_lowest_git_restores(lowest):
 def test_lowest_git_takes_a_loop_from_start_to_clean(lowest):
     lowest.loopctl("start", "Do", "--name", "x", "--no-launch")
     result = ScriptedAgent(lowest, {"*": f"{COMMIT}; echo left > over"}).resume()
-    assert "Warning" not in result.stderr
+    warnings = {line for line in result.stderr.splitlines() if line.startswith("Warning")}
+    assert warnings == {"Warning: There is uncommitted work in the worktree: over"}
     cli(lowest, "clean", "--yes")
     assert not worktree_of(lowest, "x").exists()
     cli(lowest, "recover", "loop/x")

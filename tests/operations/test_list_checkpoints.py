@@ -61,5 +61,5 @@ def test_a_loops_checkpoints_are_listed_by_its_id_and_name_the_step(box):
         "task:2",
         "task:1",
     ]
-    assert "task:1, turn" in cli(box, "checkpoints", "work").stdout
+    assert "task 1, turn" in cli(box, "checkpoints", "work").stdout
     assert "No loop is called log" in cli(box, "checkpoints", "log", expect=1).stderr

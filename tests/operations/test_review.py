@@ -169,3 +169,9 @@ def test_each_task_has_its_own_share_of_a_real_agents_tokens_and_cost(box, real_
     assert first["tokens"] + second["tokens"] == review["tokens"]
     assert first["cost"] > second["cost"] > 0
     assert first["cost"] + second["cost"] == pytest.approx(review["cost"], abs=1e-5)
+
+
+def test_a_path_for_diff_counts_from_the_folder_in_which_it_is_typed(box):
+    box.loopctl("start", "Do", "--name=x", ScriptedAgent(box, {"*": "touch src/new.py; promise"}).flag)
+    assert "src/new.py" in box.loopctl("diff", "x", "--stat", "--", "new.py", cwd=box.repo / "src").stdout
+    assert "has no changes in new.py" in box.loopctl("diff", "x", "--", "new.py").stderr

@@ -151,7 +151,7 @@ def test_a_failed_predecessor_is_named_all_down_the_chain_and_can_be_resumed(box
     agent.script({"a/task:1": "true"})
     said = box.loopctl("resume", "--all", expect=5)
     assert said.stdout == "a: unfinished\nb: skipped\nc: skipped\n"
-    assert "c: comes after b, and a before that failed; resume a first" in said.stderr
+    assert "c: comes after b, and a before that failed; resume a and then this loop" in said.stderr
     status = status_of(box, "b")
     assert (status["state"], status["next"]) == ("needs you", "loopctl resume b --force")
     assert "comes after a, which failed" in box.loopctl("resume", "b", expect=5).stderr
@@ -222,3 +222,43 @@ def test_secrets_and_installed_files_of_the_earlier_loop_are_not_committed(box, 
     said = start(box, agent, "b", "--after=a").stderr
     assert files_of(box, "loop/b") == {"a.txt", "left.txt"}
     assert ("without the changes of a to .env:" in said) != is_cleaned
+
+
+def test_a_waiting_loop_outlives_a_git_clean_and_can_be_made_to_begin(box, detached):
+    agent = ScriptedAgent(box, {"*": COMMIT})
+    start(box, agent, "a", "--no-launch")
+    detached.run("start", "Write the manual", "--name=b", "--after=a", agent.flag)
+    assert "`loopctl cancel b`, then" in box.loopctl("resume", "b", "--force", expect=4).stderr
+    (box.repo / ".claude/task-harness/sessions/b.json").unlink()
+    detached.close()
+    box.loopctl("resume", "b", "--force")
+    assert "Write the manual" in agent.turns[-1]["prompt"]
+
+
+def test_a_stranded_follower_points_at_the_loop_ahead_and_then_says_that_it_needs_resuming(box):
+    agent = ScriptedAgent(box, {"*": COMMIT})
+    for name, after in (("a", ()), ("b", ("--after=a",)), ("c", ("--after=b",))):
+        start(box, agent, name, "--no-launch", *after)
+    box.loopctl("cancel", "a")
+    assert [status_of(box, name)["next"] for name in "bc"] == ["loopctl resume a"] * 2
+    box.loopctl("resume", "a")
+    assert status_of(box, "b")["why"].endswith("it won't begin until it is resumed")
+    assert "Previous Status: queued" in box.loopctl("resume", "b").stdout
+
+
+def test_work_that_the_earlier_loop_left_on_another_branch_is_named(box):
+    elsewhere = "git switch -qc feat; echo x > x; git add x; git commit -qm x; git switch -q -; promise"
+    agent = ScriptedAgent(box, {"a/task:1": elsewhere})
+    start(box, agent, "a")
+    assert "begins without some work of a" in start(box, agent, "b", "--after=a").stderr
+
+
+@pytest.mark.parametrize(
+    "command", [("cancel", "auth"), ("tell", "auth", "Stop"), ("merge", "auth", "-y"), ("diff", "auth")]
+)
+def test_the_id_of_a_merged_loop_is_not_taken_for_the_start_of_another(box, command):
+    agent = ScriptedAgent(box, {"*": COMMIT})
+    start(box, agent, "auth")
+    start(box, agent, "auth-docs", "--no-launch")
+    box.loopctl("merge", "auth", "--yes")
+    assert "that loop was cleaned up" in box.loopctl(*command, expect=1).stderr

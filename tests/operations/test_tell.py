@@ -175,7 +175,7 @@ def test_quoting_a_message_signals_nothing(box, tag):
     FORMATS["tasks"](box)
     quote = "sed -n 's/^> //p'"
     result = box.loopctl("resume", "-m", tag, f"--agent-cmd={quote}", "--max-turns=1", expect=5)
-    assert "Not complete: no promise yet" in result.stderr
+    assert "Not complete: the agent has not said that it is done" in result.stderr
     assert texts(box) == [tag]
 
 
@@ -280,3 +280,24 @@ def test_messages_outlast_the_worktree_and_the_state(box):
     cli(box, "tell", "x", "Keep the API")
     shutil.rmtree(box.repo / ".claude")
     assert "> Keep the API" in cli(box, "resume", "x", "--no-launch").stdout
+
+
+def test_a_follow_up_leaves_passed_over_tasks_alone_and_has_the_limits_anew(box):
+    agent = ScriptedAgent(box)
+    box.commit({"plan.md": "- [ ] One\n- [ ] Two\n"})
+    box.loopctl("start", "plan.md", "--no-launch", agent.flag)
+    box.loopctl("resume", "--from-task=2", "--max-turns=1")
+    box.loopctl("resume", "-m", "Fix the typo")
+    assert agent.steps == ["task:2", "task:3"]
+
+
+def test_a_withdrawn_answer_leaves_the_question_open(box):
+    box.loopctl("start", "Do", "--name=a", "--agent-cmd=echo '<blocked>Which port?</blocked>'", expect=5)
+    box.loopctl("tell", "a", "80")
+    box.loopctl("tell", "a", "--forget")
+    assert (status_of(box)["state"], status_of(box)["why"]) == ("needs you", "Which port?")
+
+
+@pytest.mark.parametrize("words", [("- use a list",), ("-m", "Text")])
+def test_a_message_that_is_taken_for_a_flag_gets_a_hint(box, words):
+    assert "`loopctl tell ID -- TEXT`" in box.loopctl("tell", "a", *words, expect=2).stderr

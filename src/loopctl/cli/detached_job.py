@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _FIRST_SECONDS = 2.0
 """An agent that can't be run, or refuses its flags or its key, mostly says so within this time."""
-_FAILED_STARTS = (Stop.ERROR, Stop.INTERRUPTED, Stop.PAUSED, Stop.CANCELLED)
+_FAILED_STARTS = (Stop.ERROR, Stop.FAILED, Stop.STALLED, Stop.INTERRUPTED, Stop.PAUSED, Stop.CANCELLED)
 _LOG_OF_ALL = "resume-all.log"
 
 

@@ -118,6 +118,9 @@ def _usage_error(error: typer.TyperException, arguments: list[str]) -> UsageErro
     named = tuple(word for word in arguments if word in COMMANDS)[:1]
     if named in _PASS_ARGUMENTS_TO_AGENT and (misplaced := agent_flag_error(flag, named[0], arguments)):
         return misplaced
+    if named == ("tell",) and flag:
+        hint = "Give the message after the ID. Put `--` before one that begins with a dash: `loopctl tell ID -- TEXT`."
+        return UsageError(error.format_message(), hint)
     context = getattr(error, "ctx", None)
     command = context.command_path if context else "loopctl"
     return UsageError(error.format_message(), f"See `{command} --help`.")

@@ -23,6 +23,7 @@ _LOCK_SECONDS = 1.0
 
 def begin_after_predecessor(run: Run, options: Options) -> None:
     """Raises Stopped, which leaves the loop queued, where it is not to wait any longer."""
+    run.checkpoint(str(Stop.QUEUED))  # Until now only its state file has its tasks, and the wait may take hours.
     beginning = _wait_for_work(run, options)
     ensure_worktree(run)
     grants = run.record.grants

@@ -33,7 +33,7 @@ def _check(run: Run, step: Step, name: StepName, checkpoint_id: str, *, complete
     if present.start.checkpoint:
         strays = StrayWork(repo, record)
         found = strays.from_worktree(present.start, present.surroundings)
-        _keep_detached_commits(run, found)
+        _keep_commits_on_no_branch(run, found)
         # Work that was stashed or left on another branch is something, and is reported as what it is.
         changed_nothing = changed == set() and not found and not step.documents and not step.only_reports
         if changed_nothing and completed:
@@ -48,9 +48,10 @@ def _check(run: Run, step: Step, name: StepName, checkpoint_id: str, *, complete
     return (*found, *(finding for finding in standing if _is_news(finding, changed)))
 
 
-def _keep_detached_commits(run: Run, found: list[Finding]) -> None:
+def _keep_commits_on_no_branch(run: Run, found: list[Finding]) -> None:
     """Only the worktree's reflog knows of them, and that goes with the worktree."""
-    commits = [finding.commit for finding in found if finding.kind is Kind.OTHER_BRANCH and not finding.branch]
+    left_behind = [finding for finding in found if finding.kind in (Kind.OTHER_BRANCH, Kind.DROPPED)]
+    commits = [finding.commit for finding in left_behind if not finding.branch]
     change_refs(run.repo, Git(run.repo.common_dir), {f"{KEPT_REFS}detached/{commit}": commit for commit in commits})
 
 

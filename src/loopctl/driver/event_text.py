@@ -149,6 +149,8 @@ def _merge_lines(event: events.MergeEvent) -> list[str]:
             return ["Waiting for another merge to finish"]
         case events.LeftoversCommitted(paths):
             return [f"Committed what was left over: {some_of(paths)}"]
+        case events.CommandsEditedFiles(paths):
+            return [f"Setup or verify changed {some_of(paths)}; that is committed, and tested again"]
         case events.BringingBaseIn(base, commit_count):
             return [f"Bringing in {counted(commit_count, 'new commit')} of {base}"]
         case events.ConflictsGoToAgent(agent_title, paths):

@@ -185,6 +185,10 @@ class LeftoversCommitted(NamedTuple):
     paths: tuple[str, ...]
 
 
+class CommandsEditedFiles(NamedTuple):
+    paths: tuple[str, ...]
+
+
 class BringingBaseIn(NamedTuple):
     base: str
     commit_count: int
@@ -287,6 +291,7 @@ PlanEvent = (
 MergeEvent = (
     WaitingForOtherMerge
     | LeftoversCommitted
+    | CommandsEditedFiles
     | BringingBaseIn
     | ConflictsGoToAgent
     | BaseMovedMeanwhile

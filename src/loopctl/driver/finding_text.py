@@ -37,6 +37,8 @@ def finding_line(finding: Finding, step: str = "") -> str:
         case Kind.OTHER_BRANCH:
             place = finding.branch or "a detached HEAD"
             return f"{subject} left commits on {place} ({commit}) that the loop's branch lacks"
+        case Kind.DROPPED:
+            return f"{subject} dropped earlier commits ({commit}), and with them the work on {some_of(finding.paths)}"
         case Kind.STASH:
             return f"{subject} left work in a stash ({commit}), which the loop's branch lacks"
         case Kind.ALSO_ON_BASE:

@@ -8,21 +8,16 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver.lending import private_places
 from loopctl.git.as_user import UsersGit
-from loopctl.git.plumbing import join_fields
+from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.relative_paths import prefixes
 from loopctl.git.status import ARGUMENTS, Status
 from loopctl.git.submodule_pointers import behind_their_pointer
 from loopctl.loops.history.not_work import unchanged_loans
 from loopctl.system.printable import line
 from loopctl.worktrees.furnish.users_checkout import changed_paths
+from loopctl.worktrees.generated_files import generated_among
 
 GENERATED = "installed or built"
-
-# Only names that never hold source code are here, so `build` and `vendor` are not.
-_GENERATED_NAMES = {
-    *("node_modules", ".venv", "venv", ".tox", ".gradle", ".next", ".DS_Store"),
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage"),
-}
 
 
 @dataclass
@@ -44,7 +39,7 @@ def find_leftovers(store: WorktreeStore, config: Config) -> Leftovers:
     changed -= {path for path in changed if any(prefix in private for prefix in prefixes(path))}
 
     leftovers = Leftovers()
-    new_files = _sizes_of_those_to_commit(store.path, config, changed.intersection(status.untracked), leftovers)
+    new_files = _sizes_of_those_to_commit(git, config, changed.intersection(status.untracked), leftovers)
     overflow = over_budget(config, new_files)
     leftovers.left_out |= name_overflow(config, overflow)
     unstaged = changed.intersection([*status.modified, *status.changed_submodules]) | (new_files.keys() - overflow)
@@ -53,12 +48,13 @@ def find_leftovers(store: WorktreeStore, config: Config) -> Leftovers:
     return leftovers
 
 
-def _sizes_of_those_to_commit(top: str, config: Config, untracked: set[str], leftovers: Leftovers) -> dict[str, int]:
+def _sizes_of_those_to_commit(git: Git, config: Config, untracked: set[str], leftovers: Leftovers) -> dict[str, int]:
+    generated = generated_among(git, "HEAD", untracked)
     sizes = {}
     for path in sorted(untracked):
-        state = os.lstat(os.path.join(top, path))
-        if generated := generated_part(path):
-            leftovers.left_out[generated] = GENERATED
+        state = os.lstat(os.path.join(git.work_tree, path))
+        if path in generated:
+            leftovers.left_out[generated[path]] = GENERATED
         elif path.endswith("/"):
             leftovers.left_out[path] = "a repository of its own"
         elif why := why_left_out(config, path, state):
@@ -68,20 +64,16 @@ def _sizes_of_those_to_commit(top: str, config: Config, untracked: set[str], lef
     return sizes
 
 
-def generated_part(path: str) -> str:
-    """Return the file, or the folder around it, that a tool has made. It is empty if there is none."""
-    for prefix in prefixes(path):
-        if os.path.basename(prefix) in _GENERATED_NAMES:
-            return prefix if prefix == path else f"{prefix}/"
-    return ""
-
-
 def stage_leftovers(store: WorktreeStore, config: Config, git: UsersGit) -> Leftovers:
     leftovers = find_leftovers(store, config)
-    if leftovers.unstaged:
-        add = ("--literal-pathspecs", "add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run(*add, input=join_fields(leftovers.unstaged))
+    stage(git, leftovers.unstaged)
     return leftovers
+
+
+def stage(git: UsersGit, paths: list[str]) -> None:
+    if paths:
+        add = ("--literal-pathspecs", "add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.run(*add, input=join_fields(paths))
 
 
 def has_staged_changes(store: WorktreeStore) -> bool:

@@ -75,13 +75,13 @@ def _as_many_as_fit(messages: Sequence[Message], record: Record) -> list[str]:
 
 
 def _quoted(message: Message) -> str:
-    text = _as_block_quote(message.text)
+    text = as_block_quote(message.text)
     if not message.question:
         return f"Message {message.number}:\n{text}"
-    question = _as_block_quote(message.question)
+    question = as_block_quote(message.question)
     return f"You were blocked, and asked:\n{question}\n\nMessage {message.number} is the answer:\n{text}"
 
 
-def _as_block_quote(text: str) -> str:
+def as_block_quote(text: str) -> str:
     """No line of it can then pass for a heading of the prompt, or for a key of the ralph-loop plugin."""
     return "\n".join(f"> {line}" for line in without_signals(text).splitlines())

@@ -32,7 +32,7 @@ def where_to_read_plan(record: Record, worktree: str) -> str:
         place = f"Read it at {_given_copy(record)}, since the worktree lacks its present version."
     else:
         place = f"It is at {os.path.join(worktree, name)}."
-    return f"This task is from the plan {name}. {place} Leave its other tasks to other steps."
+    return f"The loop works through the plan {name}. {place} Leave its other tasks to other steps."
 
 
 def _given_copy(record: Record) -> str:

@@ -27,5 +27,5 @@ def why_it_waits(predecessor: Predecessor) -> str:
         return f"{reason}; --force begins it all the same"
     if fate.ends_the_wait:
         culprit = argument(predecessor.held_up_by or predecessor.id)
-        return f"{reason}; resume {culprit} first, or begin all the same with --force"
+        return f"{reason}; resume {culprit} and then this loop, or begin all the same with --force"
     return reason

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver import events
+from loopctl.driver.finding_text import finding_line
 from loopctl.driver.git_ceiling import ceiling_variable
-from loopctl.driver.leftovers import commit_subject, generated_part, has_staged_changes, stage_leftovers
+from loopctl.driver.leftovers import commit_subject, has_staged_changes, stage_leftovers
 from loopctl.driver.lending_text import some_of
 from loopctl.driver.run import Run
 from loopctl.errors import LoopctlError
@@ -18,11 +19,13 @@ from loopctl.git.objects import diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.loops.base import base_branch, base_tip, tip_of
 from loopctl.loops.cleaned_loops import read_cleaned
+from loopctl.loops.history.present_findings import present_findings
 from loopctl.loops.predecessor import awaited_record
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.saved_work import SavedWork, saved_work
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.furnish.lend import uncommitted_work
+from loopctl.worktrees.generated_files import without_generated
 
 _COMMIT_SECONDS = 600
 """The user's hooks run, and signing may wait for a passphrase that nobody is there to give."""
@@ -37,7 +40,11 @@ class Beginning(NamedTuple):
 def finished_work(run: Run) -> Beginning:
     """The caller holds the predecessor's lock, if that loop is still there."""
     if earlier := awaited_record(run.repo, run.record):
-        return _in_base_if_landed(run, Beginning(_last_commit_of(run, earlier), earlier.seen.branch))
+        commit = _last_commit_of(run, earlier)
+        for finding in present_findings(run.repo, earlier):
+            if finding.is_work_elsewhere:
+                run.emit(events.NotTakenOver(f"some work of {earlier.id}", finding_line(finding)))
+        return _in_base_if_landed(run, Beginning(commit, earlier.seen.branch))
     cleaned = read_cleaned(run.repo, run.record.grants.waits_for)
     assert cleaned
     work = SavedWork(cleaned.tip, cleaned.saved_files, cleaned.uncommitted)
@@ -86,7 +93,7 @@ def _commit_in_worktree(run: Run, store: WorktreeStore) -> None:
     if leftovers.work and has_staged_changes(store):
         git.run("commit", "--quiet", f"--message={commit_subject(after_id)}")
         run.emit(events.EarlierWorkCommitted(after_id, tuple(leftovers.work)))
-    if left := [path for path in uncommitted_work(store.path) if not generated_part(path)]:
+    if left := without_generated(store.worktree_git(), "HEAD", uncommitted_work(store.path)):
         cause = "they are ignored, secret, too large, or in a repository of their own"
         run.emit(events.NotTakenOver(f"the changes of {after_id} to {some_of(left)}", cause))
 
@@ -96,7 +103,7 @@ def _commit_from_checkpoint(run: Run, work: SavedWork) -> str:
     git = Git(run.repo.common_dir)
     if not work.tip or not git.commit_of(work.tip):
         raise LoopctlError("git no longer has its commits")
-    paths = tuple(path for path in work.uncommitted if not generated_part(path))
+    paths = tuple(without_generated(git, work.tip, work.uncommitted))
     if not paths:
         return work.tip
     if not git.commit_of(work.files):

@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from string import Template
 
-from loopctl.driver.message_text import notice_of_later_messages, prompt_section
+from loopctl.driver.message_text import as_block_quote, notice_of_later_messages, prompt_section
 from loopctl.driver.outbox import given_path
 from loopctl.driver.plan_for_agent import where_to_read_plan
 from loopctl.driver.surroundings import surroundings
 from loopctl.git.program import try_git
 from loopctl.loops.checkpoint_note import latest_note
-from loopctl.loops.messages import Messages, without_signals
+from loopctl.loops.messages import Messages
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.transitions import Record
 
@@ -56,7 +56,7 @@ def _step_prompt(loop: Loop, step: Step, record: Record, messages: Messages) -> 
         "While you work": notice_of_later_messages(record),
         "The plan": where_to_read_plan(record, loop.worktree),
         "What earlier steps did": "\n".join(record.progress.summaries),
-        "The latest note on a checkpoint": without_signals(latest_note(loop)),
+        "The latest note on a checkpoint": as_block_quote(latest_note(loop)),
         "Uncommitted in the worktree": _uncommitted(loop.worktree),
         **_commits_section(loop),
         "Why the last turn did not complete this step": _feedback(record, messages),

@@ -46,7 +46,7 @@ def open_turn(run: Run, step: Step, *, continues_step: bool) -> None:
         is_new_step = not continues_step or not present.start.checkpoint
         if is_new_step:
             head, stash = git.resolve(["HEAD", "refs/stash"])
-            start = StepStart(run.record.local.checkpoint_before_turn, newest_mark(git), stash)
+            start = StepStart(run.record.local.checkpoint_before_turn, newest_mark(git), stash, head)
             present = present._replace(start=start, first_head=present.first_head or head)
         if is_new_step or present.surroundings.log_file != _newest_log(run):
             present = present._replace(surroundings=_look_around(run))

@@ -98,3 +98,26 @@ def _versions_with_edited_lines(git: Git, versions: list[str], before: str, afte
 
     texts = read_blobs(git, versions)
     return {version for version, text in zip(versions, texts, strict=True) if shows_edit(text)}
+
+
+def newest_landed(repo: Repository, tip: str, base_tip: str, began_at: str) -> str:
+    """Return the branch's newest commit whose work was squashed or rebased into the base, or nothing if none was.
+
+    Of a long branch only the latest commits are tried, and `began_at`.
+    """
+    git = Git(repo.common_dir)
+    touched_by_base = _paths_touched(git, f"{tip}..{base_tip}")
+    if touched_by_base.isdisjoint(_paths_touched(git, f"{base_tip}..{tip}")):
+        return ""
+    commits = git.text("rev-list", "--first-parent", f"{base_tip}..{tip}").split()
+    candidates = commits[:_MOST_COMMITS_EXAMINED]
+    if began_at in commits[_MOST_COMMITS_EXAMINED:]:
+        candidates.append(began_at)
+    return next((commit for commit in candidates if landed_at(repo, commit, base_tip)), "")
+
+
+def _paths_touched(git: Git, revisions: str) -> set[str]:
+    listing = git.fields(
+        "log", "--format=", "--name-only", "--no-renames", "--no-show-signature", "-z", revisions, "--"
+    )
+    return {path.lstrip("\n") for path in listing}

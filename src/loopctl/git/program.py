@@ -52,6 +52,7 @@ class GitError(LoopctlError):
     kind = "git"
 
     def __init__(self, command: str, stderr: str, *, disk_full: bool = False) -> None:
+        stderr = stderr.replace("\n\t", "\n  ")  # git indents its lists with tabs, which would be shown escaped.
         self.stderr = stderr
         self.disk_full = disk_full or any(sign in stderr for sign in _SIGNS_OF_A_FULL_DISK)
         if any(sign in stderr for sign in _SIGNS_OF_DAMAGE):

@@ -1,5 +1,6 @@
 """A loop's base: the branch that its work is for, and the commit at which its own work begins."""
 
+from loopctl.git import admin_files
 from loopctl.git.head_log import recent_moves
 from loopctl.git.plumbing import Git
 from loopctl.git.program import try_git
@@ -76,3 +77,12 @@ def _shared_before_landing(repo: Repository, base: str, tip: str) -> str:
 def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
     """A commit counts as its own ancestor."""
     return try_git(repo.root, "merge-base", "--is-ancestor", older, newer) is not None
+
+
+def branch_with_work(repo: Repository, record: Record) -> str:
+    """A plugin's loop may name no branch, and then has that of the linked worktree in which it ran, if any."""
+    if record.seen.branch:
+        return record.seen.branch
+    worktree = repo.absolute(record.seen.worktree)
+    git_dir = admin_files.git_dir_of(repo, worktree) if worktree != repo.root else None
+    return admin_files.branch_of(git_dir) if git_dir else ""

@@ -23,6 +23,8 @@ class TaskPosition(NamedTuple):
     """Whether the user chose the task."""
     task_count: int
     completed_count: int
+    was_queued: bool = False
+    """The state file has no word for that, and says that the session is running."""
     has_task_left: bool = True
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from loopctl.errors import LoopctlError, UsageError
+from loopctl.loops.cleaned_loops import last_cleaned
 from loopctl.loops.discovery import LoopEntry, Loss
 from loopctl.loops.untrusted_values import is_plain_name
 from loopctl.repository import Repository, is_inside
+from loopctl.system.printable import argument
 
 Picker = Callable[[list[LoopEntry]], LoopEntry | None]
 
@@ -16,7 +18,7 @@ class NoLoopError(LoopctlError):
 
 def select(repo: Repository, entries: list[LoopEntry], wanted: str | None, pick: Picker, place: str = "") -> LoopEntry:
     """Choose by ID or prefix, else by the worktree that `place` lies in, else the only unfinished one, else ask."""
-    candidates = _likely(repo, entries, place) if wanted is None else _named(entries, wanted)
+    candidates = _likely(repo, entries, place) if wanted is None else _named(repo, entries, wanted)
     if len(candidates) == 1:
         return candidates[0]
     if chosen := pick(candidates):
@@ -29,9 +31,16 @@ def label_of(entry: LoopEntry) -> str:
     return f"{entry.id}  ({entry.record.seen.format}, {entry.record.seen.progress_text})"
 
 
-def _named(entries: list[LoopEntry], wanted: str) -> list[LoopEntry]:
+def _named(repo: Repository, entries: list[LoopEntry], wanted: str) -> list[LoopEntry]:
     if exact := [entry for entry in entries if entry.id == wanted]:
         return exact
+    # After `merge auth`, the same ID typed again must not come to mean `auth-docs`.
+    if cleaned := last_cleaned(repo, wanted):
+        raise NoLoopError(
+            f"No loop session found with the ID {wanted}: that loop was cleaned up",
+            f"`loopctl start --after {argument(wanted)}` begins a new one from its work, "
+            f"and `loopctl recover {argument(cleaned.branch)}` brings its worktree back.",
+        )
     by_prefix = [entry for entry in entries if entry.id.startswith(wanted)]
     if wanted and by_prefix:
         return by_prefix

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from loopctl.errors import LoopctlError
 from loopctl.git.admin_files import git_dir_of
 from loopctl.git.plumbing import Git, split_fields
 from loopctl.operations.checkpoint_selection import Selection, current_store
-from loopctl.repository import Repository, is_inside
+from loopctl.repository import Repository, is_inside, real_path
 
 if TYPE_CHECKING:
     from loopctl.loops.discovery import LoopEntry
@@ -67,6 +67,8 @@ class LoopComparison:
     lacks_worktree: bool
     checkpoint: Checkpoint | None
     """The one that stands in for a missing worktree."""
+    paths: list[str]
+    """Those that were asked for, if any."""
 
 
 def diff(
@@ -105,6 +107,10 @@ def _diff_of_loop(
 ) -> LoopComparison:
     from loopctl.operations.loop_changes import loop_changes
 
+    if repo.checkout and repo.checkout != entry.worktree:
+        # The loop's worktree has the same folders, so a path means there what it means where the user stands.
+        folder = os.path.relpath(real_path(selection.working_directory), repo.checkout)
+        selection = replace(selection, paths=[os.path.join(folder, path) for path in selection.paths])
     paths = selection.paths_within(WorktreeStore(repo, entry.worktree))
     with loop_changes(repo, config, entry) as changes:
         old = changes.tip if work else changes.begin
@@ -118,6 +124,7 @@ def _diff_of_loop(
         not_compared={path: why for path, why in changes.not_compared.items() if _is_among(path, paths)},
         lacks_worktree=changes.lacks_worktree,
         checkpoint=changes.checkpoint,
+        paths=paths,
     )
 
 

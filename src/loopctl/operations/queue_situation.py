@@ -34,10 +34,13 @@ def _behind_predecessor(repo: Repository, record: Record, situation: Situation) 
     behind = replace(situation, cause=Cause.STATED, detail=why_it_waits(predecessor))
     if situation.state is State.RUNNING:
         return situation if predecessor.fate is Fate.DONE else replace(behind, state=State.WAITING)
-    if predecessor.fate.ends_the_wait:
+    if predecessor.fate is Fate.REMOVED:
         return replace(behind, state=State.NEEDS_YOU, next_move=NextMove.FORCE)
+    if predecessor.fate.ends_the_wait:
+        earlier_loop = predecessor.held_up_by or predecessor.id
+        return replace(behind, state=State.NEEDS_YOU, next_move=NextMove.RESUME_EARLIER, earlier_loop=earlier_loop)
     if record.progress.stop is Stop.QUEUED:
-        return behind
+        return _with_remark(behind, "it won't begin until it is resumed")
     return _with_remark(situation, behind.detail)
 
 

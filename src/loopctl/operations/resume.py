@@ -25,7 +25,7 @@ from loopctl.loops.history.findings import Finding
 from loopctl.loops.history.present_findings import present_findings
 from loopctl.loops.locked_editing import editing, replace_lost_record
 from loopctl.loops.messages import read_messages, write_messages
-from loopctl.loops.model import Loop, Stop
+from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
 from loopctl.loops.record.transitions import Record
@@ -67,11 +67,7 @@ def resume(
     report: Reporter,
     hook_commands: HookCommands,
 ) -> Resumed:
-    if options.message is not None and live_loopctl(chosen.record):
-        raise BusyError(
-            f"Loop {chosen.id} is running already, and the message was not sent",
-            f"Send it with `loopctl tell {argument(chosen.id)} TEXT`.",
-        )
+    _explain_if_driven(chosen, options)
     with signals_raise(), Lease(repo, chosen) as lease:
         plan = plan_resume(repo, config, chosen, options, listener)
         if options.launches_agent:
@@ -95,6 +91,23 @@ def resume(
             run.emit_once(event)
         outcome = run_in_mode(run, options, plan.agent, plan.conversation, lease, hook_commands)
     return Resumed(plan, list(receipts.values()), outcome, run.record, run.worktree)
+
+
+def _explain_if_driven(entry: LoopEntry, options: Options) -> None:
+    """The lease would refuse these too, but with no word on how to get what the flag was for."""
+    if not live_loopctl(entry.record):
+        return
+    name = argument(entry.id)
+    if options.message is not None:
+        raise BusyError(
+            f"Loop {entry.id} is under way already, and the message was not sent",
+            f"Send it with `loopctl tell {name} TEXT`.",
+        )
+    if options.force and entry.record.grants.waits_for:
+        raise BusyError(
+            f"Loop {entry.id} is waiting for {entry.record.grants.after_id} in another process",
+            f"To begin it now: `loopctl cancel {name}`, then `loopctl resume {name} --reopen --force`.",
+        )
 
 
 def _end_leftover_agents(plan: ResumePlan, listener: Listener) -> None:
@@ -141,12 +154,16 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
         if plan.plan_file:
             followed = follow(loop, record, plan.plan_file, Moment.BETWEEN_TASKS, typed=options.is_typed_resume)
             remember(loop, record, plan.plan_file, followed)
+        follows_up = bool(plan.message) and loop.standing is Standing.DONE
         _resume_with_message(loop, record, plan)
 
         record.grant(grants_after(record.grants, options, plan.agent, os.environ.get("PATH", "")))
         # The clock runs on through crashes, but not while a loop waits in the queue.
         restart_clock = not options.unattended or record.progress.stop is Stop.QUEUED
-        record.start_budget(options.limits, time.time(), restart_clock=restart_clock)
+        limits = options.limits
+        if follows_up and not limits:
+            limits = dict(record.grants.limits)  # The finished run's limits begin anew, with nothing spent.
+        record.start_budget(limits, time.time(), restart_clock=restart_clock)
         if options.fresh:
             record.forget_conversation()
         if repaired:

@@ -21,10 +21,11 @@ from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.live_plan.present_plan import PresentPlan
 from loopctl.loops.locked_editing import later_format_error, reread
 from loopctl.loops.messages import checked_text
-from loopctl.loops.model import Loop, ResumeChoice, Standing
+from loopctl.loops.model import Loop, ResumeChoice, Standing, Stop
 from loopctl.loops.planned_tasks import Moment
+from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import has_saved_state, recall_documents, saved_loop
-from loopctl.loops.resume_positions import Position
+from loopctl.loops.resume_positions import Position, TaskPosition
 from loopctl.loops.selection import NoLoopError
 from loopctl.operations.loop_messages import messages_of
 from loopctl.operations.status import present_situation
@@ -86,7 +87,7 @@ def plan_resume(
     driver_is_gone = options.force or _driver_is_gone(entry, drivers)
     choice = options.choice._replace(reopen=reopen, driver_is_gone=driver_is_gone)
     message_is_task = may_follow_up(message, choice) and loop.follow_up(message)
-    position = loop.resume(choice)
+    position = _resume_in_memory(loop, choice, entry.record, message)
 
     agent = choose_agent(config, options, entry.record.grants)
     if options.plugin:
@@ -115,6 +116,19 @@ def plan_resume(
 def may_follow_up(message: str, choice: ResumeChoice) -> bool:
     """Tell whether a loop with nothing left to do takes the message as more work. With a chosen task it is for that."""
     return bool(message) and choice.task_number is None and choice.task_index is None
+
+
+def _resume_in_memory(loop: Loop, choice: ResumeChoice, record: Record, message: str) -> Position:
+    try:
+        position = loop.resume(choice)
+    except NotResumableError as refusal:
+        if message:
+            refusal.hint += "\nThe message was not kept, so give -m again."
+        raise
+    was_queued = record.progress.never_ran or record.progress.stop is Stop.QUEUED
+    if was_queued and isinstance(position, TaskPosition) and position.was_interrupted:
+        return position._replace(was_queued=True)
+    return position
 
 
 def _same_loop(chosen: LoopEntry, entries: list[LoopEntry]) -> LoopEntry:
@@ -225,6 +239,8 @@ def _what_will_not_happen(loop: Loop, options: Options, conversation: Conversati
     warnings = []
     if options.approve and not loop.step().gate:
         warnings.append("Nothing is waiting for approval, so --approve passes no gate")
+    if options.message and loop.step().gate and not options.approve:
+        warnings.append("The message is kept, but passes no gate: the agent gets it once you approve")
     if loop.gate_warning and not options.approve:
         warnings.append(loop.gate_warning)
     if conversation and not conversation.agent and not options.plugin:

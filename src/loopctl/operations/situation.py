@@ -53,7 +53,10 @@ class NextMove(Enum):
     FORCE = auto()
     GIVE_VERIFY = auto()
     GIVE_VERIFY_AND_FORCE = auto()
+    RESUME_EARLIER = auto()
+    BRING_WORK_IN = auto()
     MERGE = auto()
+    MERGE_INTO = auto()
     PUBLISH = auto()
     VIEW_PULL_REQUEST = auto()
     CLEAN = auto()
@@ -71,6 +74,11 @@ class Work(NamedTuple):
     wants_pull_request: bool = False
     pull_request: str = ""
     is_pushed: bool = False
+    missing_base: str = ""
+    """The loop's own base if no local branch has that name, in which case `base` stands in for it."""
+    is_in_mid_merge: bool = False
+    commit_elsewhere: str = ""
+    """A commit with work of the loop's that its branch lacks."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,8 @@ class Situation:
     may_resume_unattended: bool = False
     """No person stopped it, so `resume --all` may go on."""
     work: Work | None = None
+    earlier_loop: str = ""
+    """The one that must be resumed before this one can begin."""
 
 
 _STATE_AFTER = {
@@ -169,13 +179,16 @@ def _done(facts: LoopFacts) -> Situation:
 
 
 def _way_to_land(work: Work) -> NextMove:
+    merge = NextMove.MERGE_INTO if work.missing_base else NextMove.MERGE
     if not work.has_unlanded_commits:
-        return NextMove.MERGE if work.has_uncommitted else NextMove.CLEAN
+        if work.has_uncommitted:
+            return merge
+        return NextMove.BRING_WORK_IN if work.commit_elsewhere else NextMove.CLEAN
     if work.pull_request and work.is_pushed:
         return NextMove.VIEW_PULL_REQUEST
     if work.pull_request or work.wants_pull_request:
         return NextMove.PUBLISH
-    return NextMove.MERGE
+    return merge
 
 
 def _while_driven(facts: LoopFacts) -> Situation:

@@ -1,5 +1,6 @@
 """`loopctl tell`: give a loop's agent a message, or withdraw those that it was given."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -17,6 +18,8 @@ from loopctl.operations.loop_messages import forget_earlier_loop, messages_of, o
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.process_identity import is_alive
+
+_ANSWERED = "its question is answered"
 
 
 class Arrival(StrEnum):
@@ -68,6 +71,7 @@ def withdraw(repo: Repository, entry: LoopEntry, *, dry_run: bool) -> Withdrawal
     if dry_run:
         return _withdrawal(repo, entry)[0]
     key = entry.record.key
+    _ask_again_if_answer_is_unread(repo, entry)
     with write_lock(repo, key):
         withdrawal, left = _withdrawal(repo, entry)
         if withdrawal.was_damaged:
@@ -75,6 +79,17 @@ def withdraw(repo: Repository, entry: LoopEntry, *, dry_run: bool) -> Withdrawal
         if withdrawal.count or withdrawal.was_damaged:
             write_messages(repo, key, left)
     return withdrawal
+
+
+def _ask_again_if_answer_is_unread(repo: Repository, entry: LoopEntry) -> None:
+    """A loop that `tell` queued is blocked as before once its answer is withdrawn."""
+    if not entry.loop or entry.record.progress.reason != _ANSWERED:
+        return
+    with suppress(DamagedMessagesError), editing(repo, entry.record) as (loop, record):
+        questions = [message.question for message in messages_of(repo, loop, record).unread if message.question]
+        if questions and record.progress.reason == _ANSWERED:
+            loop.stop(Stop.BLOCKED, questions[-1])
+            record.release(Stop.BLOCKED, questions[-1])
 
 
 def _withdrawal(repo: Repository, entry: LoopEntry) -> tuple[Withdrawal, Messages]:
@@ -96,7 +111,7 @@ def _add(entry: LoopEntry, loop: Loop, record: Record, text: str, *, may_queue: 
     queued = may_queue and _was_stopped_by_question(loop, record)
     if queued:
         loop.resume(ResumeChoice(driver_is_gone=True))
-        record.release(Stop.QUEUED, "its question is answered")
+        record.release(Stop.QUEUED, _ANSWERED)
     return Told(text, _arrival(loop.repo, record), question, queued), messages
 
 

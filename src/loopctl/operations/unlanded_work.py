@@ -7,13 +7,17 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.checkpoints.history import holds_lost_work
 from loopctl.checkpoints.newest_cache import read_newest_cache
 from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.config import load_config
 from loopctl.errors import LoopctlError
 from loopctl.git.admin_files import git_dir_of, head_branch, local_branches, read_small
 from loopctl.git.program import try_git
+from loopctl.loops.base import branch_with_work
 from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.history.at_a_glance import findings_at_a_glance
 from loopctl.loops.pull_request import what_is_published
 from loopctl.operations.situation import Work
 from loopctl.repository import Repository
@@ -33,11 +37,12 @@ class WorkSurvey:
 
     def work_of(self, entry: LoopEntry) -> Work | None:
         """Return None for a loop that has no branch of its own, and so nothing that `merge` could land."""
-        tip = self._tips.get(entry.branch)
+        branch = branch_with_work(self._repo, entry.record)
+        tip = self._tips.get(branch)
         if not tip:
             return None
         base = self._base_of(entry)
-        if base == entry.branch:
+        if base == branch:
             return None
         base_tip = self._tips.get(base, "") if base else read_small(self._repo.common_dir, "HEAD")
         published = what_is_published(self._repo, entry)
@@ -51,16 +56,18 @@ class WorkSurvey:
             has_unlanded_commits = not answers.get("landed")
 
         if not answers.has("uncommitted", f"{tip} {self._marks_of(entry.worktree)}") or self._afresh:
-            answers.give("uncommitted", has_uncommitted_work(self._repo, entry.worktree))
+            answers.give("uncommitted", _has_work_to_commit(self._repo, entry.worktree))
 
         is_pushed = False
         if published.url and has_unlanded_commits:
             if not answers.has("pushed", f"{tip} {published.pushed}") or self._afresh:
-                answers.give("pushed", tip == published.pushed or _is_on_a_remote(self._repo, entry.branch, tip))
+                answers.give("pushed", tip == published.pushed or _is_on_a_remote(self._repo, branch, tip))
             is_pushed = answers.get("pushed")
 
         if self._remember:
             answers.save()
+        git_dir = git_dir_of(self._repo, entry.worktree)
+        stored_base = entry.record.grants.base_branch
         return Work(
             base=base or "HEAD",
             made_commits=bool(first_commit) and tip != first_commit,
@@ -69,7 +76,14 @@ class WorkSurvey:
             wants_pull_request=entry.record.grants.may_push,
             pull_request=published.url,
             is_pushed=is_pushed,
+            missing_base="" if stored_base == base else stored_base,
+            is_in_mid_merge=git_dir is not None and os.path.exists(os.path.join(git_dir, "MERGE_HEAD")),
+            commit_elsewhere=self._commit_elsewhere(entry),
         )
+
+    def _commit_elsewhere(self, entry: LoopEntry) -> str:
+        findings = findings_at_a_glance(self._repo, entry)
+        return next((finding.commit for finding in findings if finding.is_work_elsewhere), "")
 
     def _base_of(self, entry: LoopEntry) -> str:
         """Choose as `loops/base.py` does: where the stored base is gone, the main checkout's branch stands in."""
@@ -102,6 +116,16 @@ def has_uncommitted_work(repo: Repository, worktree: str) -> bool:
         return holds_lost_work(WorktreeStore(repo, worktree))
     except LoopctlError:
         return True
+
+
+def _has_work_to_commit(repo: Repository, worktree: str) -> bool:
+    """Secrets and generated files don't count, since `merge` leaves them out and would be offered for good."""
+    from loopctl.driver.leftovers import find_leftovers  # `status` seldom gets here, and is spared the import.
+
+    if git_dir_of(repo, worktree):
+        with suppress(LoopctlError, OSError):
+            return bool(find_leftovers(WorktreeStore(repo, worktree), load_config(repo, AGENT_NAMES)).work)
+    return has_uncommitted_work(repo, worktree)
 
 
 def forget_answers(repo: Repository, key: str) -> None:

@@ -96,3 +96,22 @@ def test_uncommitted_work_in_a_submodule_is_not_left_behind(box, with_library):
     merging = Merging(box, {"*": "echo edit > lib/README.md; promise"})
     merging.finish()
     assert "submodule lib has uncommitted work" in merging.refused()["message"]
+
+
+def test_source_in_a_folder_that_is_named_like_a_generated_one_is_work(box):
+    box.commit({"node_modules/kept/index.js": "vendored\n"})
+    new_files = ("src/venv/create.py", "node_modules/kept/more.js", "env/pyvenv.cfg", "env/lib/site.py")
+    script = "".join(f"mkdir -p $(dirname {path}); touch {path}; " for path in new_files)
+    merging = Merging(box, {"*": f"{script}promise"})
+    merging.finish()
+    result = box.json("merge", "--yes")
+    assert result["uncommitted"] == ["node_modules/kept/more.js", "src/venv/create.py"]
+    assert [left["path"] for left in result["left_out"]] == ["env/"]
+
+
+@pytest.mark.parametrize("left", [".env", "__pycache__/a.pyc"])
+def test_what_merge_leaves_out_does_not_have_it_offered_again(box, left):
+    merging = Merging(box, {"*": f"git commit -q --allow-empty -m work; mkdir -p __pycache__; touch {left}; promise"})
+    merging.finish()
+    merging.merge("--keep")
+    assert box.json("status")["loops"][0]["next"] == "loopctl clean auth"

@@ -281,3 +281,59 @@ def test_the_agent_has_the_standing_messages_at_a_conflict(box):
     merging.merge()
     assert merging.agent.steps[-1] == "merge"
     assert "> Keep the old flag" in merging.agent.turns[-1]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("careless", "lost"),
+    [
+        ("git checkout HEAD -- .", "src/app.py"),
+        ("git merge --abort; git merge -s ours main", "src/app.py"),
+        ("git checkout MERGE_HEAD -- .; git rm -qf auth.txt", "auth.txt"),
+    ],
+)
+def test_an_agent_that_takes_one_whole_side_at_a_conflict_lands_nothing(box, careless, lost):
+    merging = Merging(box, {"task": f"echo loop > README.md; {ADD_FILE}", "merge": f"{careless}; {RESOLVE}"})
+    merging.finish()
+    tip = box.git("rev-parse", "loop/auth")
+    box.commit({"README.md": "main\n", "src/app.py": "main\n"})
+    assert merging.refused()["message"] == f"The agent took back changes that had no conflict, in {lost}"
+    assert box.git("rev-parse", "loop/auth") == tip
+
+
+@pytest.mark.parametrize("flags", [(), ("--squash",)])
+def test_what_a_formatter_in_the_verify_command_edits_is_tested_and_lands(box, flags):
+    merging = Merging(box)
+    merging.finish()
+    box.commit({"other.txt": "other\n"})
+    merging.merge(f"--verify={merging.verify}; echo formatted > auth.txt; touch report.xml", *flags)
+    assert merging.on_main("auth.txt") == "formatted"
+    assert box.git("rev-parse", "main^{tree}") == merging.tested[-1]
+    assert "report.xml" not in box.git("ls-tree", "main")
+
+
+def test_a_verify_command_that_edits_a_tracked_report_each_time_runs_twice(box):
+    merging = Merging(box)
+    merging.finish()
+    merging.merge(f"--verify={merging.verify}; date +%N > auth.txt")
+    assert merging.tested[::2][1:] == [merging.main]
+
+
+def test_a_hook_that_refuses_the_merge_commit_leaves_a_way_through(box):
+    merging = Merging(box)
+    worktree = merging.finish()
+    box.commit({"other.txt": "other\n"})
+    write_files(box.repo, {".git/hooks/commit-msg": '#!/bin/sh\ngrep -q ^chore "$1"\n'})
+    (box.repo / ".git/hooks/commit-msg").chmod(0o755)
+    assert "Or run `git merge main` in" in merging.refused()["hint"]
+    box.git("merge", "-m", "chore: merge", "main", cwd=worktree)
+    merging.merge()
+    assert merging.on_main("auth.txt") == "auth"
+
+
+def test_a_merge_that_is_under_way_in_the_worktree_is_called_that(box):
+    merging = Merging(box, {"task": EDIT_README})
+    worktree = merging.finish()
+    box.commit({"README.md": "main\n"})
+    box.git("merge", "main", cwd=worktree, expect=1)
+    assert "a merge is under way" in box.json("status")["loops"][0]["why"]
+    assert "Conclude the merge" in box.loopctl("merge", "--dry-run").stdout

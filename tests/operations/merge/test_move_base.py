@@ -105,3 +105,13 @@ def test_an_untracked_plan_is_not_in_the_way(box, agent_does):
     box.loopctl("merge", "--yes")
     assert (box.repo / "plan.md").read_text() == edited
     assert (box.repo / "ferries.txt").exists()
+
+
+@pytest.mark.parametrize("mark", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_was_told_to_overlook_is_in_the_way_too(box, mark):
+    merging = Merging(box, {"*": f"echo loop > README.md; {ADD_FILE}"})
+    merging.finish()
+    box.git("update-index", mark, "README.md")
+    write_files(box.repo, {"README.md": ""})
+    assert merging.refused()["kind"] == "uncommitted_changes"
+    assert (box.repo / "README.md").read_text() == ""

@@ -11,6 +11,7 @@ from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository, working_di
 from loopctl.cli.loop_argument import LoopId, choose_finished_loop
 from loopctl.cli.render.merge import plan_json, plan_lines, result_json, show_result
 from loopctl.cli.render.progress import Terminal
+from loopctl.driver.finding_text import finding_lines
 from loopctl.errors import UsageError
 from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.operations.merge.merge import Merged, merge
@@ -43,6 +44,7 @@ def command(
     options = MergeOptions(squash=squash, keep=keep, into=into, verify=verify, advice=advice)
     plan = plan_merge(repo, config, entry, options)
     output.say_unless_json(*plan_lines(repo, plan, options), as_json=as_json)
+    output.warn(*finding_lines(plan.findings))
 
     merged = Merged(plan, commit="")
     applies = (plan.has_work or plan.cleans_up) and not dry_run and (yes or _ask_to_go_ahead())

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.model import Standing
 from loopctl.operations.clean import archive_folder
 from loopctl.operations.clean_branches import JudgedBranch
 from loopctl.operations.clean_plan import CleanPlan, Removal
@@ -62,6 +63,8 @@ def _loop_lines(repo: Repository, entry: LoopEntry, removal: Removal) -> list[st
     if removal.work and _has_not_landed(removal):
         merge = f"loopctl merge {argument(entry.id)}"
         lines.append(f"  Its work has not landed on {removal.work.base}. To land it, run `{merge}` instead")
+    if removal.work and removal.work.commit_elsewhere:
+        lines.append(f"  Some of its work is not on its branch, but in {removal.work.commit_elsewhere[:_SHORT_ID]}")
     if removal.logs:
         names = ", ".join(os.path.basename(log) for log in removal.logs)
         lines.append(f"  Delete its logs in {repo.shown(os.path.dirname(removal.logs[0]))}: {names}")
@@ -103,4 +106,6 @@ def _condition(entry: LoopEntry) -> str:
         return "its record is damaged"
     if entry.loss and not entry.finished:
         return "its state is lost, and `resume` could restore it"
+    if entry.record.seen.standing is Standing.ACTIVE:
+        return "unfinished"
     return str(entry.record.seen.standing or "finished")

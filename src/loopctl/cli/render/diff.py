@@ -55,7 +55,8 @@ def show_comparison(comparison: Comparison | LoopComparison) -> None:
 
 def _no_difference_line(comparison: Comparison | LoopComparison) -> str:
     if isinstance(comparison, LoopComparison):
-        return f"Loop {comparison.loop_id} has no {'uncommitted work' if comparison.shows_work else 'changes'}"
+        line = f"Loop {comparison.loop_id} has no {'uncommitted work' if comparison.shows_work else 'changes'}"
+        return f"{line} in {', '.join(comparison.paths)}" if comparison.paths else line
     if comparison.shows_work:
         return f"Checkpoint {comparison.checkpoint.id} holds no such work"
     return f"No changes since {comparison.checkpoint.id}"

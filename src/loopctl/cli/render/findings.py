@@ -7,9 +7,10 @@ from loopctl.loops.history.findings import Finding, Kind
 from loopctl.system.printable import counted
 
 _IN_BRIEF = {
-    Kind.UNCOMMITTED: "work is uncommitted",
+    Kind.UNCOMMITTED: "work is left uncommitted",
     Kind.OFF_BRANCH: "its worktree is off its branch",
     Kind.OTHER_BRANCH: "commits were left off its branch",
+    Kind.DROPPED: "earlier commits were dropped",
     Kind.STASH: "work was left in a stash",
     Kind.ALSO_ON_BASE: "commits went straight to its base",
     Kind.MAIN_CHECKOUT_COMMITS: "work may be in the main checkout",

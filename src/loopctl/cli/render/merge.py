@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from loopctl.cli import output
+from loopctl.cli.render.findings import findings_json
 from loopctl.driver.lending_text import some_of
 from loopctl.operations.merge.merge import Merged
 from loopctl.operations.merge.plan import MergeOptions, MergePlan
@@ -27,7 +28,9 @@ def _landing_lines(repo: Repository, plan: MergePlan, options: MergeOptions) -> 
     lines = []
     if plan.repair:
         lines.append(f"Repair {repo.shown(plan.repair.path)}: {plan.repair.summary}")
-    if plan.leftovers.work or plan.repair:
+    if plan.concludes_merge:
+        lines.append("Conclude the merge that is under way in the loop's worktree")
+    elif plan.leftovers.work or plan.repair:
         lines.append(f"Commit what was left over: {some_of(plan.leftovers.work) or 'whatever the repair brings back'}")
     if plan.new_on_base:
         lines.append(f"Bring in {counted(plan.new_on_base, 'new commit')} of {plan.base}, in the loop's worktree")
@@ -36,6 +39,10 @@ def _landing_lines(repo: Repository, plan: MergePlan, options: MergeOptions) -> 
         lines.append("Test nothing, as there is no verify command; --verify CMD gives one")
     commits = counted(plan.commits + bool(plan.leftovers.work), "commit")
     lines.append(f"Land {commits} on {plan.base}" + (", squashed into one" if options.squash else ""))
+    if plan.inherited:
+        after_id = plan.entry.record.grants.after_id
+        source = f"the work of {after_id}" if after_id else "what the loop began from"
+        lines.append(f"  That includes {source}: {counted(plan.inherited, 'commit')} that {plan.base} lacks")
     return lines
 
 
@@ -49,6 +56,8 @@ def _cleaning_lines(repo: Repository, plan: MergePlan, options: MergeOptions) ->
         return []
     if not plan.entry.finished:
         return [f"Keep the loop, which is not finished ({plan.entry.record.seen.progress_text})"]
+    if any(finding.is_work_elsewhere for finding in plan.findings):
+        return ["Keep the loop, since some of its work is not on its branch"]
     return ["Keep the loop, since its worktree has the only copy of what is left out"]
 
 
@@ -59,10 +68,12 @@ def plan_json(plan: MergePlan, options: MergeOptions) -> dict[str, Any]:
         "base": plan.base,
         "squash": options.squash,
         "commits": plan.commits,
+        "inherited": plan.inherited,
         "new_on_base": plan.new_on_base,
         "uncommitted": plan.leftovers.work,
         "left_out": [{"path": path, "why": why} for path, why in plan.leftovers.left_out.items()],
         "verify": list(plan.verify),
+        "findings": findings_json(plan.findings),
     }
 
 

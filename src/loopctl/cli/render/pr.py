@@ -3,12 +3,12 @@
 from typing import Any
 from urllib.parse import quote
 
+from loopctl.driver.finding_text import finding_lines
+from loopctl.driver.lending_text import some_of
 from loopctl.loops.model import Standing
 from loopctl.operations.pr.plan import Obstacle, PrPlan
 from loopctl.operations.pr.publish import Action, Result
 from loopctl.system.printable import argument, counted
-
-_PATHS_SHOWN = 10
 
 
 def warnings(plan: PrPlan, result: Result) -> list[str]:
@@ -16,10 +16,10 @@ def warnings(plan: PrPlan, result: Result) -> list[str]:
     if plan.entry.record.seen.standing is not Standing.DONE:
         found.append(f"Loop {plan.entry.id} is not done")
     if plan.uncommitted:
-        paths = ", ".join(plan.uncommitted[:_PATHS_SHOWN])
-        if len(plan.uncommitted) > _PATHS_SHOWN:
-            paths += f" and {len(plan.uncommitted) - _PATHS_SHOWN} more"
-        found.append(f"Uncommitted, and so not in the pull request: {paths}")
+        found.append(f"Uncommitted, and so not in the pull request: {some_of(plan.uncommitted)}")
+    found += finding_lines(plan.findings)
+    if plan.inherited and not plan.is_merged:
+        found.append(f"The branch also holds the work of {plan.entry.record.grants.after_id}, which {plan.base} lacks")
     if plan.unpushed_of_base and not plan.is_merged:
         commits = counted(plan.unpushed_of_base, "commit")
         found.append(f"The branch also holds {commits} of {plan.base} that {plan.remotes.target}/{plan.base} lacks")
@@ -31,7 +31,7 @@ def warnings(plan: PrPlan, result: Result) -> list[str]:
 def plan_lines(plan: PrPlan, result: Result) -> list[str]:
     if result.action is Action.NONE:
         return [f"The pull request {result.url} is merged already"]
-    lines = [f"Would push {plan.entry.branch} to {plan.remotes.push_to}"]
+    lines = [f"Would push {plan.branch} to {plan.remotes.push_to}"]
     if result.action is Action.OPEN:
         lines.append(f"Would open a pull request into {plan.base} of {plan.hosted}: {plan.title}")
     elif result.action is Action.UPDATE:
@@ -42,7 +42,7 @@ def plan_lines(plan: PrPlan, result: Result) -> list[str]:
 def result_lines(plan: PrPlan, result: Result) -> list[str]:
     if result.action is Action.NONE:
         return [f"The pull request {result.url} is merged already"]
-    lines = [f"Pushed {plan.entry.branch} to {plan.remotes.push_to}"]
+    lines = [f"Pushed {plan.branch} to {plan.remotes.push_to}"]
     if result.action is Action.OPEN:
         lines.append(f"Opened the pull request {result.url}")
     elif result.action is Action.UPDATE:
@@ -57,7 +57,7 @@ def what_is_left(plan: PrPlan, result: Result) -> list[str]:
     if plan.obstacle is None:
         return []
     missing = f"The description of {result.url} is not updated" if result.url else "No pull request is opened"
-    by_hand = f"Open one from {plan.entry.branch} into {plan.base} on the remote's own site."
+    by_hand = f"Open one from {plan.branch} into {plan.base} on the remote's own site."
     if plan.hosted is None or plan.obstacle is Obstacle.NOT_HOSTED:
         lines = [f"{missing}, because the remote is not on GitHub."]
     elif plan.obstacle is Obstacle.NO_GH:
@@ -72,16 +72,14 @@ def what_is_left(plan: PrPlan, result: Result) -> list[str]:
             f"If that is a GitHub server, run `gh auth login --hostname {host}`, then `loopctl pr {name}` again.",
         ]
     if plan.hosted and plan.hosted.host == "github.com" and plan.remotes.push_to == plan.remotes.target:
-        by_hand = (
-            f"You can also open it at https://{plan.hosted}/compare/{quote(plan.base)}...{quote(plan.entry.branch)}"
-        )
+        by_hand = f"You can also open it at https://{plan.hosted}/compare/{quote(plan.base)}...{quote(plan.branch)}"
     return lines if result.url else [*lines, by_hand]
 
 
 def result_json(plan: PrPlan, result: Result, *, applied: bool) -> dict[str, Any]:
     return {
         "id": plan.entry.id,
-        "branch": plan.entry.branch,
+        "branch": plan.branch,
         "commit": plan.tip,
         "base": plan.base,
         "remote": plan.remotes.push_to,

@@ -64,6 +64,8 @@ def _task_lines(position: TaskPosition) -> list[str]:
 
 
 def _previous_status(position: TaskPosition) -> str:
+    if position.was_queued:
+        return "queued"
     if position.was_interrupted:
         return "interrupted"
     if position.failure:

@@ -6,6 +6,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.operations.situation import Cause, NextMove, Situation, Work
 from loopctl.system.printable import argument
 
+_SHORT_ID = 10
 _COMMANDS = {
     NextMove.FOLLOW: "loopctl logs {id} -f",
     NextMove.RESUME: "loopctl resume {id}",
@@ -15,7 +16,10 @@ _COMMANDS = {
     NextMove.FORCE: "loopctl resume {id} --force",
     NextMove.GIVE_VERIFY: "loopctl resume {id} --verify CMD",
     NextMove.GIVE_VERIFY_AND_FORCE: "loopctl resume {id} --verify CMD --force",
+    NextMove.RESUME_EARLIER: "loopctl resume {earlier}",
+    NextMove.BRING_WORK_IN: "loopctl resume {id} -m 'Bring in your work from {commit}'",
     NextMove.MERGE: "loopctl merge {id}",
+    NextMove.MERGE_INTO: "loopctl merge {id} --into BRANCH",
     NextMove.PUBLISH: "loopctl pr {id}",
     NextMove.VIEW_PULL_REQUEST: "gh pr view {url}",
     NextMove.CLEAN: "loopctl clean {id}",
@@ -24,8 +28,13 @@ _COMMANDS = {
 
 
 def next_command(entry: LoopEntry, situation: Situation) -> str:
-    url = situation.work.pull_request if situation.work else ""
-    return _COMMANDS[situation.next_move].format(id=argument(entry.id), url=argument(url))
+    work = situation.work or Work(base="")
+    return _COMMANDS[situation.next_move].format(
+        id=argument(entry.id),
+        earlier=argument(situation.earlier_loop),
+        url=argument(work.pull_request),
+        commit=work.commit_elsewhere[:_SHORT_ID],
+    )
 
 
 def why(entry: LoopEntry, situation: Situation) -> str:
@@ -68,6 +77,8 @@ def why(entry: LoopEntry, situation: Situation) -> str:
 
 
 def _where_work_stands(work: Work) -> list[str]:
+    if work.is_in_mid_merge:
+        return ["a merge is under way, or was cut off"]
     uncommitted = ["work is left uncommitted"] if work.has_uncommitted else []
     if work.has_unlanded_commits:
         return [_where_commits_wait(work), *uncommitted]
@@ -83,4 +94,6 @@ def _where_commits_wait(work: Work) -> str:
         return f"its last commits are not pushed to {work.pull_request}"
     if work.wants_pull_request:
         return "it has no pull request yet"
+    if work.missing_base:
+        return f"not merged yet, and there is no local branch {work.missing_base} for it"
     return f"not in {work.base} yet"

@@ -44,7 +44,13 @@ def command_text(loop: WatchedLoop) -> str:
 
 def summary_text(loops: list[WatchedLoop]) -> str:
     counts = Counter(loop.status.situation.state for loop in loops)
-    return ", ".join(f"{counts[state]} {state}" for state in ORDER if counts[state])
+    return ", ".join(_count_text(counts[state], state) for state in ORDER if counts[state])
+
+
+def _count_text(count: int, state: State) -> str:
+    if state is State.NEEDS_YOU and count > 1:
+        return f"{count} need you"
+    return f"{count} {state}"
 
 
 def no_loop_text(watcher: Watcher) -> str:

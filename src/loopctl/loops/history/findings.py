@@ -21,6 +21,8 @@ class Kind(StrEnum):
     OTHER_BRANCH = "other_branch"
     """Commits were left on another branch, or with no `branch` on a detached HEAD."""
     STASH = "stash"
+    DROPPED = "dropped"
+    """The branch was reset or rewritten, and has lost what earlier steps committed."""
     ALSO_ON_BASE = "also_on_base"
     MAIN_CHECKOUT_COMMITS = "main_checkout_commits"
     MAIN_CHECKOUT_FILES = "main_checkout_files"
@@ -39,6 +41,11 @@ class Finding(NamedTuple):
     """Where the branches that matter stood when it was last confirmed."""
     stamps: Mapping[str, str] = MappingProxyType({})
     """The times and sizes that some of its files had then."""
+
+    @property
+    def is_work_elsewhere(self) -> bool:
+        """Whether `commit` holds work of the loop's that a merge of its branch would not land."""
+        return self.kind in (Kind.OTHER_BRANCH, Kind.STASH, Kind.DROPPED)
 
 
 def read_findings(repo: Repository, record: Record) -> list[Finding]:

@@ -2,11 +2,13 @@
 
 from loopctl.errors import LoopctlError
 from loopctl.git.admin_files import git_dir_of
+from loopctl.git.plumbing import Git
 from loopctl.loops.history.findings import Finding, Kind, read_findings
 from loopctl.loops.history.stray_work import StrayWork
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
 from loopctl.worktrees.furnish.lend import uncommitted_work
+from loopctl.worktrees.generated_files import without_generated
 
 _SEEN_AFRESH = (Kind.UNCOMMITTED, Kind.OFF_BRANCH)
 
@@ -25,6 +27,7 @@ def _confirmed(repo: Repository, record: Record) -> list[Finding]:
     findings = [*strays.still_there(of_steps), *strays.off_branch()]
     worktree = repo.absolute(record.seen.worktree)
     # Asked in a folder that has lost its link, git would answer for the checkout around it.
-    if git_dir_of(repo, worktree) and (paths := uncommitted_work(worktree)):
+    git_dir = git_dir_of(repo, worktree)
+    if git_dir and (paths := without_generated(Git(git_dir), "HEAD", uncommitted_work(worktree))):
         findings.append(Finding(Kind.UNCOMMITTED, paths=tuple(paths)))
     return findings

@@ -15,6 +15,7 @@ class StepStart(NamedTuple):
     head_mark: str = ""
     """The newest entry of its reflog."""
     stash: str = ""
+    head: str = ""
 
 
 class Surroundings(NamedTuple):
@@ -54,7 +55,7 @@ def read_present_step(repo: Repository, record: Record) -> PresentStep:
             tokens_logged=int(keys["tokens"]),
             cost_logged=float(keys["cost"]),
             first_head=str(keys["first_head"]),
-            start=StepStart(str(keys["checkpoint"]), str(keys["head_mark"]), str(keys["stash"])),
+            start=StepStart(str(keys["checkpoint"]), str(keys["head_mark"]), str(keys["stash"]), str(keys["head"])),
             surroundings=Surroundings(
                 time=float(keys["looked_at"]),
                 main_mark=str(keys["main_mark"]),
@@ -78,6 +79,7 @@ def write_present_step(repo: Repository, record: Record, present: PresentStep) -
         "checkpoint": present.start.checkpoint,
         "head_mark": present.start.head_mark,
         "stash": present.start.stash,
+        "head": present.start.head,
         "looked_at": present.surroundings.time,
         "main_mark": present.surroundings.main_mark,
         "base_tip": present.surroundings.base_tip,

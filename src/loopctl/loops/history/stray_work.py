@@ -37,7 +37,7 @@ class StrayWork:
     def from_worktree(self, start: StepStart, surroundings: Surroundings) -> list[Finding]:
         """Find what was done in the loop's own worktree, and so by nobody else."""
         moves = moves_since(WorktreeStore(self._repo, self._worktree).worktree_git(), start.head_mark)
-        found = [*self._left_behind(moves), *self._stashed(moves, start.stash)]
+        found = [*self._left_behind(moves), *self._stashed(moves, start.stash), *self._dropped(start.head)]
         found += self._also_on_base(moves, surroundings.base_tip)
         return self.still_there(found)
 
@@ -78,6 +78,8 @@ class StrayWork:
             case Kind.STASH:
                 is_listed = finding.commit in stash_commits(self._git)
                 return is_listed and not self._has_content_of_stash(finding.commit)
+            case Kind.DROPPED:
+                return bool(self._dropped(finding.commit))
             case Kind.ALSO_ON_BASE:
                 return self._is_on_its_branch(finding)
             case Kind.OTHER_BRANCH | Kind.MAIN_CHECKOUT_COMMITS:
@@ -128,6 +130,16 @@ class StrayWork:
             if is_ours:
                 found.append(Finding(Kind.STASH, commit=stash.commit))
         return found
+
+    def _dropped(self, tip_before: str) -> list[Finding]:
+        """An amend, a rebase or a soft reset loses commits and keeps their changes, so files are compared."""
+        is_on_own_branch = self._checked_out == self._record.seen.branch
+        shared = is_on_own_branch and tip_before and self._head and self._git.ask("merge-base", self._head, tip_before)
+        if not shared or shared == tip_before:
+            return []
+        lost = diff_trees(self._git, shared, tip_before).keys() - diff_trees(self._git, shared, self._head).keys()
+        lost -= {self._record.grants.plan_in_checkout, *uncommitted_work(self._worktree)}
+        return [Finding(Kind.DROPPED, commit=tip_before, paths=tuple(sorted(lost)))] if lost else []
 
     def _also_on_base(self, moves: list[Move], tip_before: str) -> list[Finding]:
         made_here = [move.commit for move in moves if move.made_commit]

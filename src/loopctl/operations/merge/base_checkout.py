@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.lending_text import some_of
 from loopctl.git import admin_files
-from loopctl.git.objects import Delta
+from loopctl.git.objects import Delta, index_entries
 from loopctl.git.plumbing import Git
 from loopctl.git.relative_paths import is_file_at
 from loopctl.git.status import ARGUMENTS, GITLINK, SYMLINK, Status, id_of, mode_of
@@ -16,6 +16,8 @@ from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.worktrees.furnish.users_checkout import changed_paths
 
+_ORDINARY_FILE = "H"
+"""Its tag in `git ls-files -v`."""
 _OPERATIONS = {
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase",
@@ -61,8 +63,18 @@ def operation_under_way(git: Git) -> str:
 def uncommitted_among(git: Git, status: Status, paths: Iterable[str]) -> list[str]:
     """Return those of the paths at which the user has something that git doesn't: ignored files count too."""
     changed = changed_paths(status) - set(status.changed_submodules)
-    tracked = set(git.fields("ls-files", "-z"))
-    return [path for path in paths if path in changed or (path not in tracked and is_file_at(git.work_tree, path))]
+    tags = {line[2:]: line[0] for line in git.fields("ls-files", "-v", "-z")}
+    return [path for path in paths if path in changed or _is_unknown_to_status(git, path, tags.get(path))]
+
+
+def _is_unknown_to_status(git: Git, path: str, tag: str | None) -> bool:
+    """git's status passes over ignored files, and over edits to those marked skip-worktree or assume-unchanged."""
+    if tag == _ORDINARY_FILE or not is_file_at(git.work_tree, path):
+        return False
+    if tag is None:
+        return True
+    in_index = index_entries(git, path).get(path, "")
+    return object_id_on_disk(git, path, in_index) != id_of(in_index)
 
 
 def sort_users_files(git: Git, landing: Delta, plan_name: str) -> UsersFiles:

@@ -7,8 +7,9 @@ from contextlib import suppress
 from loopctl.checkpoints.restore.write_files import write_files
 from loopctl.driver.events import BringingBaseIn
 from loopctl.driver.leftovers import stage_leftovers
+from loopctl.driver.lending_text import some_of
 from loopctl.errors import LoopctlError
-from loopctl.git.landed import landed_at
+from loopctl.git.landed import newest_landed
 from loopctl.git.objects import diff_trees, index_conflicts, index_entries
 from loopctl.git.program import GitError
 from loopctl.loops.history.not_work import unchanged_loans
@@ -23,6 +24,7 @@ AskAgent = Callable[[list[str]], str]
 
 # The user's settings must not turn this into another kind of merge.
 _PLAIN_MERGE = ("--no-ff", "--commit", "--no-squash", "--no-autostash", "--no-rerere-autoupdate", "--no-edit")
+_GAVE_UP = "The agent gave up the merge instead of resolving its conflicts"
 
 
 def bring_base_in(bench: Workbench, base_tip: str, ask_agent: AskAgent) -> None:
@@ -36,7 +38,7 @@ def bring_base_in(bench: Workbench, base_tip: str, ask_agent: AskAgent) -> None:
         if not _merge_cleanly(bench, _with_squashed_history(bench, base_tip)):
             conclude_merge(bench, ask_agent)
         if not (bench.is_on_its_branch and all(bench.git.is_ancestor(side, "HEAD") for side in (before, base_tip))):
-            raise _conflict(bench, "The agent gave up the merge instead of resolving its conflicts")
+            raise _conflict(bench, _GAVE_UP)
     except BaseException:
         hold_signals()
         with suppress(LoopctlError, OSError):
@@ -48,38 +50,59 @@ def conclude_merge(bench: Workbench, ask_agent: AskAgent) -> None:
     """Resolve and commit the merge that is under way in the worktree, whoever began it."""
     merge_plan_file(bench)
     if conflicts := unresolved(bench):
-        trouble = ask_agent(conflicts)
-        if trouble or (conflicts := unresolved(bench)):
-            raise _conflict(bench, f"{bench.base} conflicts in {', '.join(conflicts)}", trouble)
+        _have_agent_resolve(bench, conflicts, ask_agent)
     # The agent may have committed the merge itself.
     if bench.is_merging:
         stage_leftovers(bench.store, bench.run.config, bench.as_user())
         bench.as_user().run("commit", "--quiet", "--no-edit", "--cleanup=strip")
 
 
+def _have_agent_resolve(bench: Workbench, conflicts: list[str], ask_agent: AskAgent) -> None:
+    ours, theirs = bench.git.resolve(["HEAD", "MERGE_HEAD"])
+    # git has merged these by itself. One that is as on a single side afterwards has lost the other side's change.
+    merged_by_git = {side: _differing_from(bench, side) - index_conflicts(bench.git).keys() for side in (ours, theirs)}
+
+    trouble = ask_agent(conflicts)
+    if trouble or (conflicts := unresolved(bench)):
+        raise _conflict(bench, f"{bench.base} conflicts in {', '.join(conflicts)}", trouble)
+    if not bench.is_merging and not (bench.is_on_its_branch and bench.git.is_ancestor(theirs, "HEAD")):
+        raise _conflict(bench, _GAVE_UP)
+    stage_leftovers(bench.store, bench.run.config, bench.as_user())
+    taken_back = {path for side, paths in merged_by_git.items() for path in paths - _differing_from(bench, side)}
+    if taken_back:
+        raise _conflict(bench, f"The agent took back changes that had no conflict, in {some_of(sorted(taken_back))}")
+
+
+def _differing_from(bench: Workbench, commit: str) -> set[str]:
+    return set(bench.git.fields("diff-index", "--cached", "--name-only", "-z", commit, "--"))
+
+
 def _merge_cleanly(bench: Workbench, commit: str) -> bool:
     subject = line(f"Merge branch '{bench.base}' into {bench.branch}")
     try:
         bench.as_user().run("merge", "--quiet", *_PLAIN_MERGE, f"--message={subject}", commit)
-    except GitError:
-        if not index_conflicts(bench.git):
+    except GitError as error:
+        if index_conflicts(bench.git):
+            return False
+        if error.disk_full or not bench.is_merging:
             raise
-        return False
+        # git has merged the files, so a hook or the signing key refused the commit.
+        problem = f"The merge of {bench.base} into {bench.branch} can't be committed:\n{error.stderr}"
+        raise NotMergedError(Why.REFUSED, problem, f"Mend that. {_by_hand(bench, 'commit it your way')}") from None
     return True
 
 
 def _with_squashed_history(bench: Workbench, base_tip: str) -> str:
-    """Return the commit to merge. Where the loop began from work that was squashed into the base, it says so.
+    """Return the commit to merge. Where earlier work of the branch was squashed into the base, it says so.
 
-    git would otherwise take that work for new on both sides, and call each line that this loop edited a conflict.
+    git would otherwise take that work for new on both sides. It would call each line that was edited since a conflict,
+    and bring back each file that was deleted since.
     """
-    first = bench.run.record.grants.first_commit
-    if not first or not bench.git.commit_of(first) or not bench.git.is_ancestor(first, "HEAD"):
+    landed = newest_landed(bench.run.repo, bench.head, base_tip, bench.run.record.grants.first_commit)
+    if not landed:
         return base_tip
-    if landed_at(bench.run.repo, first, base_tip) in ("", first):
-        return base_tip
-    subject = line(f"Note that {bench.base} holds the work that {bench.branch} began from")
-    return commit_tree(bench, base_tip, [base_tip, first], subject)
+    subject = line(f"Note that {bench.base} holds the earlier work of {bench.branch}")
+    return commit_tree(bench, base_tip, [base_tip, landed], subject)
 
 
 def commit_tree(bench: Workbench, like: str, parents: list[str], message: str) -> str:
@@ -109,10 +132,13 @@ def _go_back(bench: Workbench, tip: str) -> None:
 
 
 def _conflict(bench: Workbench, problem: str, trouble: str = "") -> NotMergedError:
-    worktree = bench.run.repo.shown(bench.run.worktree)
     return NotMergedError(
         Why.CONFLICT,
         f"{problem}: {trouble}" if trouble else problem,
-        f"`loopctl merge {bench.name} -m ADVICE` gives the agent another turn.\n"
-        f"Or run `git merge {argument(bench.base)}` in {worktree}, resolve them, and `loopctl merge {bench.name}`.",
+        f"`loopctl merge {bench.name} -m ADVICE` gives the agent another turn.\n{_by_hand(bench, 'resolve them')}",
     )
+
+
+def _by_hand(bench: Workbench, what_to_do: str) -> str:
+    worktree = bench.run.repo.shown(bench.run.worktree)
+    return f"Or run `git merge {argument(bench.base)}` in {worktree}, {what_to_do}, and `loopctl merge {bench.name}`."

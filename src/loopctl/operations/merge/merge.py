@@ -29,7 +29,7 @@ from loopctl.operations.clean import apply_clean
 from loopctl.operations.clean_plan import Kept, plan_clean
 from loopctl.operations.merge import submodules
 from loopctl.operations.merge.bring_in import AskAgent, bring_base_in, conclude_merge
-from loopctl.operations.merge.commit_leftovers import commit_leftovers
+from loopctl.operations.merge.commit_leftovers import commit_edits_of_commands, commit_leftovers
 from loopctl.operations.merge.conflicts import with_markers
 from loopctl.operations.merge.landing_commit import merge_commit, note_squash_on_branch, squash_commit
 from loopctl.operations.merge.move_base import move_base, take_back_unfinished_move
@@ -162,11 +162,10 @@ def _land(bench: Workbench, plan: MergePlan, options: MergeOptions, ask_agent: A
         _refuse_conflict_markers(bench, base_tip)
         if options.squash and bench.git.ask("diff-tree", "--quiet", base_tip, "HEAD") is not None:
             return ""
-        if options.squash:
-            landing = squash_commit(bench, plan.entry, base_tip)
-        else:
-            landing = merge_commit(bench, plan.entry, base_tip, tip_before)
-        _verify(bench, plan)
+        landing = _tested_commit(bench, plan, options, base_tip, tip_before)
+        if plan.verify and commit_edits_of_commands(bench):
+            # Once is enough: a command that edits files each time writes reports, and would never let the work land.
+            landing = _tested_commit(bench, plan, options, base_tip, tip_before)
         if move_base(bench, base_tip, landing):
             if options.squash and not plan.cleans_up:
                 note_squash_on_branch(bench, landing)
@@ -177,6 +176,15 @@ def _land(bench: Workbench, plan: MergePlan, options: MergeOptions, ask_agent: A
         f"{bench.base} moved during each of {_ROUNDS} test runs",
         f"Run `loopctl merge {bench.name}` again once it rests.",
     )
+
+
+def _tested_commit(bench: Workbench, plan: MergePlan, options: MergeOptions, base_tip: str, tip_before: str) -> str:
+    if options.squash:
+        landing = squash_commit(bench, plan.entry, base_tip)
+    else:
+        landing = merge_commit(bench, plan.entry, base_tip, tip_before)
+    _verify(bench, plan)
+    return landing
 
 
 def _refuse_conflict_markers(bench: Workbench, base_tip: str) -> None:

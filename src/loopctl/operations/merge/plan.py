@@ -11,11 +11,16 @@ from loopctl.git import admin_files
 from loopctl.git.landed import landed_at
 from loopctl.git.objects import diff_trees
 from loopctl.git.plumbing import Git
+from loopctl.git.program import try_git
 from loopctl.git.status import ARGUMENTS, Status
-from loopctl.loops.base import base_branch, tip_of
-from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.base import base_branch, branch_with_work, is_ancestor, tip_of
+from loopctl.loops.discovery import LoopEntry, find_loops
+from loopctl.loops.history.at_a_glance import own_record
+from loopctl.loops.history.findings import Finding, Kind
+from loopctl.loops.history.present_findings import present_findings
 from loopctl.loops.locked_editing import later_format_error
 from loopctl.operations.clean_plan import files_at_stake
+from loopctl.operations.inherited_work import inherited_commits
 from loopctl.operations.merge import submodules
 from loopctl.operations.merge.base_checkout import checkout_of, in_the_way_error, operation_under_way, uncommitted_among
 from loopctl.operations.merge.move_base import has_unfinished_move
@@ -25,6 +30,8 @@ from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.diagnose.diagnose import as_error, diagnose
 from loopctl.worktrees.furnish.lend import digest_of
+
+_MENDED = (Kind.UNCOMMITTED, Kind.OFF_BRANCH)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,13 @@ class MergePlan:
     base: str
     commits: int
     """Those of the branch that the base lacks. There are none once its work has landed, however it did."""
+    inherited: int
+    """How many of those the loop began from, and did not make."""
     new_on_base: int
+    concludes_merge: bool
+    """Whether a merge is under way in the worktree. The leftovers then include what that brings in."""
+    findings: tuple[Finding, ...]
+    """What looks wrong with the loop's work, other than what the merge mends."""
     leftovers: Leftovers
     verify: dict[str, str]
     """Each command, with the name of the step that it checks."""
@@ -74,15 +87,25 @@ def plan_merge(repo: Repository, config: Config, entry: LoopEntry, options: Merg
     if checkout and tip and diagnosis.healthy and not has_unfinished_move(repo):
         _check_nothing_is_in_the_way(checkout, entry, tip if commits else base_tip, leftovers)
 
+    inherited = inherited_commits(repo, entry.record, tip, base_tip) if commits else 0
+    if inherited and options.squash:
+        _refuse_to_squash_an_earlier_loop(repo, entry, base)
+    findings = tuple(found for found in present_findings(repo, own_record(entry)) if found.kind not in _MENDED)
+
     # A file that is neither committed nor checkpointed may be work, and only `clean` is asked to delete that.
     leaves_work_behind = any(why != GENERATED for why in leftovers.left_out.values())
+    leaves_work_behind |= any(finding.is_work_elsewhere for finding in findings)
     cleans_up = entry.finished and not options.keep and not leaves_work_behind
     return MergePlan(
         entry=entry,
         branch=branch,
         base=base,
         commits=commits,
+        inherited=inherited,
         new_on_base=new_on_base,
+        concludes_merge=diagnosis.healthy
+        and bool(operation_under_way(WorktreeStore(repo, entry.worktree).worktree_git())),
+        findings=findings,
         leftovers=leftovers,
         verify=_verify_commands(entry, options.verify),
         repair=None if diagnosis.healthy else diagnosis,
@@ -107,13 +130,29 @@ def _choose_base(repo: Repository, entry: LoopEntry, into: str) -> str:
     if base in admin_files.local_branches(repo):
         return base
     problem = f"There is no branch {base} to merge into" if base else "The main checkout is on no branch to merge into"
-    raise NotMergedError(Why.REFUSED, problem, f"Name one: `loopctl merge {argument(entry.id)} --into BRANCH`.")
+    hint = f"Name one: `loopctl merge {argument(entry.id)} --into BRANCH`."
+    if on_remote := try_git(
+        repo.root, "for-each-ref", "--count=1", "--format=%(refname:short)", f"refs/remotes/*/{base}"
+    ):
+        hint += f" Or make it: `git branch {argument(base)} {argument(on_remote)}`."
+    raise NotMergedError(Why.REFUSED, problem, hint)
+
+
+def _refuse_to_squash_an_earlier_loop(repo: Repository, entry: LoopEntry, base: str) -> None:
+    """Nothing would show that its work has landed, and merging it later would undo what this loop did to that work."""
+    grants = entry.record.grants
+    for earlier in find_loops(repo):
+        tip = tip_of(repo, earlier.branch) if earlier.id == grants.after_id else ""
+        if tip and is_ancestor(repo, grants.first_commit, tip):
+            raise NotMergedError(
+                Why.REFUSED,
+                f"{entry.id} began from the work of {earlier.id}, which is not in {base} yet",
+                f"Run `loopctl merge {argument(earlier.id)}` first, or merge without --squash, which lands both.",
+            )
 
 
 def _own_branch(repo: Repository, entry: LoopEntry, base: str) -> str:
-    """A plugin's loop may name no branch, and then has that of the worktree in which it ran."""
-    git_dir = repo.linked_worktrees().get(entry.worktree)
-    branch = entry.branch or (admin_files.branch_of(git_dir) if git_dir else "")
+    branch = branch_with_work(repo, entry.record)
     if entry.worktree == repo.root or branch in ("", base):
         raise NotMergedError(
             Why.REFUSED,

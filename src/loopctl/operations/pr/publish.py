@@ -43,14 +43,14 @@ def publish(repo: Repository, plan: PrPlan) -> Result:
     if not plan.is_merged:
         # A pre-push hook is meant to see the files that are pushed.
         checkout = entry.worktree if git_dir_of(repo, entry.worktree) else repo.root
-        push_branch(checkout, plan.remotes.push_to, entry.branch, plan.tip)
+        push_branch(checkout, plan.remotes.push_to, plan.branch, plan.tip)
     note_published(repo, entry, Published(result.url, plan.tip))
     if plan.github is None or plan.is_merged:
         return result
     try:
         result = _open_or_update(plan.github, plan)
     except GhError as error:
-        raise GhError(f"{entry.branch} is pushed to {plan.remotes.push_to}, but {error.message}", error.hint) from None
+        raise GhError(f"{plan.branch} is pushed to {plan.remotes.push_to}, but {error.message}", error.hint) from None
     note_published(repo, entry, Published(result.url, plan.tip))
     return result
 

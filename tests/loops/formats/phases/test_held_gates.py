@@ -54,7 +54,8 @@ def test_no_way_of_resuming_builds_until_the_spec_is_approved(box, at_spec):
         assert "If you approved it elsewhere" in at_spec.resume(*flags, expect=5).stderr
         assert_waits(box)
     assert at_spec.steps == []
-    assert "Warning" not in at_spec.resume("--approve").stderr
+    said = at_spec.resume("--approve").stderr.splitlines()
+    assert all(line.endswith("changed nothing") for line in said if line.startswith("Warning"))
     assert at_spec.steps == ["explore", "build:loop-builder", "review"]
 
 

@@ -33,7 +33,8 @@ def take_as_follow_up(session: Session, loop_id: str, text: str) -> bool:
 def add_task_for_late_message(session: Session) -> None:
     objective = (
         "The other tasks are finished, but the person's latest messages, below, came too late for them. "
-        "Check the work against those messages, and change what they ask for."
+        "Check the work against those messages, and change what they ask for. "
+        "If there are none, they were withdrawn, and there is nothing to do."
     )
     _add(session, "Act on the latest message", objective)
 

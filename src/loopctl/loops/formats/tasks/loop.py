@@ -43,6 +43,7 @@ class TasksLoop(Loop):
         self.id = self.guess_id(repo, home, file.path)
         self.identity = self.id
         self._plan_changed = False
+        self._follows_up = False
         path = self._session.text("worktreePath")
         branch = self._session.text("worktreeBranch")
         if path or branch:
@@ -114,12 +115,15 @@ class TasksLoop(Loop):
         from loopctl.loops.formats.tasks.follow_ups import take_as_follow_up
 
         self.changed = True
-        return take_as_follow_up(self._session, self.id, text)
+        self._follows_up = take_as_follow_up(self._session, self.id, text)
+        return self._follows_up
 
     def resume(self, choice: ResumeChoice) -> "TaskPosition":
         from loopctl.loops.formats.tasks.resume_point import choose_task, position_at, warnings_about
 
         task = choose_task(self._session, self.id, choice, plan_changed=self._plan_changed)
+        if self._follows_up:
+            task = self._session.current_task()  # Open tasks before that one were passed over on purpose.
         self.changed = True
         if task is None:
             position = position_at(self._session.current_task(), self._session, self.id, choice)
