@@ -301,3 +301,10 @@ def test_a_withdrawn_answer_leaves_the_question_open(box):
 @pytest.mark.parametrize("words", [("- use a list",), ("-m", "Text")])
 def test_a_message_that_is_taken_for_a_flag_gets_a_hint(box, words):
     assert "`loopctl tell ID -- TEXT`" in box.loopctl("tell", "a", *words, expect=2).stderr
+
+
+def test_status_wraps_a_long_message_between_words(box):
+    add_session(box)
+    box.loopctl("tell", SESSION_ID, "remember " * 20)
+    lines = box.loopctl("status", SESSION_ID, env={"COLUMNS": "80"}).stdout.splitlines()
+    assert [len(line.split()) for line in lines if line.startswith("    remember")] == [8, 8, 4]

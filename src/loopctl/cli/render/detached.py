@@ -6,6 +6,7 @@ from loopctl.cli.detach import UnderWay
 from loopctl.cli.render.resume_all import outcome_lines, outcomes_json
 from loopctl.cli.render.run_result import plan_json
 from loopctl.driver.ending import Ending
+from loopctl.loops.model import Stop
 from loopctl.operations.resume_all import Outcomes, exit_code_of
 from loopctl.operations.resume_plan import ResumePlan
 from loopctl.system.printable import argument
@@ -41,7 +42,8 @@ def loop_ended_at_once(plan: ResumePlan, repairs: list[Receipt], ending: Ending)
     review = f"loopctl status {argument(plan.entry.id)}"
     result = loop_under_way(plan, repairs, is_waiting=False).json
     result |= {"outcome": ending.why.value, "reason": ending.reason, "next": review}
-    return UnderWay([f"Loop {plan.entry.id} has stopped already, {ending}"], [f"Next: {review}"], result)
+    how = "is done already" if ending.why is Stop.DONE else f"has stopped already, {ending}"
+    return UnderWay([f"Loop {plan.entry.id} {how}"], [f"Next: {review}"], result)
 
 
 def all_under_way(outcomes: Outcomes, shown_log: str) -> UnderWay:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from loopctl.cli import output
+from loopctl.cli.render.wrapping import hanging
 from loopctl.errors import LoopctlError, explained
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.messages import Message
@@ -56,7 +57,7 @@ def withdrawal_json(withdrawal: Withdrawal) -> dict[str, Any]:
     return {"withdrawn": withdrawal.count, "damaged_file": withdrawal.kept_in or None}
 
 
-def message_lines(repo: Repository, entry: LoopEntry) -> list[str]:
+def message_lines(repo: Repository, entry: LoopEntry, width: int) -> list[str]:
     """List the loop's messages under an empty line and a heading, or return nothing if it has none."""
     try:
         messages = messages_of(repo, entry.loop, entry.record)
@@ -65,7 +66,7 @@ def message_lines(repo: Repository, entry: LoopEntry) -> list[str]:
         return ["", "Messages:", f"  {problem.message}", f"  {problem.hint}"]
     lines = []
     for message in messages.standing:
-        lines += _lines_of(message, is_unread=message in messages.unread, has_ended=entry.finished)
+        lines += _lines_of(message, width, is_unread=message in messages.unread, has_ended=entry.finished)
     return ["", "Messages:", *lines] if lines else []
 
 
@@ -86,10 +87,13 @@ def messages_json(repo: Repository, entry: LoopEntry) -> dict[str, Any]:
     return {"messages": listed, "messages_problem": None}
 
 
-def _lines_of(message: Message, *, is_unread: bool, has_ended: bool) -> list[str]:
+def _lines_of(message: Message, width: int, *, is_unread: bool, has_ended: bool) -> list[str]:
     heading = output.ago(message.sent_at)
     if is_unread:
         heading += ", never reached the agent" if has_ended else ", not with the agent yet"
     if message.question:
         heading += f', in answer to "{message.question}"'
-    return [f"  {heading}:", *(f"    {line}" for line in message.text.splitlines())]
+    lines = hanging("  ", f"{heading}:", width)
+    for text in message.text.splitlines():
+        lines += hanging("    ", text, width)
+    return lines

@@ -13,6 +13,7 @@ from loopctl.cli.render.situation import next_command, why
 from loopctl.cli.render.wrapping import hanging, terminal_width
 from loopctl.loops.history.findings import Finding, Kind
 from loopctl.loops.model import Loop
+from loopctl.operations.situation import State
 from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -96,7 +97,7 @@ def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None
             # A path or a command stays in one piece, so that it can be copied.
             output.say(*hanging(_label(label), value, width if label in _PROSE else sys.maxsize))
     output.say(*review_lines(review, entry.id, width))
-    output.say(*message_lines(repo, entry))
+    output.say(*message_lines(repo, entry, width))
     if entry.loop:
         output.warn(*_warnings(entry.loop))
     output.say("", _label("Next") + next_command(entry, status.situation))
@@ -135,9 +136,9 @@ def why_text(status: LoopStatus) -> str:
 
 
 def _warnings_in_brief(status: LoopStatus, findings: Sequence[Finding]) -> str:
-    """Of a loop that is done, the reasons say already that work is uncommitted."""
+    """Uncommitted work is no news while an agent is at work, and of a loop that is done the reasons name it."""
     work = status.situation.work
-    if work and work.has_uncommitted:
+    if status.situation.state is State.RUNNING or (work and work.has_uncommitted):
         findings = [finding for finding in findings if finding.kind is not Kind.UNCOMMITTED]
     return "; ".join(findings_in_brief(findings))
 
