@@ -21,10 +21,12 @@ def test_the_loop_does_what_the_plan_says_and_ends_with_it_ticked(box, tmp_path_
     write_files(box.repo, {"plan.md": edited})
     subprocess.run(["cp", "-a", f"{box.root}/.", outside / "start"], check=True)
     arguments = ("resume", "ferries", f"--agent-cmd={AGENT}{turns}")
+    # The agent outlives a killed driver for a moment, and must not write into the second run's list.
+    unlisted = ("resume", "ferries", f"--agent-cmd={AGENT}/dev/null")
 
     for point in itertools.count(1):
         subprocess.run(["sh", "-c", 'rm -rf "$0"/* && cp -a "$1"/. "$0"', box.root, outside / "start"], check=True)
-        first = run_with_fault(box, arguments, kill, point)
+        first = run_with_fault(box, unlisted, kill, point)
         if not first.struck:
             break
         where = f"At point {point}, {first.struck}:\n{first.output}"

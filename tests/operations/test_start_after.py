@@ -153,7 +153,7 @@ def test_a_failed_predecessor_is_named_all_down_the_chain_and_can_be_resumed(box
     assert said.stdout == "a: unfinished\nb: skipped\nc: skipped\n"
     assert "c: comes after b, and a before that failed; resume a and then this loop" in said.stderr
     status = status_of(box, "b")
-    assert (status["state"], status["next"]) == ("needs you", "loopctl resume b --force")
+    assert (status["state"], status["next"]) == ("needs you", "loopctl resume a")
     assert "comes after a, which failed" in box.loopctl("resume", "b", expect=5).stderr
     agent.script({})
     box.loopctl("resume", "a")

@@ -2,15 +2,19 @@
 
 import os
 
+from loopctl.checkpoints.restore.write_files import write_files
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.errors import LoopctlError
+from loopctl.git.files_on_disk import was_written
 from loopctl.git.nested import is_populated, submodule_commits
 from loopctl.git.objects import Delta, diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError, GitProcess, clean_environment, try_git
+from loopctl.git.status import ARGUMENTS, Status
 from loopctl.repository import Repository
 from loopctl.worktrees.furnish.lend import digest_of
 from loopctl.worktrees.furnish.origin import read_origin, write_origin
+from loopctl.worktrees.furnish.users_checkout import changed_paths
 
 _LOCK_SECONDS = 30.0
 _MERGE_SECONDS = 60
@@ -31,10 +35,13 @@ def move_forward(repo: Repository, worktree: str, made_at: str, target: str, sou
         withdrawn = _withdraw_loans(store, git, changes) if head != target else {}
         try:
             if head == made_at:
+                _take_back_half_checkout(git, changes)
                 _check_out(git, target)
             else:
                 _merge(worktree, target)
         except GitError as error:
+            if error.disk_full:
+                raise
             hint = "Take back or commit your changes there, then resume the loop."
             raise LoopctlError(
                 f"{repo.shown(worktree)} can't be moved to {target[:12]}: {error.stderr}", hint
@@ -63,6 +70,16 @@ def _withdraw_loans(store: WorktreeStore, git: Git, changes: Delta) -> dict[str,
         origin.guards = [path for path in origin.guards if path not in changes]
         write_origin(store, origin)
     return withdrawn
+
+
+def _take_back_half_checkout(git: Git, changes: Delta) -> None:
+    """What an earlier try wrote before the disk filled would stand in git's way. The target holds all of it."""
+    status = Status(git.start(*ARGUMENTS))
+    unstaged = changed_paths(status) - status.staged.keys()
+    written = [path for path in changes if path in unstaged and was_written(git, path, *changes[path])]
+    if written:
+        write_files(git, {path: changes[path][0] for path in written}, {})
+        git.start("update-index", "-q", "--refresh", sheltered=True).finish(check=False)
 
 
 def _check_out(git: Git, target: str) -> None:

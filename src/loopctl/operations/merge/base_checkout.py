@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.lending_text import some_of
 from loopctl.git import admin_files
+from loopctl.git.files_on_disk import object_id_on_disk
 from loopctl.git.objects import Delta, index_entries
 from loopctl.git.plumbing import Git
 from loopctl.git.relative_paths import is_file_at
-from loopctl.git.status import ARGUMENTS, GITLINK, SYMLINK, Status, id_of, mode_of
+from loopctl.git.status import ARGUMENTS, GITLINK, Status, id_of, mode_of
 from loopctl.operations.merge.not_merged import NotMergedError, Why
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -94,18 +95,6 @@ def sort_users_files(git: Git, landing: Delta, plan_name: str) -> UsersFiles:
         else:
             files.in_the_way.append(path)
     return files
-
-
-def object_id_on_disk(git: Git, path: str, like: str) -> str:
-    """Return the id that the file would have in a commit, or nothing if none is there. `like` is an entry for it."""
-    full_path = os.path.join(git.work_tree, path)
-    if not is_file_at(git.work_tree, path):
-        return ""
-    if not os.path.islink(full_path):
-        return git.text("hash-object", "--", path)
-    if mode_of(like) != SYMLINK:
-        return "a link"
-    return git.text("hash-object", "--stdin", input=os.fsencode(os.readlink(full_path)))
 
 
 def in_the_way_error(checkout: str, paths: list[str], loop_id: str) -> NotMergedError:

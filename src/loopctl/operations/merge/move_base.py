@@ -11,17 +11,17 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver.events import PlanLeftAsEdited
 from loopctl.errors import LoopctlError
+from loopctl.git.files_on_disk import content_of, was_written
 from loopctl.git.index import set_entries
 from loopctl.git.objects import Delta, diff_trees, index_entries
 from loopctl.git.plumbing import Git
 from loopctl.git.program import GitError
-from loopctl.git.relative_paths import is_file_at
-from loopctl.git.status import GITLINK, id_of, is_regular, mode_of
+from loopctl.git.status import is_regular
 from loopctl.loops.base import tip_of
 from loopctl.loops.live_plan.ticking import up_to_date
 from loopctl.loops.locked_editing import reread
 from loopctl.loops.save_state import save_worktree
-from loopctl.operations.merge.base_checkout import checkout_of, in_the_way_error, object_id_on_disk, sort_users_files
+from loopctl.operations.merge.base_checkout import checkout_of, in_the_way_error, sort_users_files
 from loopctl.operations.merge.workbench import Workbench
 from loopctl.repository import Repository
 from loopctl.system.text_files import read_undecoded
@@ -80,7 +80,7 @@ def _tick_users_plan(bench: Workbench, checkout: Git, name: str, landed: str) ->
         users = read_undecoded(path)
         tasks = reread(bench.run.repo, bench.run.record).planned_tasks()
         ticked = up_to_date(path, tasks, in_worktree=users, users=users, common=users)
-        if is_regular(landed) and ticked == _content(checkout, name, landed):
+        if is_regular(landed) and ticked == content_of(checkout, name, landed):
             write_files(checkout, {name: landed}, {})
             return
     bench.run.emit(PlanLeftAsEdited(name, bench.base))
@@ -107,7 +107,7 @@ def _take_back(repo: Repository, config: Config, git: Git, landing: Delta, spare
     before = {path: old for path, (old, _new) in landing.items()} | spared
     in_index = index_entries(git)
     staged_by_us = [path for path, (_old, new) in landing.items() if in_index.get(path, "") == new != before[path]]
-    written = [path for path in landing if path not in spared and _was_written(git, path, *landing[path])]
+    written = [path for path in landing if path not in spared and was_written(git, path, *landing[path])]
     if written:
         # Time may have passed, and an edit of the user's can look like a file that git cut short.
         save_worktree(repo, config, git.work_tree, reason="merge")
@@ -118,27 +118,6 @@ def _take_back(repo: Repository, config: Config, git: Git, landing: Delta, spare
         set_entries(git, {path: before[path] for path in staged_by_us})
     if written or staged_by_us:
         git.start("update-index", "-q", "--refresh", sheltered=True).finish(check=False)
-
-
-def _was_written(git: Git, path: str, old: str, new: str) -> bool:
-    """Tell whether git has removed the file, or written all or the start of its new content."""
-    if GITLINK in (mode_of(old), mode_of(new)):
-        return False
-    on_disk = object_id_on_disk(git, path, new or old)
-    if on_disk == id_of(old):
-        return False
-    if on_disk == id_of(new) or not is_file_at(git.work_tree, path):
-        return True
-    return is_regular(new) and _content(git, path, new).startswith(_read(git, path))
-
-
-def _content(git: Git, path: str, entry: str) -> bytes:
-    return git.run("cat-file", "--filters", f"--path={path}", id_of(entry))
-
-
-def _read(git: Git, path: str) -> bytes:
-    with open(os.path.join(git.work_tree, path), "rb") as file:
-        return file.read()
 
 
 def _journal_file(repo: Repository) -> str:
