@@ -47,32 +47,21 @@ class WorkSurvey:
         base_tip = self._tips.get(base, "") if base else read_small(self._repo.common_dir, "HEAD")
         published = what_is_published(self._repo, entry)
         first_commit = entry.record.grants.first_commit
-        answers = _Answers(self._repo, entry)
 
-        has_unlanded_commits = False
-        if tip not in (first_commit, base_tip):
-            if not answers.has("landed", f"{tip} {base_tip}"):
-                answers.give("landed", _has_landed(self._repo, tip, base_tip))
-            has_unlanded_commits = not answers.get("landed")
-
-        if not answers.has("uncommitted", f"{tip} {self._marks_of(entry.worktree)}") or self._afresh:
-            answers.give("uncommitted", _has_work_to_commit(self._repo, entry.worktree))
-
-        is_pushed = False
-        if published.url and has_unlanded_commits:
-            if not answers.has("pushed", f"{tip} {published.pushed}") or self._afresh:
-                answers.give("pushed", tip == published.pushed or _is_on_a_remote(self._repo, branch, tip))
-            is_pushed = answers.get("pushed")
-
+        answers = _Answers(self._repo, entry, afresh=self._afresh)
+        has_unlanded_commits = tip not in (first_commit, base_tip) and not answers.has_landed(tip, base_tip)
+        has_uncommitted = answers.has_uncommitted(tip, self._marks_of(entry.worktree))
+        is_pushed = bool(published.url) and has_unlanded_commits and answers.is_pushed(branch, tip, published.pushed)
         if self._remember:
             answers.save()
+
         git_dir = git_dir_of(self._repo, entry.worktree)
         stored_base = entry.record.grants.base_branch
         return Work(
             base=base or "HEAD",
             made_commits=bool(first_commit) and tip != first_commit,
             has_unlanded_commits=has_unlanded_commits,
-            has_uncommitted=answers.get("uncommitted"),
+            has_uncommitted=has_uncommitted,
             wants_pull_request=entry.record.grants.may_push,
             pull_request=published.url,
             is_pushed=is_pushed,
@@ -136,22 +125,34 @@ def forget_answers(repo: Repository, key: str) -> None:
 class _Answers:
     """The cache of one loop: for each question, the facts under which it was last asked, and the answer."""
 
-    def __init__(self, repo: Repository, entry: LoopEntry) -> None:
+    def __init__(self, repo: Repository, entry: LoopEntry, *, afresh: bool) -> None:
         self._repo = repo
+        self._worktree = entry.worktree
+        self._afresh = afresh
         self._path = _answers_file(repo, entry.record.key)
         self._stored = read_cache(self._path)
         self._present = dict(self._stored)
 
-    def has(self, question: str, facts: str) -> bool:
-        """Whether the stored answer holds under these facts, which `give` then stores with its own."""
+    def has_landed(self, tip: str, base_tip: str) -> bool:
+        """The two commits settle this, so it is never asked afresh."""
+        if not self._is_known("landed", f"{tip} {base_tip}"):
+            self._present["landed"] = _has_landed(self._repo, tip, base_tip)
+        return bool(self._present["landed"])
+
+    def has_uncommitted(self, tip: str, marks: str) -> bool:
+        if not self._is_known("uncommitted", f"{tip} {marks}") or self._afresh:
+            self._present["uncommitted"] = _has_work_to_commit(self._repo, self._worktree)
+        return bool(self._present["uncommitted"])
+
+    def is_pushed(self, branch: str, tip: str, last_pushed: str) -> bool:
+        if not self._is_known("pushed", f"{tip} {last_pushed}") or self._afresh:
+            self._present["pushed"] = tip == last_pushed or _is_on_a_remote(self._repo, branch, tip)
+        return bool(self._present["pushed"])
+
+    def _is_known(self, question: str, facts: str) -> bool:
+        """Tell whether the stored answer holds under these facts, and note them for the answer that is saved."""
         self._present[f"{question}_facts"] = facts
         return self._stored.get(f"{question}_facts") == facts and isinstance(self._stored.get(question), bool)
-
-    def give(self, question: str, answer: bool) -> None:
-        self._present[question] = answer
-
-    def get(self, question: str) -> bool:
-        return bool(self._present[question])
 
     def save(self) -> None:
         # `status` must work in a repository that it can't write to, and leaves no trace in one that loopctl never used.

@@ -91,11 +91,7 @@ def plan_merge(repo: Repository, config: Config, entry: LoopEntry, options: Merg
     if inherited and options.squash:
         _refuse_to_squash_an_earlier_loop(repo, entry, base)
     findings = tuple(found for found in present_findings(repo, own_record(entry)) if found.kind not in _MENDED)
-
-    # A file that is neither committed nor checkpointed may be work, and only `clean` is asked to delete that.
-    leaves_work_behind = any(why != GENERATED for why in leftovers.left_out.values())
-    leaves_work_behind |= any(finding.is_work_elsewhere for finding in findings)
-    cleans_up = entry.finished and not options.keep and not leaves_work_behind
+    cleans_up = entry.finished and not options.keep and not _leaves_work_behind(leftovers, findings)
     return MergePlan(
         entry=entry,
         branch=branch,
@@ -103,8 +99,7 @@ def plan_merge(repo: Repository, config: Config, entry: LoopEntry, options: Merg
         commits=commits,
         inherited=inherited,
         new_on_base=new_on_base,
-        concludes_merge=diagnosis.healthy
-        and bool(operation_under_way(WorktreeStore(repo, entry.worktree).worktree_git())),
+        concludes_merge=diagnosis.healthy and _is_merging(repo, entry),
         findings=findings,
         leftovers=leftovers,
         verify=_verify_commands(entry, options.verify),
@@ -112,6 +107,17 @@ def plan_merge(repo: Repository, config: Config, entry: LoopEntry, options: Merg
         cleans_up=cleans_up,
         unsaved=files_at_stake(repo, config, entry.worktree) if cleans_up and diagnosis.healthy else (),
     )
+
+
+def _leaves_work_behind(leftovers: Leftovers, findings: tuple[Finding, ...]) -> bool:
+    """A file that is neither committed nor checkpointed may be work, and only `clean` is asked to delete that."""
+    if any(why != GENERATED for why in leftovers.left_out.values()):
+        return True
+    return any(finding.is_work_elsewhere for finding in findings)
+
+
+def _is_merging(repo: Repository, entry: LoopEntry) -> bool:
+    return bool(WorktreeStore(repo, entry.worktree).worktree_git().commit_of("MERGE_HEAD"))
 
 
 def _check_loop(repo: Repository, entry: LoopEntry) -> None:
