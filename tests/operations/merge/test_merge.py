@@ -232,7 +232,7 @@ def test_a_loop_that_began_from_work_since_squashed_has_no_conflict_with_it(box)
 def test_a_deleted_worktree_is_brought_back_with_its_uncommitted_work(box):
     merging = Merging(box, {"*": "echo draft > draft.txt; promise"})
     shutil.rmtree(merging.finish())
-    merging.merge()
+    assert "Land its work on main" in merging.merge().stdout
     assert merging.on_main("draft.txt") == "draft"
 
 

@@ -37,7 +37,8 @@ def _landing_lines(repo: Repository, plan: MergePlan, options: MergeOptions) -> 
     lines += [f"Verify: {command}" for command in plan.verify]
     if not plan.verify:
         lines.append("Test nothing, as there is no verify command; --verify CMD gives one")
-    commits = counted(plan.commits + bool(plan.leftovers.work), "commit")
+    # What a repair brings back can't be counted beforehand.
+    commits = "its work" if plan.repair else counted(plan.commits + bool(plan.leftovers.work), "commit")
     lines.append(f"Land {commits} on {plan.base}" + (", squashed into one" if options.squash else ""))
     if plan.inherited:
         after_id = plan.entry.record.grants.after_id
