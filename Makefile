@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
+	@github/copilot@1.0.102 opencode-ai@1.19.5 \
 	husky@9.1.7 lefthook@2.2.2
 CONDA_TOOLS := git=2.56 git-lfs jujutsu=0.40 gh=2.102
 

@@ -22,7 +22,8 @@ class MadeUpHooks(HookProtocol):
 HOOKS = MadeUpHooks()
 """,
     "events.py": """\
-from loopctl.agents.shared.event_reader import EventReader, Outcome
+from loopctl.agents.failure import Outcome
+from loopctl.agents.shared.event_reader import EventReader
 
 class MadeUpReader(EventReader):
     def take(self, kind, event):

@@ -5,7 +5,7 @@ import shlex
 import threading
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 INPUT_TOKENS = 100
@@ -21,6 +21,8 @@ class Reply:
     delay: float = 0
     resets_at: float | None = None
     arguments: dict | None = None
+    response: tuple = ()
+    headers: dict | None = None
 
 
 def say(text, *, delay=0):
@@ -44,6 +46,20 @@ def call_tool(name, arguments, *, delay=0):
 def api_error(kind, *, delay=0, resets_at=None):
     """`kind` is usage_limit, server, auth, billing or context."""
     return Reply("error", kind, delay=delay, resets_at=resets_at)
+
+
+def http_response(status, body, headers=None):
+    """Exactly this answer, as a service would send it. A list is sent as a stream of events."""
+    return Reply("error", response=(status, body, headers))
+
+
+def with_usage(reply, **windows):
+    """Add what Anthropic tells a subscription: `five_hour` and `seven_day` are each a share and its reset time."""
+    headers = {"anthropic-ratelimit-unified-status": "allowed"}
+    for window, (share, resets_at) in windows.items():
+        prefix = "anthropic-ratelimit-unified-" + {"five_hour": "5h", "seven_day": "7d"}[window]
+        headers |= {f"{prefix}-utilization": share, f"{prefix}-reset": int(resets_at)}
+    return replace(reply, headers=headers)
 
 
 class Prompt(str):
@@ -143,7 +159,7 @@ class AnthropicServer(ModelServer):
         is_side = not body.get("tools") or "detailed summary of the conversation" in _text_in(turns[-2:])
         reply = say("<summary>side reply</summary>") if is_side else self.next_reply(turns)
         if reply.kind == "error":
-            return self.error(reply)
+            return reply.response or self.error(reply)
         if reply.kind == "say":
             block = {"type": "text", "text": reply.text}
             start = {**block, "text": ""}
@@ -163,7 +179,7 @@ class AnthropicServer(ModelServer):
         message = {"id": _id("msg"), "type": "message", "role": "assistant", "model": body["model"], "usage": usage}
         if not body.get("stream"):
             return 200, {**message, "content": [block], "stop_reason": stop}
-        return 200, [
+        events = [
             {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
             {"type": "content_block_start", "index": 0, "content_block": start},
             {"type": "content_block_delta", "index": 0, "delta": delta},
@@ -171,6 +187,7 @@ class AnthropicServer(ModelServer):
             {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
             {"type": "message_stop"},
         ]
+        return 200, events, reply.headers
 
     def error(self, reply):
         status, kind, message = ANTHROPIC_ERRORS[reply.text]
@@ -190,7 +207,7 @@ class OpenAIServer(ModelServer):
         response = {"id": _id("resp")}
         created = {"type": "response.created", "response": response}
         if reply.kind == "error":
-            return self.error(reply, created)
+            return reply.response or self.error(reply, created)
         if reply.kind == "say":
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
         else:
@@ -238,7 +255,7 @@ class GeminiServer(ModelServer):
         turns = [None if item.get("role") == "model" else _text_in(item) for item in body.get("contents", [])]
         reply = self.next_reply(turns) if streamed else say("{}")
         if reply.kind == "error":
-            return self.error(reply)
+            return reply.response or self.error(reply)
         if reply.kind == "say":
             part = {"text": reply.text}
         else:

@@ -16,6 +16,14 @@ class Problem(NamedTuple):
     remedy: str
 
 
+class UsageWindow(NamedTuple):
+    """How much of a subscription's allowance for one period is used."""
+
+    name: str
+    share: float
+    resets_at: float
+
+
 @dataclass(frozen=True)
 class Launch:
     """What an agent is told about its surroundings when it is started."""
@@ -72,6 +80,11 @@ class Reader(ABC):
 
     conversation = ""
     """It is set as soon as it is known, so that a killed turn can be continued."""
+    has_result = False
+    """The agent has said how the turn ended. Should it linger, it is killed, which changes nothing in `finish`."""
+    has_subagents_at_work = False
+    """Subagents still run in the background, and the agent will go on when they report."""
+    usage_windows: tuple[UsageWindow, ...] = ()
 
     @abstractmethod
     def feed(self, line: bytes) -> list[str]:
@@ -100,6 +113,7 @@ class Agent(ABC):
     """Others read only UTF-8 without a byte order mark."""
     after_install = ""
     """What is left for the user to do once the hooks are installed."""
+    reports_usage_windows = False
     instruction_file = ""
     """The file in a checkout that tells it about the project."""
     settings_in_start_folder: tuple[str, ...] = ()

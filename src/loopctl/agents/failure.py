@@ -1,19 +1,34 @@
 """Name the ways in which a turn can fail. Each calls for a different answer from the driver."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Failure(StrEnum):
     USAGE_LIMIT = "usage limit"
     CONTEXT = "context exhausted"
     SERVER = "server error"
+    BUSY = "service busy"
+    """It turns requests away for a short while, and that is no limit of the user's."""
     CRASH = "agent crashed"
     ACCOUNT = "authentication or billing failed"
+    NO_LOGIN = "not logged in"
+    """The agent found no credentials, which may be there at the next try: under cron a Keychain can be locked."""
     LOST_CONVERSATION = "conversation not found"
+    BAD_CONVERSATION = "conversation rejected"
+    """The service refuses something in this conversation, and will for as long as it lasts."""
     REFUSED = "agent refused to start"
     """The cause is a bad flag or an untrusted folder, so trying again can't help."""
     FAILED_TURN = "turn failed"
     """It counts against the step, like a turn without the promise."""
+
+
+class Outcome(NamedTuple):
+    """How a turn ended. One with no failure is a success."""
+
+    failure: Failure | None = None
+    detail: str = ""
+    resets_at: float | None = None
 
 
 def failure_for_status(status: float) -> Failure | None:

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from loopctl.agents.claude.tokens_and_errors import api_failure_in
-from loopctl.agents.failure import Failure
+from loopctl.agents.claude.errors import api_error_in
+from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.registry import agent_named
 
 
@@ -30,7 +30,7 @@ def test_claudes_last_result_is_the_reply_and_all_count_for_tokens():
     ],
 )
 def test_the_api_error_that_a_message_stands_for(message, failure):
-    assert api_failure_in(message) is failure
+    assert (api_error_in(message) or Outcome()).failure is failure
 
 
 @pytest.mark.parametrize(

@@ -2,26 +2,20 @@
 
 from collections.abc import Iterator
 
-from loopctl.agents.claude.tokens_and_errors import api_failure_in, tokens_in, usage_in
-from loopctl.agents.failure import Failure, failure_for_status
+from loopctl.agents.claude.errors import failed_result
+from loopctl.agents.claude.tokens import tokens_in, usage_in
+from loopctl.agents.failure import Outcome
 from loopctl.agents.json_fields import items, number, table, text, total, value
-from loopctl.agents.shared.event_reader import EventReader, Outcome
+from loopctl.agents.shared.event_reader import EventReader
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.progress_lines import subject_of, tool_line
-
-_TERMINAL_REASONS = {
-    "prompt_too_long": Failure.CONTEXT,
-    "blocking_limit": Failure.CONTEXT,
-    "max_turns": Failure.FAILED_TURN,
-    "budget_exhausted": Failure.FAILED_TURN,
-}
 
 
 class ClaudeReader(EventReader):
     def __init__(self) -> None:
         super().__init__()
         self._outcome: Outcome | None = None
-        self._api_failure: Failure | None = None
+        self._last_message: object = None
         self._resets_at: float | None = None
         self._last_message_id = ""
         self._tokens_in_results = 0
@@ -59,7 +53,7 @@ class ClaudeReader(EventReader):
         if not is_from_subagent:
             # A background task can wake the agent after a result, which then isn't the last word.
             self._outcome = None
-            self._api_failure = api_failure_in(event)
+            self._last_message = event
         for block in items(event, "message", "content"):
             if text(block, "type") == "tool_use":
                 yield tool_line(text(block, "name"), subject_of(value(block, "input")))
@@ -74,31 +68,9 @@ class ClaudeReader(EventReader):
         for denial in items(result, "permission_denials"):
             self.note_denial(describe_call(text(denial, "tool_name"), subject_of(value(denial, "tool_input"))))
         if value(result, "is_error"):
-            self._outcome = self._failed(result)
+            self._outcome = failed_result(result, self._last_message, self._resets_at)
         else:
             self._outcome = Outcome()
-
-    def _failed(self, result: object) -> Outcome:
-        failure = self._failure_of(result)
-        detail = self.reply or " ".join(_errors_in(result)) or text(result, "terminal_reason")
-        if failure is Failure.USAGE_LIMIT:
-            return Outcome(failure, detail, self._resets_at)
-        return Outcome(failure, detail)
-
-    def _failure_of(self, result: object) -> Failure:
-        startup_failure = text(result, "startup_failure_reason")
-        if startup_failure.startswith("resume_"):
-            return Failure.LOST_CONVERSATION
-        if any(error.startswith("No conversation found") for error in _errors_in(result)):
-            return Failure.LOST_CONVERSATION
-        if startup_failure:
-            return Failure.REFUSED
-        terminal_reason = text(result, "terminal_reason")
-        if terminal_reason in _TERMINAL_REASONS:
-            return _TERMINAL_REASONS[terminal_reason]
-        if self._api_failure:
-            return self._api_failure
-        return failure_for_status(number(result, "api_error_status")) or Failure.CRASH
 
 
 def _reset_time(limit: object) -> float | None:
@@ -112,7 +84,3 @@ def _tokens_of(result: object) -> int:
     by_model = table(result, "model_usage_since_last_result").values()
     tokens = sum(total(usage, "inputTokens", "outputTokens", "cacheCreationInputTokens") for usage in by_model)
     return tokens or tokens_in(value(result, "usage"))
-
-
-def _errors_in(result: object) -> list[str]:
-    return [text(error) for error in items(result, "errors")]

@@ -32,10 +32,11 @@ class ClaudeHooks(HookProtocol):
 
     def why_ended(self, payload: Payload, sent: object) -> str:
         """Look for an API error in the transcript, since the payload gives the same reason with or without one."""
-        from loopctl.agents.claude.tokens_and_errors import last_api_failure
+        from loopctl.agents.claude.errors import api_error_in
+        from loopctl.agents.shared.transcripts import last_of_type
 
-        if failure := last_api_failure(payload.transcript):
-            return str(failure)
+        if error := api_error_in(last_of_type(payload.transcript, "assistant")):
+            return str(error.failure)
         return super().why_ended(payload, sent)
 
     def shell_setup_file(self, conversation: str) -> str:
@@ -44,7 +45,7 @@ class ClaudeHooks(HookProtocol):
         return path if conversation in path.split(os.sep) else ""
 
     def tokens_used(self, transcript_path: str, offset: int) -> tuple[int, int]:
-        from loopctl.agents.claude.tokens_and_errors import usage_in
+        from loopctl.agents.claude.tokens import usage_in
         from loopctl.agents.shared.transcripts import count_tokens
 
         return count_tokens(transcript_path, offset, usage_in)

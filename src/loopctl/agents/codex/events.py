@@ -1,19 +1,16 @@
 """Read a turn from the events of `codex exec --json`."""
 
-import re
 import shlex
-import time
 from collections.abc import Iterator
 
+from loopctl.agents.codex.errors import failed_turn
 from loopctl.agents.codex.transcript import LastTurn, find_transcript, tokens_in
-from loopctl.agents.failure import Failure
+from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.json_fields import items, number, text, value
-from loopctl.agents.shared.error_text import failure_in, reset_time_in
-from loopctl.agents.shared.event_reader import EventReader, Outcome
+from loopctl.agents.shared.event_reader import EventReader
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.progress_lines import tool_line
 
-_HTTP_STATUS = re.compile(r"\bstatus:? (?P<status>\d{3})\b")
 _RESUME_FAILED = "thread/resume failed"
 _MAX_COMMAND = 4000
 
@@ -32,7 +29,7 @@ class CodexReader(EventReader):
             self._outcome = Outcome()
             self.tokens = tokens_in(value(event, "usage"))
         elif kind == "turn.failed":
-            self._outcome = _failed(text(event, "error", "message"))
+            self._outcome = failed_turn(text(event, "error", "message"))
         elif kind == "error":
             yield text(event, "message")
         elif kind == "item.started":
@@ -68,15 +65,6 @@ class CodexReader(EventReader):
         self.tokens = turn.tokens
         for refused in turn.refused_writes:
             self.note_denial(describe_call("write", refused))
-
-
-def _failed(message: str) -> Outcome:
-    found = _HTTP_STATUS.search(message)
-    status = int(found["status"]) if found else 0
-    failure = failure_in(message, status)
-    if failure is Failure.USAGE_LIMIT:
-        return Outcome(failure, message, reset_time_in(message, time.time()))
-    return Outcome(failure, message)
 
 
 def _asked_to_leave_the_sandbox(item: object) -> bool:

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator
 
-from loopctl.agents.failure import Failure
+from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.gemini.settings import gemini_home
 from loopctl.agents.gemini.transcript import last_reply, last_turns_tokens
 from loopctl.agents.json_fields import text, total, value
 from loopctl.agents.shared.arguments import conversation_id
 from loopctl.agents.shared.error_text import failure_in, reset_time_in
-from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader, Outcome
+from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.progress_lines import describe_exit, subject_of, tool_line
 from loopctl.agents.shared.transcripts import latest_transcript

@@ -2,10 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from loopctl.agents.base import Reader, Turn
-from loopctl.agents.failure import Failure
+from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.json_fields import parse, text
 from loopctl.agents.shared.progress_lines import describe_exit, shorten
 
@@ -16,15 +15,6 @@ _MAX_DENIED = 20
 _MAX_DETAIL = 500
 # A launcher script reports its child's signal as this number plus the signal's.
 _FIRST_SIGNAL_EXIT_CODE = 128
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a turn ended. One with no failure is a success."""
-
-    failure: Failure | None = None
-    detail: str = ""
-    resets_at: float | None = None
 
 
 class EventReader(Reader):
