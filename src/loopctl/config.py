@@ -36,17 +36,20 @@ _SECRET_PATTERNS: tuple[str, ...] = (
 
 DEFAULTS: dict[str, Value] = {
     "agent": "",
+    "fallback": (),
     "setup": "",
     "tick_plan": True,
     "notify": "",
     "turns_per_step": 20,
     "idle_turns": 5,
     "silence_seconds": 1800.0,
+    "subagent_seconds": 600.0,
     "command_seconds": 3600.0,
     "conflict_seconds": 900.0,
     "error_retries": 6,
     "backoff_seconds": 5.0,
     "limit_wait_seconds": 900.0,
+    "max_wait_seconds": 21_600.0,
     "checkpoint_seconds": 30.0,
     "max_file_mib": 10.0,
     "max_new_files": 20_000,
@@ -74,16 +77,19 @@ class Config:
 
         values: dict[str, Any] = DEFAULTS | self.chosen
         self.agent: str = values["agent"]
+        self.fallback: tuple[str, ...] = values["fallback"]
         self.setup: str = values["setup"]
         self.notify: str = values["notify"]
         self.turns_per_step: int = values["turns_per_step"]
         self.idle_turns: int = values["idle_turns"]
         self.silence_seconds: float = values["silence_seconds"]
+        self.subagent_seconds: float = values["subagent_seconds"]
         self.command_seconds: float = values["command_seconds"]
         self.conflict_seconds: float = values["conflict_seconds"]
         self.error_retries: int = values["error_retries"]
         self.backoff_seconds: float = values["backoff_seconds"]
         self.limit_wait_seconds: float = values["limit_wait_seconds"]
+        self.max_wait_seconds: float = values["max_wait_seconds"]
         self.checkpoint_seconds: float = values["checkpoint_seconds"]
         self.max_file_mib: float = values["max_file_mib"]
         self.max_new_files: int = values["max_new_files"]
@@ -175,6 +181,10 @@ def _refuse_long_keys(file: TextFile) -> None:
 
 def convert(key: str, value: object, defaults: dict[str, Value]) -> Value:
     """Return the value as the key's type. Raises ValueError, saying what was expected."""
+    if key == "fallback":
+        return _as_agents(key, value, defaults)
+    if key == "agent" and value != "":
+        return _as_agent(key, value, defaults)
     converted: Value | None
     match defaults.get(key):
         case None:
@@ -197,6 +207,26 @@ def convert(key: str, value: object, defaults: dict[str, Value]) -> Value:
     if converted is None:
         raise ValueError(f"`{key}` must be {expected}, not {value!r}")
     return converted
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    """Split names at commas and spaces, and keep the first of each."""
+    return tuple(dict.fromkeys(text.replace(",", " ").split()))
+
+
+def _as_agent(key: str, value: object, defaults: dict[str, Value]) -> str:
+    known = [name.removesuffix(_ARGUMENTS_SUFFIX) for name in defaults if name.endswith(_ARGUMENTS_SUFFIX)]
+    if value not in known:
+        raise ValueError(f"`{key}` must be one of {', '.join(known)}, not {value!r}")
+    return str(value)
+
+
+def _as_agents(key: str, value: object, defaults: dict[str, Value]) -> tuple[str, ...]:
+    """Take a list, or one string as `--fallback` does."""
+    texts = (value,) if isinstance(value, str) else _as_strings(value)
+    if texts is None:
+        raise ValueError(f"`{key}` must be a list of agents, not {value!r}")
+    return tuple(_as_agent(key, name, defaults) for name in names_in(" ".join(texts)))
 
 
 def _as_switch(value: object) -> bool | None:
@@ -249,5 +279,5 @@ def _lines_by_key(file: TextFile) -> dict[str, int]:
     lines: dict[str, int] = {}
     for number, line in enumerate(file.text.split("\n"), start=1):
         before_equals, _, _ = line.partition("=")
-        lines.setdefault(before_equals.strip(), number)
+        lines.setdefault(before_equals.strip().strip("\"'"), number)
     return lines

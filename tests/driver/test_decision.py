@@ -1,10 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from loopctl.agents.failure import Failure
 from loopctl.config import Config
-from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
+from loopctl.driver.decision import Action, Decision, Facts, decide, feedback_after
 from loopctl.loops.model import Step, Stop
-from loopctl.loops.record.parts import Progress
 
 
 def test_a_reset_time_long_past_makes_no_busy_loop():
@@ -74,18 +75,54 @@ def test_what_follows_a_turn(step, facts, expected):
     assert decide(STEP._replace(**step), Facts(**facts), Config()) == expected
 
 
+REFUSAL = {"failure": Failure.FAILED_TURN, "detail": "no, req_2"}
+LIMIT = {"failure": Failure.USAGE_LIMIT}
+BUSY = {"failure": Failure.BUSY}
+OTHER_IS_READY = {"has_other_agent": True, "other_agent_is_ready": True}
+SIX_HOURS = 6 * 3600
+
+
 @pytest.mark.parametrize(
-    ("failure", "changed", "expected"),
+    ("facts", "expected"),
     [
-        (None, False, (0, 0)),
-        (Failure.FAILED_TURN, False, (0, 0)),
-        (Failure.USAGE_LIMIT, True, (4, 2)),
-        (Failure.SERVER, False, (5, 3)),
-        (Failure.SERVER, True, (5, 1)),
+        ({**REFUSAL, "failed_turns": 1}, {"action": Action.AGAIN, "delay": 5}),
+        ({**REFUSAL, "failed_turns": 2}, {"action": Action.AGAIN, "delay": 10, "fresh_conversation": True}),
+        (
+            {**REFUSAL, "failed_turns": 3, "earlier_feedback": "turn failed: no, req_1"},
+            {"action": Action.STOP, "stop": Stop.ERROR, "fresh_conversation": True},
+        ),
+        (
+            {**REFUSAL, "failed_turns": 3, "earlier_feedback": "turn failed: something else"},
+            {"action": Action.AGAIN, "delay": 20, "fresh_conversation": True},
+        ),
+        (
+            {**REFUSAL, "failed_turns": 1, "step_turns": 20},
+            {"action": Action.STOP, "stop": Stop.FAILED, "fresh_conversation": True},
+        ),
+        ({"failure": Failure.BAD_CONVERSATION}, {"fresh_conversation": True}),
+        (BUSY, {"delay": 5}),
+        ({**BUSY, "seconds_held_up": 40}, {"delay": 40}),
+        ({**BUSY, "seconds_held_up": 4000, "idle_cut_offs": 0}, {"delay": 300}),
+        ({**BUSY, "seconds_held_up": SIX_HOURS}, {"action": Action.STOP, "stop": Stop.LIMITED}),
+        ({**LIMIT, "seconds_held_up": SIX_HOURS - 1}, {"delay": 905, "rests_agent": True}),
+        ({**LIMIT, "seconds_held_up": SIX_HOURS}, {"action": Action.STOP, "stop": Stop.LIMITED}),
+        ({**LIMIT, "seconds_held_up": SIX_HOURS, **OTHER_IS_READY}, {"delay": 905, "rests_agent": True}),
+        ({**SERVER, "cut_offs": 1, **OTHER_IS_READY}, {"delay": 5}),
+        ({**SERVER, "cut_offs": 2, "seconds_held_up": 5, **OTHER_IS_READY}, {"delay": 905, "rests_agent": True}),
+        ({**SERVER, "cut_offs": 2, "seconds_held_up": 5, "has_other_agent": True}, {"delay": 10}),
+        ({**SERVER, "idle_cut_offs": 7, "has_other_agent": True}, {"delay": 905, "rests_agent": True}),
+        ({"failure": Failure.ACCOUNT, "has_other_agent": True}, {"drops_agent": True}),
+        ({"failure": Failure.REFUSED, "has_other_agent": True}, {"action": Action.STOP, "stop": Stop.ERROR}),
+        ({"failure": Failure.REFUSED, "has_other_agent": True, "is_stand_in": True}, {"drops_agent": True}),
+        ({"failure": Failure.NO_LOGIN}, {"action": Action.STOP, "stop": Stop.ERROR}),
+        ({"failure": Failure.NO_LOGIN, "unattended": True}, {"action": Action.STOP, "stop": Stop.INTERRUPTED}),
+        ({"failure": Failure.ACCOUNT, "unattended": True}, {"action": Action.STOP, "stop": Stop.ERROR}),
     ],
 )
-def test_counting_cut_offs(failure, changed, expected):
-    assert count_cut_offs(Progress(cut_offs=4, idle_cut_offs=2), failure, changed=changed) == expected
+def test_what_follows_a_failure_of_the_service(facts, expected):
+    decision = decide(STEP, Facts(**facts), Config())
+    assert replace(decision, reason="") == Decision(**{"action": Action.RETRY, **expected})
+    assert str(facts["failure"]) in decision.reason
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from loopctl.agents.failure import Failure as Failure
+from loopctl.agents.failure import Outcome
 from loopctl.agents.hook_protocol import HOOK_EVENTS, HookProtocol
 
 
@@ -73,6 +74,14 @@ class Turn:
     resets_at: float | None = None
     denied: tuple[str, ...] = ()
     """Tool calls that the agent's permissions refused."""
+    usage_windows: tuple[UsageWindow, ...] = ()
+
+
+class LastWord(NamedTuple):
+    """How a turn in an agent's own interface stands. With neither field, the agent is at work."""
+
+    reply: str = ""
+    error: Outcome | None = None
 
 
 class Reader(ABC):
@@ -82,9 +91,12 @@ class Reader(ABC):
     """It is set as soon as it is known, so that a killed turn can be continued."""
     has_result = False
     """The agent has said how the turn ended. Should it linger, it is killed, which changes nothing in `finish`."""
-    has_subagents_at_work = False
-    """Subagents still run in the background, and the agent will go on when they report."""
+    awaits_subagents = False
+    """The agent has replied, and will go on when the subagents that still run in the background report."""
+    background_commands: tuple[str, ...] = ()
+    """What it runs in the background besides subagents, and would wait for before it exits."""
     usage_windows: tuple[UsageWindow, ...] = ()
+    """They change only between tool calls, so that a turn which is ended for them leaves no command half run."""
 
     @abstractmethod
     def feed(self, line: bytes) -> list[str]:
@@ -138,6 +150,13 @@ class Agent(ABC):
         """Return the command that opens the agent's own interface, or None if hooks couldn't drive it.
 
         The hooks, given by loopctl's event name, must be active there though none is installed.
+        """
+        return None
+
+    def last_word(self, transcript_path: str, offset: int) -> LastWord | None:
+        """Read how the turn in its interface stands, since an API error fires no stop hook.
+
+        Return None if the model has not been heard from after `offset`.
         """
         return None
 

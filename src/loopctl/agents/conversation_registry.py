@@ -25,6 +25,8 @@ class Conversation:
         """An identity from `process_identity.identify`."""
         self.worktree = text(stored, "worktree")
         """A path as `Repository.relative` gives it."""
+        self.transcript = text(stored, "transcript")
+        """Known only for one that drives a loop."""
         self.ended = text(stored, "ended")
         """Why it ended; empty while it may still be going."""
         self.loop = text(stored, "loop")
@@ -44,6 +46,7 @@ class Conversation:
             "agent": self.agent,
             "process": self.process,
             "worktree": self.worktree,
+            "transcript": self.transcript,
             "ended": self.ended,
             "loop": self.loop,
             "saves_before_acting": self.saves_before_acting,
@@ -63,6 +66,7 @@ def update_conversation(
     agent: str | None = None,
     process: str | None = None,
     worktree: str | None = None,
+    transcript: str | None = None,
     ended: str | None = None,
     loop: str | None = None,
     saves_before_acting: bool | None = None,
@@ -72,6 +76,7 @@ def update_conversation(
         "agent": agent,
         "process": process,
         "worktree": worktree,
+        "transcript": transcript,
         "ended": ended,
         "loop": loop,
         "saves_before_acting": saves_before_acting,

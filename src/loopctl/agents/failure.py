@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 class Failure(StrEnum):
     USAGE_LIMIT = "usage limit"
+    MAX_USAGE = "usage passed --max-usage"
+    """loopctl itself ended the turn."""
     CONTEXT = "context exhausted"
     SERVER = "server error"
     BUSY = "service busy"

@@ -25,6 +25,9 @@ AFTER_TOOL = ("tool", "failure")
 AROUND_ACTIONS = (*BEFORE_ACTING, *AFTER_TOOL)
 """The events that only save and pass messages on, and never move a loop."""
 
+_SUBAGENT_TASKS = ("subagent", "workflow")
+"""Other background tasks, such as a server, may never end."""
+
 _READ_THE_REST = "If this message is cut short, first read the full copy in the file named at its end.\n\n"
 
 CLOSED_BY_PERSON = ("exited", "cleared")
@@ -56,7 +59,7 @@ class Payload:
         self.ended = ""
         """At `end`, why: a `Failure` where the transcript shows one, else "cleared" or "exited"."""
         self.busy = False
-        """At `stop`: background tasks still run, and the agent will stop again when they are done."""
+        """At `stop`: subagents still run in the background, and the agent will stop again when they are done."""
         self.prolonged = False
         """At `stop`: a hook began this turn, so the person has not spoken since the last one."""
 
@@ -95,7 +98,7 @@ class HookProtocol:
         if event == "command":
             payload.command = text(sent, "tool_input", "command")
         elif event == "stop":
-            payload.busy = bool(items(sent, "background_tasks"))
+            payload.busy = any(text(task, "type") in _SUBAGENT_TASKS for task in items(sent, "background_tasks"))
             payload.prolonged = bool(value(sent, "stop_hook_active"))
             payload.reply = self.final_reply(payload, sent)
         elif event == "end":

@@ -111,6 +111,8 @@ class _TerminalUntilUnderWay(Terminal):
                 self._repairs.append(receipt)
             case events.AwaitsPredecessor():
                 self._let_go(is_waiting=True)
+            case events.WaitBegan() if not self._has_begun:
+                self._let_go(is_waiting=True)
             case events.TurnBegan() if not self._has_begun:
                 self._has_begun = True
                 self._timer.start()

@@ -53,9 +53,12 @@ def run(arguments: list[str]) -> int:
     own, after_dashes = _split_at_dashes(arguments)
     as_json = "--json" in own
     commands = _commands_to_load(own)
-    # The parser would take the first of an agent's arguments for a loop's ID, so it doesn't get to see them.
-    passes_arguments_to_agent = commands in _PASS_ARGUMENTS_TO_AGENT
-    parsed = own if passes_arguments_to_agent else arguments
+    parsed = arguments
+    if commands in _PASS_ARGUMENTS_TO_AGENT:
+        from loopctl.cli.run_flags import with_value_for_review
+
+        # The parser would take the first of an agent's arguments for a loop's ID, so it doesn't get to see them.
+        parsed = with_value_for_review(own)
     try:
         _check_git(commands, own)
         exit_code = build_app(commands)(parsed, prog_name="loopctl", standalone_mode=False, obj=after_dashes)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from loopctl.agents.registry import AGENT_NAMES
+from loopctl.config import names_in
 from loopctl.errors import UsageError
 
 _LARGEST_LIMIT = 1e14
@@ -45,6 +46,62 @@ MaxTokens = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop af
 MaxCost = Annotated[
     float | None, typer.Option(min=0, metavar="USD", help="Stop at this cost, if the agent reports one.")
 ]
+MaxUsage = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PERCENT", help="Pause until the reset past this share of a subscription's limit. Remembered."
+    ),
+]
+Fallback = Annotated[
+    str | None,
+    typer.Option(metavar="AGENT[,AGENT]", help="Who goes on at a usage limit or an outage; '' for none. Remembered."),
+]
+Review = Annotated[
+    str | None,
+    typer.Option(metavar="[AGENT]", help="After the last task, review the branch and fix the findings. Remembered."),
+]
+NoReview = Annotated[bool, typer.Option("--no-review", help="Take back an earlier --review.")]
+
+
+def with_value_for_review(arguments: list[str]) -> list[str]:
+    """Give a bare `--review` its empty value, since the parser knows no flag whose value may be left out."""
+    completed = []
+    for before, word, following in zip(["", *arguments], arguments, [*arguments[1:], ""], strict=False):
+        is_bare = word == "--review" and before not in ("-m", "--message") and following.lower() not in AGENT_NAMES
+        completed.append("--review=" if is_bare else word)
+    return completed
+
+
+def fallback_agents(text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(known_agent(name, "--fallback") for name in names_in(text.lower()))
+
+
+def known_agent(name: str | None, flag: str) -> str:
+    """Return the agent's name, or nothing if none was given."""
+    name = (name or "").lower()
+    if name and name not in AGENT_NAMES:
+        raise UsageError(f"`{name}` is no agent that loopctl knows", f"Give {flag} one of: {', '.join(AGENT_NAMES)}.")
+    return name
+
+
+def wants_review(review: str | None, *, no_review: bool = False) -> bool | None:
+    """Return None where neither flag was given."""
+    refuse_together(review=review is not None, no_review=no_review)
+    if no_review:
+        return False
+    return None if review is None else True
+
+
+def usage_share(text: str | None) -> float | None:
+    """Read `80%` or `80` as 0.8. All of it is no limit, which is 0."""
+    if text is None:
+        return None
+    number = "".join(text.split()).removesuffix("%")
+    # Without the sign, 0.8 and 1 could be meant either way.
+    least = 0 if "%" in text else 1
+    if not re.fullmatch(_AMOUNT, number) or not least < float(number) <= 100:
+        raise UsageError(f"`{text}` is not a share for --max-usage", "Write it like 80%. With 100% there is no pause.")
+    return float(number) / 100 if float(number) < 100 else 0.0
 
 
 def limits(turns: int | None, duration: str | None, tokens: int | None, cost: float | None) -> dict[str, float]:

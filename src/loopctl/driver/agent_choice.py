@@ -40,6 +40,17 @@ def require_program(agent: Agent) -> None:
     )
 
 
+def require_named_programs(options: Options) -> None:
+    """Refuse a fallback or a reviewer that isn't installed now, and not in the night when it is needed."""
+    named = {"--fallback": options.fallback or (), "--review": (options.reviewer,) if options.reviewer else ()}
+    for flag, names in named.items():
+        for program in (agent_named(name).program for name in names):
+            if not shutil.which(program):
+                raise NoAgentError(
+                    f"The agent program `{program}` is not on PATH", f"Install it, or give {flag} another agent."
+                )
+
+
 def with_absolute_program(command: str) -> str:
     """Make a relative program absolute, since the command runs in the worktree, and perhaps later from cron."""
     program, *arguments = CustomAgent(command).words

@@ -31,6 +31,13 @@ def stop_if_used_up(record: Record) -> None:
         raise Stopped(Stop.BUDGET, reason)
 
 
+def stop_if_out_of_time(record: Record) -> None:
+    """The duration is the one limit that is known to be reached in mid-turn."""
+    seconds_left = left(record, "duration")
+    if seconds_left is not None and seconds_left <= 0:
+        stop_if_used_up(record)
+
+
 def _spent(record: Record, limit: str) -> float:
     if limit == "duration":
         return time.time() - record.progress.spent["since"]

@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import signal
 import subprocess
 import tempfile
 import time
@@ -27,7 +28,8 @@ class Exit:
     stderr: str
     """The end of it."""
     aborted: str = ""
-    """Why we ended the program, if we did."""
+    """Why we ended the program, if we did so before it was finished."""
+    lingered: bool = False
 
 
 def run_child(
@@ -39,10 +41,12 @@ def run_child(
     on_start: Callable[[str], None] = lambda identity: None,
     on_line: Callable[[bytes], None],
     reason_to_abort: Callable[[float], str],
+    is_finished: Callable[[], bool] = lambda: False,
 ) -> Exit:
     """Run a program with no terminal.
 
-    `reason_to_abort` is asked several times a second, with the seconds of silence. A reason ends the process tree.
+    `reason_to_abort` is asked several times a second, with the seconds of silence. A reason ends all that has the
+    run's mark. `is_finished` is asked as often, and ends only this program's tree, which spares what setup started.
     """
     # A file, unlike a pipe, can't block on a program that never reads it.
     with tempfile.TemporaryFile() as prompt:
@@ -55,14 +59,19 @@ def run_child(
         try:
             output = _Output(process, selector, on_line)
             on_start(identity)
-            aborted = _follow(process, output, reason_to_abort)
+            aborted = _follow(process, output, reason_to_abort, is_finished)
+            was_killed = (process.poll() or 0) < 0
+            lingers = not aborted and process.returncode is None
+            if lingers:
+                end_processes("", identity)
             output.flush()
         except BaseException:
             end_processes(mark, identity)
             raise
-        if aborted or process.returncode < 0:
+        if aborted or was_killed:
             end_processes(mark, identity)
-        return Exit(process.wait(), output.stderr.decode(errors="replace"), aborted)
+        exit_code = process.wait()
+        return Exit(-signal.SIGTERM if lingers else exit_code, output.stderr.decode(errors="replace"), aborted, lingers)
 
 
 def start_on_terminal(argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
@@ -130,8 +139,13 @@ class _Output:
         self.stderr = (self.stderr + chunk)[-_STDERR_BYTES_KEPT:]
 
 
-def _follow(process: subprocess.Popen[bytes], output: _Output, reason_to_abort: Callable[[float], str]) -> str:
-    """Read until the child has ended, or until there is a reason to abort, which is returned."""
+def _follow(
+    process: subprocess.Popen[bytes],
+    output: _Output,
+    reason_to_abort: Callable[[float], str],
+    is_finished: Callable[[], bool],
+) -> str:
+    """Read until the child has ended or is finished, or until there is a reason to abort, which is returned."""
     last_heard = time.monotonic()
     last_asked = last_heard
     while process.poll() is None:
@@ -140,6 +154,8 @@ def _follow(process: subprocess.Popen[bytes], output: _Output, reason_to_abort: 
         now = time.monotonic()
         if now - last_asked >= _TICK_SECONDS:
             last_asked = now
+            if is_finished():
+                return ""
             if reason := reason_to_abort(now - last_heard):
                 return reason
     # A background process may hold the pipes open and go on writing, so we don't wait for their end.

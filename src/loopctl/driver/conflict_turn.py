@@ -13,6 +13,7 @@ from loopctl.driver.message_delivery import give_long_messages
 from loopctl.driver.message_text import prompt_section
 from loopctl.driver.options import Options
 from loopctl.driver.run import Run
+from loopctl.driver.turn_end import TurnEnd
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
 from loopctl.loops.messages import Messages, read_messages, without_signals
 from loopctl.loops.untrusted_values import fold
@@ -80,6 +81,7 @@ def _prompt(run: Run, base: str, paths: list[str], advice: str, messages: Messag
 def _run_agent(run: Run, agent: Agent, prompt: str, mark: str, hook_commands: HookCommands) -> tuple[Turn, str]:
     """Return the turn, and why it was ended from outside if it was."""
     reader = agent.reader()
+    end = TurnEnd(run, reader)
     seconds = run.config.conflict_seconds
     deadline = time.monotonic() + seconds
 
@@ -104,5 +106,6 @@ def _run_agent(run: Run, agent: Agent, prompt: str, mark: str, hook_commands: Ho
             stdin=prompt,
             on_line=on_line,
             reason_to_abort=reason_to_abort,
+            is_finished=end.is_reached,
         )
-    return reader.finish(ended.code, ended.stderr), ended.aborted
+    return end.turn(ended), ended.aborted

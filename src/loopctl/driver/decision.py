@@ -1,17 +1,20 @@
 """Decide what follows a turn. These functions are pure, and every mode reaches them through finish_turn.py."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from loopctl.agents.failure import Failure
 from loopctl.config import Config
+from loopctl.driver.streaks import is_cut_off
 from loopctl.loops.model import Step, Stop
-from loopctl.loops.record.parts import Progress
+from loopctl.system.printable import time_text
 
 _MAX_BACKOFF_SECONDS = 300.0
 _MAX_DOUBLINGS = 20
 _CLOCK_SKEW_SECONDS = 60
 _DETAIL_CHARACTERS = 300
+_FAILED_TURNS_IN_A_CONVERSATION = 2
+_NEED_FRESH_CONVERSATION = (Failure.CONTEXT, Failure.LOST_CONVERSATION, Failure.BAD_CONVERSATION)
 
 
 class Action(Enum):
@@ -41,7 +44,17 @@ class Facts:
     idle_turns: int = 0
     cut_offs: int = 0
     idle_cut_offs: int = 0
+    failed_turns: int = 0
+    seconds_held_up: float = 0.0
+    earlier_feedback: str = ""
+    """Why the turn before this one did not complete the step."""
     person_present: bool = False
+    unattended: bool = False
+    """`resume --all` runs the loop, and can be expected to try again."""
+    is_stand_in: bool = False
+    has_other_agent: bool = False
+    """Another agent may take the step, now or after a wait."""
+    other_agent_is_ready: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,13 +64,16 @@ class Decision:
     stop: Stop | None = None
     delay: float = 0.0
     fresh_conversation: bool = False
+    rests_agent: bool = False
+    """The delay holds for this agent in every loop, and another agent may go on meanwhile."""
+    drops_agent: bool = False
 
 
 def decide(step: Step, facts: Facts, config: Config) -> Decision:
-    if _is_cut_off(facts.failure):
+    if is_cut_off(facts.failure):
         return _after_cut_off(facts, config)
     if facts.failure:
-        return _after_miss(step, facts, config, _describe_failure(facts))
+        return _after_failed_turn(step, facts, config)
     if facts.blocked:
         return Decision(Action.STOP, facts.blocked, Stop.BLOCKED)
     if facts.cannot_verify:
@@ -71,17 +87,6 @@ def decide(step: Step, facts: Facts, config: Config) -> Decision:
     return _after_miss(step, facts, config, "the agent has not said that it is done")
 
 
-def count_cut_offs(before: Progress, failure: Failure | None, *, changed: bool) -> tuple[int, int]:
-    """Return `cut_offs` and `idle_cut_offs` with this turn included."""
-    if not _is_cut_off(failure):
-        return 0, 0
-    if failure is Failure.USAGE_LIMIT:
-        return before.cut_offs, before.idle_cut_offs  # A limit is waited out, however often it comes.
-    if changed:
-        return before.cut_offs + 1, 1
-    return before.cut_offs + 1, before.idle_cut_offs + 1
-
-
 def feedback_after(facts: Facts, decision: Decision) -> str:
     """Return what the next prompt says about a turn that did not complete its step."""
     if facts.failure:
@@ -91,10 +96,6 @@ def feedback_after(facts: Facts, decision: Decision) -> str:
     if facts.cannot_verify:
         return "A verify command could not be run, and the person was told. If the step is complete, promise again."
     return facts.objection
-
-
-def _is_cut_off(failure: Failure | None) -> bool:
-    return failure not in (None, Failure.FAILED_TURN)
 
 
 def _after_miss(step: Step, facts: Facts, config: Config, reason: str) -> Decision:
@@ -108,22 +109,90 @@ def _after_miss(step: Step, facts: Facts, config: Config, reason: str) -> Decisi
     return Decision(Action.AGAIN, reason)
 
 
+def _after_failed_turn(step: Step, facts: Facts, config: Config) -> Decision:
+    """Find out whether an error that we don't know lies in the conversation, and stop if it doesn't."""
+    reason = _describe_failure(facts)
+    was_fresh = facts.failed_turns > _FAILED_TURNS_IN_A_CONVERSATION
+    if was_fresh and _without_ids(reason) == _without_ids(facts.earlier_feedback):
+        return Decision(
+            Action.STOP, f"refused in a fresh conversation too: {reason}", Stop.ERROR, fresh_conversation=True
+        )
+    decision = _after_miss(step, facts, config, reason)
+    if not facts.failed_turns:
+        return decision
+    if decision.stop:
+        return replace(decision, fresh_conversation=True)
+    is_suspect = facts.failed_turns >= _FAILED_TURNS_IN_A_CONVERSATION
+    return replace(decision, delay=_backoff(facts.failed_turns, config), fresh_conversation=is_suspect)
+
+
 def _after_cut_off(facts: Facts, config: Config) -> Decision:
     reason = _describe_failure(facts)
-    if facts.failure in (Failure.ACCOUNT, Failure.REFUSED):
-        return Decision(Action.STOP, reason, Stop.ERROR)
-    if facts.failure is Failure.USAGE_LIMIT:
-        return Decision(Action.RETRY, reason, delay=_wait_for_reset(facts.seconds_to_reset, config))
-    if facts.idle_cut_offs > config.error_retries or _has_reached(facts.cut_offs, config.turns_per_step):
-        return Decision(Action.STOP, f"gave up after {facts.cut_offs} tries: {reason}", Stop.ERROR)
-    if facts.failure in (Failure.CONTEXT, Failure.LOST_CONVERSATION):
+    if facts.failure in (Failure.ACCOUNT, Failure.NO_LOGIN, Failure.REFUSED):
+        return _without_agent(facts, reason)
+    if facts.failure is Failure.MAX_USAGE:
+        return Decision(Action.RETRY, facts.detail)
+    if facts.failure is Failure.USAGE_LIMIT or _is_outage(facts, config):
+        return _rest(facts, config, reason)
+    if facts.failure is Failure.BUSY:
+        return _held_up_too_long(facts, config, reason) or Decision(Action.RETRY, reason, delay=_pause(facts, config))
+    if _is_out_of_retries(facts, config):
+        is_suspect = facts.failure in _NEED_FRESH_CONVERSATION
+        summary = f"gave up after {facts.cut_offs} tries: {reason}"
+        return Decision(Action.STOP, summary, Stop.ERROR, fresh_conversation=is_suspect)
+    if facts.failure in _NEED_FRESH_CONVERSATION:
         return Decision(Action.RETRY, reason, fresh_conversation=True)
     # The conversation itself may be what makes the agent crash.
     crashed_again = facts.failure is Failure.CRASH and facts.cut_offs > 1
     return Decision(Action.RETRY, reason, delay=_backoff(facts.cut_offs, config), fresh_conversation=crashed_again)
 
 
-def _has_reached(count: int, limit: int) -> bool:
+def _without_agent(facts: Facts, reason: str) -> Decision:
+    """Answer a failure that no wait mends. A bad flag for the loop's own agent is for the user to see at once."""
+    is_users_mistake = facts.failure is Failure.REFUSED and not facts.is_stand_in
+    if facts.has_other_agent and not is_users_mistake:
+        return Decision(Action.RETRY, reason, drops_agent=True)
+    if facts.failure is Failure.NO_LOGIN and facts.unattended:
+        return Decision(Action.STOP, reason, Stop.INTERRUPTED)
+    return Decision(Action.STOP, reason, Stop.ERROR)
+
+
+def _is_outage(facts: Facts, config: Config) -> bool:
+    """Tell whether to turn from a failing service to another agent. One failure may be a blip."""
+    if facts.failure not in (Failure.SERVER, Failure.BUSY) or not facts.has_other_agent:
+        return False
+    failed_before = facts.seconds_held_up > 0
+    return (failed_before and facts.other_agent_is_ready) or _is_out_of_retries(facts, config)
+
+
+def _is_out_of_retries(facts: Facts, config: Config) -> bool:
+    return facts.idle_cut_offs > config.error_retries or _has_reached(facts.cut_offs, config.turns_per_step)
+
+
+def _rest(facts: Facts, config: Config, reason: str) -> Decision:
+    ending = None if facts.other_agent_is_ready else _held_up_too_long(facts, config, reason)
+    delay = _wait_for_reset(facts.seconds_to_reset, config)
+    return ending or Decision(Action.RETRY, reason, delay=delay, rests_agent=True)
+
+
+def _held_up_too_long(facts: Facts, config: Config, reason: str) -> Decision | None:
+    if not _has_reached(facts.seconds_held_up, config.max_wait_seconds):
+        return None
+    return Decision(Action.STOP, f"no end in sight after {time_text(facts.seconds_held_up)}: {reason}", Stop.LIMITED)
+
+
+def _pause(facts: Facts, config: Config) -> float:
+    """Wait as long again as the service has been busy, which doubles each wait, or as long as it asks."""
+    wanted = max(facts.seconds_held_up, facts.seconds_to_reset or 0, config.backoff_seconds, 1)
+    return min(wanted, _MAX_BACKOFF_SECONDS)
+
+
+def _without_ids(reason: str) -> list[str]:
+    """A refusal often names its request, or a place in the conversation, which differ each time."""
+    return [word for word in reason.split() if not any(character.isdigit() for character in word)]
+
+
+def _has_reached(count: float, limit: float) -> bool:
     """A limit of 0 is none."""
     return limit > 0 and count >= limit
 

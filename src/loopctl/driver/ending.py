@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from loopctl.loops.model import Loop, Standing, Stop
 
-_IN_WORDS = {Stop.BUDGET: "at a limit", Stop.APPROVAL: "waiting for you"}
+_IN_WORDS = {Stop.BUDGET: "at a limit", Stop.LIMITED: "held up", Stop.APPROVAL: "waiting for you"}
 """The other stored values are plain words already."""
 
 

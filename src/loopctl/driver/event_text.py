@@ -1,18 +1,20 @@
 """The words for the driver's events. The terminal shares them with the log, which hooks write without loading cli/."""
 
-import time
 from typing import assert_never
 
 from loopctl.driver import events
 from loopctl.driver.finding_text import finding_lines
 from loopctl.driver.lending_text import not_lent_lines, some_of
 from loopctl.driver.plan_change_text import plan_change_line
-from loopctl.system.printable import argument, counted
+from loopctl.system.printable import argument, counted, moment_text, time_text
+from loopctl.system.started_processes import StartedProcess
 
 
 def lines_for(event: events.Event) -> list[str]:
     if isinstance(event, events.TurnEvent):
         return _turn_lines(event)
+    if isinstance(event, events.AgentEvent):
+        return _agent_lines(event)
     if isinstance(event, events.DrivingEvent):
         return _driving_lines(event)
     if isinstance(event, events.WorktreeEvent):
@@ -24,18 +26,18 @@ def lines_for(event: events.Event) -> list[str]:
 
 def _turn_lines(event: events.TurnEvent) -> list[str]:
     match event:
-        case events.TurnBegan(step_title, number=1):
-            return [step_title]
-        case events.TurnBegan(step_title, number):
-            return [f"{step_title} (turn {number})"]
+        case events.TurnBegan():
+            return [_heading_of_turn(event)]
         case events.AgentSaid(text):
             return [f"  {text}"]
         case events.AgentSaidTooMuch():
             return ["The agent has said too much; the rest is not shown"]
         case events.ToolsDenied(agent_title, calls):
             return [f"{agent_title} was denied: {', '.join(calls)}"]
-        case events.ToolsCanBeAllowed(loop_id, agent_arguments):
+        case events.ToolsCanBeAllowed(loop_id, agent_arguments, stand_in=""):
             return [f"To allow that: loopctl resume {argument(loop_id)} -- {agent_arguments}"]
+        case events.ToolsCanBeAllowed(_, agent_arguments, stand_in):
+            return [f"To allow that, add this to `loopctl config {stand_in}_args`: {agent_arguments}"]
         case events.StepCompleted(step_title):
             return [f"Complete: {step_title}"]
         case events.StepNotCompleted(reason):
@@ -62,7 +64,14 @@ def _turn_lines(event: events.TurnEvent) -> list[str]:
             assert_never(event)
 
 
-def _driving_lines(event: events.DrivingEvent) -> list[str]:
+def _heading_of_turn(turn: events.TurnBegan) -> str:
+    details = [f"turn {turn.number}"] if turn.number > 1 else []
+    if turn.agent_title:
+        details.append(turn.agent_title)
+    return f"{turn.step_title} ({', '.join(details)})" if details else turn.step_title
+
+
+def _agent_lines(event: events.AgentEvent) -> list[str]:
     match event:
         case events.AgentStartsAtTop(agent_title, settings_file, folder):
             return [f"{agent_title} starts at the top, where it finds {settings_file}, and is told to work in {folder}"]
@@ -70,10 +79,39 @@ def _driving_lines(event: events.DrivingEvent) -> list[str]:
             return [f"{agent_title} can't be opened with loopctl's hooks here, so it runs headless"]
         case events.LeftoverAgentEnded(loop_id):
             return [f"Stopped the agent that the last driver of {loop_id} left running"]
+        case events.AgentDropped(agent_title, reason):
+            return [f"Warning: the loop does without {agent_title} until it is resumed: {reason}"]
+        case events.AgentMissing(program):
+            return [f"Warning: the agent `{program}` is not on PATH, so it can't take over"]
+        case events.AgentCannotChange():
+            return ["Warning: the same agent takes every step here, so no fallback or reviewer takes over"]
+        case events.UsageNotReported(agent_title, circumstance):
+            reporter = f"{agent_title} reports no usage {circumstance}".rstrip()
+            return [f"Warning: {reporter}, so --max-usage doesn't pause it"]
+        case events.RunsHeadlessForUsage(agent_title):
+            return [f"{agent_title} runs headless, since only then does it report the usage for --max-usage"]
+        case events.SubagentsCutOff(seconds):
+            return [f"Warning: ended the subagents that were still at work {time_text(seconds)} after the reply"]
+        case events.BackgroundCommandsEnded(commands):
+            return [f"Ended what the turn left running in the background: {some_of(commands)}"]
+        case events.LeftRunning(processes):
+            return left_running_lines(processes)
+        case _:
+            assert_never(event)
+
+
+def left_running_lines(processes: tuple[StartedProcess, ...]) -> list[str]:
+    pids = " ".join(str(pid) for process in processes for pid in process.pids)
+    listed = [f"  {process.pids[0]}  {process.command}" for process in processes]
+    return ["Warning: the loop started these, and they are still running:", *listed, f"To end them: kill {pids}"]
+
+
+def _driving_lines(event: events.DrivingEvent) -> list[str]:
+    match event:
         case events.NotifyFailed(failure):
             return [f"Warning: the notify command failed: {failure[:300]}"]
-        case events.WaitBegan(until):
-            return [f"Waiting until {time.strftime('%a %H:%M:%S', time.localtime(until))}"]
+        case events.WaitBegan(until, reason):
+            return [f"Waiting until {moment_text(until, '%H:%M:%S')}: {reason}"]
         case events.StillWaiting() | events.WaitEnded():
             return []
         case events.AwaitsPredecessor(reason):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from loopctl.driver.ending import Ending
 from loopctl.loops.history.findings import Finding
 from loopctl.loops.planned_tasks import PlanChange
+from loopctl.system.started_processes import StartedProcess
 from loopctl.worktrees.furnish.selection import Refusal
 from loopctl.worktrees.repair.receipt import Receipt
 
@@ -13,6 +14,8 @@ class TurnBegan(NamedTuple):
     step_title: str
     number: int
     """Among the turns of this step, from 1."""
+    agent_title: str = ""
+    """Empty in a loop that has only one agent."""
 
 
 class AgentSaid(NamedTuple):
@@ -31,6 +34,8 @@ class ToolsDenied(NamedTuple):
 class ToolsCanBeAllowed(NamedTuple):
     loop_id: str
     agent_arguments: str
+    stand_in: str = ""
+    """The agent, unless it is the loop's own. Only that one gets the arguments after `--`."""
 
 
 class StepCompleted(NamedTuple):
@@ -93,8 +98,43 @@ class NotifyFailed(NamedTuple):
     failure: str
 
 
+class AgentDropped(NamedTuple):
+    agent_title: str
+    reason: str
+
+
+class AgentMissing(NamedTuple):
+    program: str
+
+
+class AgentCannotChange(NamedTuple):
+    pass
+
+
+class UsageNotReported(NamedTuple):
+    agent_title: str
+    circumstance: str = ""
+
+
+class RunsHeadlessForUsage(NamedTuple):
+    agent_title: str
+
+
+class SubagentsCutOff(NamedTuple):
+    seconds: float
+
+
+class BackgroundCommandsEnded(NamedTuple):
+    commands: tuple[str, ...]
+
+
+class LeftRunning(NamedTuple):
+    processes: tuple[StartedProcess, ...]
+
+
 class WaitBegan(NamedTuple):
     until: float
+    reason: str
 
 
 class StillWaiting(NamedTuple):
@@ -252,11 +292,21 @@ TurnEvent = (
     | CommandFailed
     | Released
 )
-DrivingEvent = (
+AgentEvent = (
     AgentStartsAtTop
     | FellBackToHeadless
     | LeftoverAgentEnded
-    | NotifyFailed
+    | AgentDropped
+    | AgentMissing
+    | AgentCannotChange
+    | UsageNotReported
+    | RunsHeadlessForUsage
+    | SubagentsCutOff
+    | BackgroundCommandsEnded
+    | LeftRunning
+)
+DrivingEvent = (
+    NotifyFailed
     | WaitBegan
     | StillWaiting
     | WaitEnded
@@ -297,4 +347,4 @@ MergeEvent = (
     | BaseMovedMeanwhile
     | PlanLeftAsEdited
 )
-Event = TurnEvent | DrivingEvent | WorktreeEvent | PlanEvent | MergeEvent
+Event = TurnEvent | AgentEvent | DrivingEvent | WorktreeEvent | PlanEvent | MergeEvent

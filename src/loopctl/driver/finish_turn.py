@@ -8,20 +8,24 @@ from loopctl.agents.failure import Failure
 from loopctl.checkpoints.history import hold_the_same
 from loopctl.driver import outbox, reply_tags
 from loopctl.driver.check_work import check_work
-from loopctl.driver.decision import Action, Decision, Facts, count_cut_offs, decide, feedback_after
-from loopctl.driver.ending import Stopped, stop_unless_active
+from loopctl.driver.decision import Action, Decision, Facts, decide, feedback_after
+from loopctl.driver.ending import Ending, Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
 from loopctl.driver.events import StepCompleted, StepNotCompleted, WorkChecked
+from loopctl.driver.notify import notify
 from loopctl.driver.plan_following import follow_while_running
 from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
+from loopctl.driver.roster import first_choice_name, note_what_turn_showed, other_agents
 from loopctl.driver.run import Run
+from loopctl.driver.streaks import streaks_after
 from loopctl.driver.turn_history import log_turn
 from loopctl.driver.verify import Objection, verify_step
 from loopctl.loops.history.findings import Finding
 from loopctl.loops.locked_editing import reread
-from loopctl.loops.model import Loop, Standing, Step, TurnResult
+from loopctl.loops.model import Loop, Standing, Step, Stop, TurnResult
 from loopctl.loops.planned_tasks import Moment
+from loopctl.loops.record.parts import Streaks
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.step_history import name_of
 from loopctl.loops.untrusted_values import fold
@@ -38,8 +42,9 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
     # The work is saved before any state says that it is done.
     checkpoint_id = run.checkpoint("turn")
     result = TurnResult(turn.reply, outbox.read_outbox(run.record.local.outbox))
-    facts = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
+    facts, streaks = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
     decision = decide(step, facts, run.config)
+    lacked_login_before = run.record.progress.lacked_login
     if decision.action is Action.COMPLETE:
         _finish_in_plan(run, step)
     name = name_of(reread(run.repo, run.record), step)
@@ -51,12 +56,16 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
         count_usage(loop, record, turn)
         # `set` or `cancel` may have moved the loop during the turn, and its file is the truth.
         if _stands_at(loop, step):
+            record.end_turn(streaks, lacked_login=facts.failure is Failure.NO_LOGIN)
             _apply(decision, facts, step, result, loop, record)
         else:
             decision = Decision(Action.AGAIN, "the state was changed during the turn")
             record.pass_over_turn()
         log_turn(run.repo, record, name, turn.reply, completed=decision.action is Action.COMPLETE)
 
+    note_what_turn_showed(run, turn, decision)
+    if decision.stop is Stop.INTERRUPTED:
+        _report_missing_login(run, decision, was_reported=lacked_login_before)
     if decision.stop:
         run.log.show(WorkChecked(findings))  # The terminal is about to get them with the ending.
         raise Stopped(decision.stop, decision.reason)
@@ -66,7 +75,7 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
             record.leave_step()
         run.emit(StepCompleted(step.title))
         run.emit(WorkChecked(findings))
-    else:
+    elif not decision.drops_agent:
         run.emit(StepNotCompleted(decision.reason))
     stop_unless_active(loop)
     return decision
@@ -98,9 +107,15 @@ def count_usage(loop: Loop, record: Record, turn: Turn) -> None:
     loop.add_tokens(turn.tokens)
 
 
+def _report_missing_login(run: Run, decision: Decision, *, was_reported: bool) -> None:
+    """No other interruption is worth a notification, and cron meets this one again every few minutes."""
+    if not was_reported:
+        notify(run, Ending(Stop.INTERRUPTED, decision.reason))
+
+
 def _gather_facts(
     run: Run, prepared: PreparedTurn, turn: Turn, result: TurnResult, checkpoint_id: str, *, ticked: bool
-) -> Facts:
+) -> tuple[Facts, Streaks]:
     """Read the reply and, where it promises, run the verify commands."""
     if not turn.failure and was_recreated(run):
         turn = replace(turn, failure=Failure.CRASH, detail="much of the worktree was deleted during the turn")
@@ -116,21 +131,31 @@ def _gather_facts(
         turn = replace(turn, failure=Failure.CRASH, detail="the worktree was deleted during the verify command")
 
     progress = run.record.progress
-    cut_offs, idle_cut_offs = count_cut_offs(progress, turn.failure, changed=changed)
-    return Facts(
+    now = time.time()
+    streaks = streaks_after(progress, turn, run.config, changed=changed, now=now)
+    others = other_agents(run, prepared.step) if turn.failure else []
+    facts = Facts(
         promised=promised,
         blocked=blocked,
         objection=objection.text,
         cannot_verify=objection.cannot_verify,
         failure=turn.failure,
         detail=turn.detail,
-        seconds_to_reset=None if turn.resets_at is None else turn.resets_at - time.time(),
+        seconds_to_reset=None if turn.resets_at is None else turn.resets_at - now,
         step_turns=progress.step_turns + 1,
         idle_turns=0 if changed else progress.idle_turns + 1,
-        cut_offs=cut_offs,
-        idle_cut_offs=idle_cut_offs,
+        cut_offs=streaks.cut_offs,
+        idle_cut_offs=streaks.idle_cut_offs,
+        failed_turns=streaks.failed_turns,
+        seconds_held_up=now - streaks.held_up_since if streaks.held_up_since else 0.0,
+        earlier_feedback=progress.feedback,
         person_present=run.record.conversation_drives,
+        unattended=run.unattended,
+        is_stand_in=run.record.agent_at_work != first_choice_name(run, prepared.step),
+        has_other_agent=bool(others),
+        other_agent_is_ready=any(other.rest is None for other in others),
     )
+    return facts, streaks
 
 
 def _object_to_promise(run: Run, step: Step, result: TurnResult) -> Objection:
@@ -155,11 +180,9 @@ def _stands_at(loop: Loop, step: Step) -> bool:
 
 
 def _apply(decision: Decision, facts: Facts, step: Step, result: TurnResult, loop: Loop, record: Record) -> None:
-    record.end_turn(cut_offs=facts.cut_offs, idle_cut_offs=facts.idle_cut_offs)
+    if decision.fresh_conversation:
+        record.forget_conversation()
     match decision.action:
-        case Action.RETRY:
-            if decision.fresh_conversation:
-                record.forget_conversation()
         case Action.WAIT_FOR_PERSON:
             record.wait_for_answers(decision.reason)
         case Action.COMPLETE:

@@ -12,10 +12,11 @@ from loopctl.loops.record.store import loop_folder
 def launch_for(run: Run, agent: Agent, *extra_arguments: str) -> Launch:
     """Return the launch for a turn at one of the loop's steps."""
     launch = bare_launch(run, agent)
+    loop = run.active_loop()
     return replace(
         launch,
         conversation=run.record.local.conversation,
-        may_push=run.record.allows_push(run.active_loop()),
+        may_push=run.record.allows_push(loop) and not loop.step().is_review,
         max_cost=budget.left(run.record, "cost"),
         arguments=(*launch.arguments, *extra_arguments),
     )
@@ -33,10 +34,17 @@ def bare_launch(run: Run, agent: Agent) -> Launch:
         outbox=record.local.outbox,
         scratch=loop_folder(run.repo, record.key, "launch"),
         git_dirs=tuple(git_dirs),
-        arguments=(*run.config.agent_arguments(agent.name), *grants.agent_arguments),
+        arguments=arguments_for(run, agent.name),
         folder=_start_folder(run, agent),
         verify_commands=grants.all_verify_commands,
     )
+
+
+def arguments_for(run: Run, agent_name: str) -> tuple[str, ...]:
+    """What was typed after `--` is for the loop's own agent. To another it could mean nothing, or allow more."""
+    grants = run.record.grants
+    typed = grants.agent_arguments if agent_name == grants.agent else ()
+    return (*run.config.agent_arguments(agent_name), *typed)
 
 
 def _start_folder(run: Run, agent: Agent) -> str:

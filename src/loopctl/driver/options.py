@@ -24,6 +24,10 @@ class Options:
     agent: str = ""
     agent_command: str = ""
     arguments: list[str] | None = None
+    fallback: tuple[str, ...] | None = None
+    max_usage: float | None = None
+    reviews: bool | None = None
+    reviewer: str = ""
 
     # These choose the mode.
     starting: bool = False

@@ -13,6 +13,7 @@ from loopctl.driver.plan_following import follow_before_turn
 from loopctl.driver.plan_for_agent import give_plan
 from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
+from loopctl.driver.roster import assign_turn
 from loopctl.driver.run import Run
 from loopctl.driver.turn_history import open_turn
 from loopctl.loops.messages import Messages, read_messages
@@ -30,6 +31,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
     """Record that the next step is under way, and return it with its prompt. Raises Stopped if there is none.
 
     A gate is put to the run's listener. With `agent_asks_at_gates`, the turn is one in which the agent asks the person.
+    That is for a conversation which is open already, so no agent is chosen for it.
     """
     ensure_worktree(run)
     stop_if_last_step_is_over(run)
@@ -46,10 +48,13 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
     write_progress(run)
     step_under_way = run.record.progress.step
     turn = _begin_turn(run)
+    agent_title = ""
+    if not agent_asks_at_gates:
+        agent_title = assign_turn(run, turn.step, step_under_way)
     silence_plugin(run)
     save_before_turn(run)
     open_turn(run, turn.step, continues_step=turn.step.key == step_under_way)
-    run.emit(TurnBegan(turn.step.title, run.record.progress.step_turns + 1))
+    run.emit(TurnBegan(turn.step.title, run.record.progress.step_turns + 1, agent_title))
     return turn
 
 

@@ -4,7 +4,7 @@ import os
 
 from loopctl.driver import outbox, plugin_silencing
 from loopctl.driver.ending import Ending
-from loopctl.driver.events import Released
+from loopctl.driver.events import LeftRunning, Released
 from loopctl.driver.message_delivery import report_messages_never_given
 from loopctl.driver.notify import notify
 from loopctl.driver.run import Run
@@ -12,8 +12,10 @@ from loopctl.driver.turn_history import close_open_turn
 from loopctl.loops.locked_editing import LostStateError
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import LoopctlHolder, Nobody
+from loopctl.loops.record.store import loop_folder
 from loopctl.loops.record.transitions import Record
 from loopctl.system.process_tree import end_processes
+from loopctl.system.started_processes import started_by
 
 _NOT_WORTH_A_NOTIFICATION = (Stop.INTERRUPTED, Stop.PAUSED, Stop.QUEUED)
 _MAY_CUT_A_TURN_OFF = (Stop.INTERRUPTED, Stop.PAUSED, Stop.BUDGET, Stop.ERROR)
@@ -40,6 +42,11 @@ def release(run: Run, ending: Ending, *, quietly: bool = False) -> Ending:
     if not quietly and ending.why not in _NOT_WORTH_A_NOTIFICATION:
         notify(run, ending)
     return ending
+
+
+def report_left_running(run: Run) -> None:
+    if processes := started_by(loop_folder(run.repo, run.record.key)):
+        run.emit(LeftRunning(processes))
 
 
 def end_started_processes(record: Record) -> int:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from loopctl.checkpoints.stored_format import DURING_TURN
 from loopctl.config import Config
-from loopctl.driver.ending import Ending, stop_unless_active
+from loopctl.driver.ending import stop_unless_active
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import CheckpointFailed, Event, LeftOutOfCheckpoints
 from loopctl.driver.git_ceiling import ceiling_variable
@@ -16,11 +16,12 @@ from loopctl.git.relative_paths import is_free_for_folder
 from loopctl.loops.locked_editing import editing, editing_record, reread
 from loopctl.loops.model import Loop, Step
 from loopctl.loops.record.holder import OurProcess
-from loopctl.loops.record.store import load_record
+from loopctl.loops.record.store import load_record, loop_folder
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
 from loopctl.system.process_identity import RUN_MARK
+from loopctl.system.started_processes import STARTED_BY
 
 _LEFT_OUT_NAMED = 20
 
@@ -30,14 +31,17 @@ class SupersededError(BusyError):
 
 
 class Run:
-    def __init__(self, repo: Repository, config: Config, record: Record, listener: Listener) -> None:
+    def __init__(
+        self, repo: Repository, config: Config, record: Record, listener: Listener, *, unattended: bool = False
+    ) -> None:
         self.repo = repo
         self.config = config
         self.record = record
         """The record as this run last wrote it."""
         self.listener = listener
+        self.unattended = unattended
         self.log = Log(repo, record.key)
-        self.last_notified: Ending | None = None
+        self.last_notified: tuple[str, str] | None = None
         self._saved_at = time.monotonic()
         self._emitted_once: set[tuple[type, Event]] = set()
 
@@ -82,13 +86,18 @@ class Run:
             yield record
         self.record = record
 
-    def is_still_ours(self) -> bool:
+    def catch_up(self) -> bool:
+        """Take in what a conversation's hooks have written, and return whether the loop is still ours."""
         stored = load_record(self.repo, self.record.key)
-        return stored.is_held and stored.has_same_holder(self.record)
+        is_ours = stored.is_held and stored.has_same_holder(self.record)
+        if is_ours:
+            self.record = stored
+        return is_ours
 
     def environment(self, step: Step | None = None) -> dict[str, str]:
         """Return the variables for the agent and for the user's commands."""
         variables = {"LOOPCTL_LOOP": self.record.id, "LOOPCTL_OUTBOX": self.record.local.outbox}
+        variables[STARTED_BY] = loop_folder(self.repo, self.record.key)
         variables |= ceiling_variable(self.repo, self.worktree)
         if step:
             variables["LOOPCTL_STEP"] = step.name

@@ -4,9 +4,9 @@ import signal
 from contextlib import suppress
 from dataclasses import dataclass
 
-from loopctl.agents.base import Agent
 from loopctl.agents.conversation_registry import Conversation
 from loopctl.driver import approval_gates
+from loopctl.driver.agent_check import look_over_agents
 from loopctl.driver.begin_after import begin_after_predecessor
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.events import FellBackToHeadless
@@ -18,7 +18,8 @@ from loopctl.driver.modes.interactive import drive_interactively
 from loopctl.driver.modes.ralph_plugin import take_turn_through_plugin
 from loopctl.driver.options import Options
 from loopctl.driver.prepare_turn import prepare_turn
-from loopctl.driver.release import end_started_processes, release
+from loopctl.driver.release import end_started_processes, release, report_left_running
+from loopctl.driver.roster import agent_at_work
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.driver.verify_check import check_verify_commands
@@ -41,7 +42,6 @@ class Outcome:
 def run_in_mode(
     run: Run,
     options: Options,
-    agent: Agent,
     conversation: Conversation | None,
     lease: Lease,
     hook_commands: HookCommands,
@@ -49,7 +49,7 @@ def run_in_mode(
     """Drive the loop to its next stop. `conversation` is the caller's, for `--here`."""
     try:
         try:
-            return _drive(run, options, agent, conversation, lease, hook_commands)
+            return _drive(run, options, conversation, lease, hook_commands)
         except Stopped as stopped:
             hold_signals()
             return Outcome(_release_if_ours(run, stopped.ending))
@@ -64,12 +64,14 @@ def run_in_mode(
         with suppress(LoopctlError, OSError):
             _release_if_ours(run, Ending(Stop.ERROR, str(error)))
         raise
+    finally:
+        if options.launches_agent:
+            report_left_running(run)
 
 
 def _drive(
     run: Run,
     options: Options,
-    agent: Agent,
     conversation: Conversation | None,
     lease: Lease,
     hook_commands: HookCommands,
@@ -82,16 +84,18 @@ def _drive(
         begin_after_predecessor(run, options)
     if options.approve and run.active_loop().step().gate:
         approval_gates.approve(run)
+    if options.launch:
+        look_over_agents(run, options, conversation)
     if conversation:
         return Outcome(None, hand_to_conversation(run, conversation))
     if not options.launch:
         return _only_prepare(run, options)
     if run.record.conversation_drives:
-        drive_interactively(run, agent, hook_commands(agent.name), lease)
+        drive_interactively(run, hook_commands, lease)
         # That returns only if the agent can't be opened with our hooks.
-        _fall_back_to_headless(run, agent)
+        _fall_back_to_headless(run)
     take = take_turn_through_plugin if run.record.plugin_drives else take_turn
-    return drive_headless(run, agent, hook_commands, take)
+    return drive_headless(run, hook_commands, take)
 
 
 def _only_prepare(run: Run, options: Options) -> Outcome:
@@ -104,8 +108,8 @@ def _only_prepare(run: Run, options: Options) -> Outcome:
     return Outcome(release(run, ending, quietly=True), prepared.prompt)
 
 
-def _fall_back_to_headless(run: Run, agent: Agent) -> None:
-    run.emit(FellBackToHeadless(agent.title))
+def _fall_back_to_headless(run: Run) -> None:
+    run.emit(FellBackToHeadless(agent_at_work(run).title))
     with run.edit_record() as record:
         record.fall_back_to_headless()
 
@@ -127,4 +131,4 @@ def _after_signal(run: Run, number: signal.Signals) -> Outcome:
 
 def _release_if_ours(run: Run, ending: Ending, *, quietly: bool = False) -> Ending:
     """A conversation's hook may have released the loop, and another driver may hold it by now."""
-    return release(run, ending, quietly=quietly) if run.is_still_ours() else ending
+    return release(run, ending, quietly=quietly) if run.catch_up() else ending

@@ -51,7 +51,9 @@ def open_turn(run: Run, step: Step, *, continues_step: bool) -> None:
         if is_new_step or present.surroundings.log_file != _newest_log(run):
             present = present._replace(surroundings=_look_around(run))
         name = name_of(loop, step)
-        present = present._replace(step_id=name.id, title=name.title, turn_began=time.time())
+        present = present._replace(
+            step_id=name.id, title=name.title, turn_began=time.time(), agent=run.record.agent_at_work
+        )
         write_present_step(run.repo, run.record, present)
 
 
@@ -118,6 +120,7 @@ def _log(
         cost=round(max(progress.cost - present.cost_logged, 0.0), 6),
         completed=completed,
         summary=summary,
+        agent=present.agent or record.agent_at_work,
     )
     append_turns(repo, record, [turn])
     return present._replace(turn_began=0.0, tokens_logged=progress.tokens, cost_logged=progress.cost)

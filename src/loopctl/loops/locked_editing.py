@@ -42,8 +42,13 @@ def reread(repo: Repository, record: Record) -> Loop:
         raise LostStateError(record, Loss.CORRUPT, problem.message) from None
     if loop.key != record.key:
         raise LostStateError(record, Loss.OVERWRITTEN)
-    loop.hold_at_gate(record.gate_holding(loop))
+    _apply_record(loop, record)
     return loop
+
+
+def _apply_record(loop: Loop, record: Record) -> None:
+    loop.hold_at_gate(record.gate_holding(loop))
+    loop.ends_with_review = record.grants.reviews
 
 
 def recorded_class(record: Record) -> type[Loop]:
@@ -66,7 +71,7 @@ def editing(repo: Repository, known: Record) -> Iterator[tuple[Loop, Record]]:
     with write_lock(repo, known.key):
         loop = reread(repo, known)
         record = load_record(repo, known.key)
-        loop.hold_at_gate(record.gate_holding(loop))  # The stored record may be newer than the known one.
+        _apply_record(loop, record)  # The stored record may be newer than the known one.
         yield loop, record
         record.observe_own_edit(loop)
         # The record goes first: a state that says `running` must never lack the record of its driver.

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from loopctl.loops.planned_tasks import ListedTask, Moment, PlanChange, PlannedTask
     from loopctl.loops.plans.model import Plan
     from loopctl.loops.resume_positions import Position
+    from loopctl.loops.reviews import Verdict
 
 # Hooks import the loop formats, so these use no dataclasses: that import alone would take a fifth of a hook's time.
 # For the same reason a format imports what only a resume needs inside its `resume`.
@@ -47,6 +48,8 @@ class Stop(StrEnum):
     APPROVAL = "approval"
     STALLED = "stalled"
     BUDGET = "budget"
+    LIMITED = "limited"
+    """A limit or an outage of the service named no end, and outlasted the longest wait."""
     ERROR = "error"
     INTERRUPTED = "interrupted"
     """Something other than a person stopped it, so `resume --all` takes it up again."""
@@ -99,6 +102,8 @@ class Step(NamedTuple):
     """Whether this is the step that pushes, if pushing is allowed."""
     only_reports: bool = False
     """Whether it checks or deploys the work of others, and so need change no file."""
+    is_review: bool = False
+    """Whether it is the review that `--review` asked for, which gets a conversation of its own."""
 
 
 class TurnResult(NamedTuple):
@@ -139,6 +144,8 @@ class Loop(ABC):
     """What tells this loop from a later one that reuses its name."""
     conversation = ""
     """The conversation that the state file names as its driver."""
+    ends_with_review = False
+    """Whether the user asked for one. That is on the record, and whoever reads the loop sets it from there."""
 
     def __init__(self, repo: Repository, home: str, file: TextFile) -> None:
         """Read the loop from `file`, which lies in the checkout `home`, or raise BadFileError."""
@@ -233,6 +240,10 @@ class Loop(ABC):
         """List all tasks in order, from a plan or not. A format whose steps aren't known in advance has none."""
         return []
 
+    def verdict(self) -> "Verdict | None":
+        """Return what the last review that `--review` asked for came to."""
+        return None
+
     # Changes, which stay in memory
 
     def follow_plan(self, plan: "Plan", moment: "Moment") -> "list[PlanChange]":
@@ -241,6 +252,12 @@ class Loop(ABC):
 
     def follow_up(self, text: str) -> bool:
         """Before `resume`, make more work of a message if none is left. Return whether the state holds its text."""
+        return False
+
+    def ask_for_review(self, *, wanted: bool) -> bool:
+        """Before `resume`, add a review if no other work is left, or drop an unwanted one. Return whether it added."""
+        if wanted:
+            raise UsageError(f"--review is for a loop of tasks, and {self.id} is a {self.format} loop", "Leave it out.")
         return False
 
     @abstractmethod

@@ -81,7 +81,7 @@ def _fate_of(repo: Repository, record: Record) -> Fate:
         return Fate.DONE
     if standing is Standing.FAILED or stop in (Stop.FAILED, Stop.STALLED, Stop.ERROR):
         return Fate.FAILED
-    if standing is Standing.BLOCKED or stop in (Stop.BLOCKED, Stop.APPROVAL, Stop.BUDGET):
+    if standing is Standing.BLOCKED or stop in (Stop.BLOCKED, Stop.APPROVAL, Stop.BUDGET, Stop.LIMITED):
         return Fate.NEEDS_PERSON
     return Fate.QUEUED if record.progress.never_ran else Fate.INTERRUPTED
 

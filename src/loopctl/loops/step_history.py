@@ -54,6 +54,8 @@ class StepReport(NamedTuple):
     seconds: float = 0.0
     tokens: int = 0
     cost: float = 0.0
+    agents: tuple[str, ...] = ()
+    """Those that worked on it, in order."""
 
 
 class StepName(NamedTuple):
@@ -131,7 +133,7 @@ def _turns_by_step(repo: Repository, record: Record, loop: Loop | None) -> dict[
     turns = read_turns(repo, record) or turns_from_summaries(record, loop)
     present = read_present_step(repo, record)
     if present.turn_began and not any(turn.began == present.turn_began for turn in turns):
-        turns.append(LoggedTurn(present.step_id, present.title, present.turn_began))
+        turns.append(LoggedTurn(present.step_id, present.title, present.turn_began, agent=present.agent))
     by_step = defaultdict(list)
     for turn in turns:
         by_step[turn.step_id].append(turn)
@@ -167,4 +169,11 @@ def _report(name: StepName, turns: list[LoggedTurn], outcome: Outcome) -> StepRe
         seconds=sum(turn.seconds for turn in turns),
         tokens=sum(turn.tokens for turn in turns),
         cost=sum(turn.cost for turn in turns),
+        agents=_agents_of(turns),
     )
+
+
+def _agents_of(turns: list[LoggedTurn]) -> tuple[str, ...]:
+    """Leave out one that only ran into its limit, and so used no tokens and said nothing."""
+    working = [turn for turn in turns if turn.tokens or turn.summary or turn is turns[-1]]
+    return tuple(dict.fromkeys(turn.agent for turn in working if turn.agent))

@@ -35,7 +35,7 @@ class Worker:
         self._thread.start()
 
     def is_under_way(self, *, may_wait: bool) -> bool:
-        """Whether the process has launched the loop's agent, or with `may_wait` at least holds the loop."""
+        """Whether the process has launched the agent or waits out a limit, or with `may_wait` at least holds it."""
         try:
             record = load_record(self._repo, self.entry.record.key)
         except LoopctlError:
@@ -43,7 +43,8 @@ class Worker:
         driver = live_loopctl(record)
         if driver is None or self._child is None or driver.pid != self._child.pid:
             return False
-        return may_wait or (isinstance(record.holder, OurProcess) and bool(record.holder.child))
+        has_launched = isinstance(record.holder, OurProcess) and bool(record.holder.child)
+        return may_wait or has_launched or bool(record.progress.waiting_until)
 
     def send_stop(self, number: signal.Signals) -> None:
         with self._lock:

@@ -19,6 +19,12 @@ def grants_after(remembered: Grants, options: Options, agent: Agent, search_path
             grants = grants._replace(step_verify={}, task_verify={})
     if options.setup is not None:
         grants = grants._replace(setup=options.setup)
+    if options.fallback is not None:
+        grants = grants._replace(fallback=options.fallback)
+    if options.max_usage is not None:
+        grants = grants._replace(max_usage=options.max_usage)
+    if options.reviews is not None:
+        grants = grants._replace(reviews=options.reviews, reviewer=options.reviewer)
     if not options.unattended:
         grants = grants._replace(search_path=search_path)
     # An agent that was neither asked for nor launched is only a guess.

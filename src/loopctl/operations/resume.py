@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from loopctl.config import Config
-from loopctl.driver.agent_choice import require_program
+from loopctl.driver.agent_choice import require_named_programs, require_program
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import LeftoverAgentEnded, RepairProgressed, StateRestored, WorktreeRepaired
 from loopctl.driver.lease import Lease
@@ -28,12 +28,13 @@ from loopctl.loops.messages import read_messages, write_messages
 from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
+from loopctl.loops.record.parts import Grants
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.loops.save_state import save_worktree
 from loopctl.operations.loop_messages import forget_earlier_loop, open_question
 from loopctl.operations.remembered_flags import grants_after
-from loopctl.operations.resume_plan import ResumePlan, may_follow_up, plan_resume
+from loopctl.operations.resume_plan import ResumePlan, ask_for_review, may_follow_up, plan_resume
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.process_identity import identify, is_alive
@@ -72,6 +73,7 @@ def resume(
         plan = plan_resume(repo, config, chosen, options, listener)
         if options.launches_agent:
             require_program(plan.agent)
+            require_named_programs(options)
 
         _end_leftover_agents(plan, listener)
         receipts = _repair_worktrees(repo, config, plan, listener)
@@ -83,13 +85,13 @@ def resume(
 
         record = _claim(repo, plan, receipts.get(plan.entry.worktree), options)
         begin_attempt(repo, record.key)
-        run = Run(repo, config, record, listener)
+        run = Run(repo, config, record, listener, unattended=options.unattended)
         for receipt in receipts.values():
             run.log.show(WorktreeRepaired(receipt))
         run.log.write(report_lines)
         for event in plan.news_of_plan:
             run.emit_once(event)
-        outcome = run_in_mode(run, options, plan.agent, plan.conversation, lease, hook_commands)
+        outcome = run_in_mode(run, options, plan.conversation, lease, hook_commands)
     return Resumed(plan, list(receipts.values()), outcome, run.record, run.worktree)
 
 
@@ -155,7 +157,7 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
             followed = follow(loop, record, plan.plan_file, Moment.BETWEEN_TASKS, typed=options.is_typed_resume)
             remember(loop, record, plan.plan_file, followed)
         follows_up = bool(plan.message) and loop.standing is Standing.DONE
-        _resume_with_message(loop, record, plan)
+        _resume_with_message(loop, record, plan, options)
 
         record.grant(grants_after(record.grants, options, plan.agent, os.environ.get("PATH", "")))
         # The clock runs on through crashes, but not while a loop waits in the queue.
@@ -169,26 +171,29 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
         if repaired:
             record.require_set_up()
         # A person who types `resume` has the last word on what is complete.
-        record.claim(_this_process(plan, options), trust_ticks=not options.unattended)
+        record.claim(_this_process(plan, options, record.grants), trust_ticks=not options.unattended)
     return record
 
 
-def _resume_with_message(loop: Loop, record: Record, plan: ResumePlan) -> None:
+def _resume_with_message(loop: Loop, record: Record, plan: ResumePlan, options: Options) -> None:
     """Move the loop to its resume point. The message is stored before the state, so no turn can begin without it."""
     question = open_question(loop, record)
     is_task = may_follow_up(plan.message, plan.choice) and loop.follow_up(plan.message)
+    ask_for_review(loop, options)
     loop.resume(plan.choice)
     if plan.message and not is_task:
         messages = read_messages(loop.repo, record.key)
         write_messages(loop.repo, record.key, messages.with_added(plan.message, question))
 
 
-def _this_process(plan: ResumePlan, options: Options) -> LoopctlHolder:
+def _this_process(plan: ResumePlan, options: Options, grants: Grants) -> LoopctlHolder:
     process = identify(os.getpid())
     mark = os.urandom(8).hex()
     if options.plugin:
         return OurProcess(process, mark, through_plugin=True)
     opens_interface = options.interactive and options.launch and bool(plan.agent.hook_events)
+    if grants.max_usage and plan.agent.reports_usage_windows:
+        opens_interface = False  # Only the headless events tell the usage.
     if opens_interface or options.here:
         return LaunchedConversation(process, mark)
     return OurProcess(process, mark)

@@ -127,6 +127,12 @@ def flags_for_each(options: Options) -> list[str]:
     for limit, amount in options.limits.items():
         unit = "s" if limit == "duration" else ""
         flags.append(f"--max-{limit}={amount:.15g}{unit}")
+    if options.fallback is not None:
+        flags.append(f"--fallback={','.join(options.fallback)}")
+    if options.max_usage is not None:
+        flags.append(f"--max-usage={(options.max_usage or 1) * 100:.15g}%")
+    if options.reviews is not None:
+        flags.append(f"--review={options.reviewer}" if options.reviews else "--no-review")
     if options.may_push:
         flags.append("--pr")
     if options.fresh:

@@ -87,6 +87,8 @@ def plan_resume(
     driver_is_gone = options.force or _driver_is_gone(entry, drivers)
     choice = options.choice._replace(reopen=reopen, driver_is_gone=driver_is_gone)
     message_is_task = may_follow_up(message, choice) and loop.follow_up(message)
+    if ask_for_review(loop, options):
+        choice = choice._replace(reopen=True)
     position = _resume_in_memory(loop, choice, entry.record, message)
 
     agent = choose_agent(config, options, entry.record.grants)
@@ -116,6 +118,16 @@ def plan_resume(
 def may_follow_up(message: str, choice: ResumeChoice) -> bool:
     """Tell whether a loop with nothing left to do takes the message as more work. With a chosen task it is for that."""
     return bool(message) and choice.task_number is None and choice.task_index is None
+
+
+def ask_for_review(loop: Loop, options: Options) -> bool:
+    """Apply `--review` or `--no-review`, and return whether that gave a finished loop a review to do."""
+    runs_chosen_task = options.choice.task_number is not None or options.choice.task_index is not None
+    if options.reviews is None or (options.reviews and runs_chosen_task):
+        return False
+    if options.unattended and not loop.listed_tasks():
+        return False  # `resume --all --review` is for those of its loops that have tasks.
+    return loop.ask_for_review(wanted=options.reviews)
 
 
 def _resume_in_memory(loop: Loop, choice: ResumeChoice, record: Record, message: str) -> Position:

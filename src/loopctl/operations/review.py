@@ -14,12 +14,15 @@ from loopctl.loops.history.findings import Finding, Kind
 from loopctl.loops.history.present_findings import present_findings
 from loopctl.loops.history.present_step import read_present_step
 from loopctl.loops.model import Standing, Stop
+from loopctl.loops.record.store import loop_folder
+from loopctl.loops.reviews import Verdict
 from loopctl.loops.step_history import Outcome, StepReport, step_reports
 from loopctl.operations.diff import diff_tree
 from loopctl.operations.loop_changes import LoopChanges, loop_changes
 from loopctl.operations.situation import State
 from loopctl.operations.status import LoopStatus
 from loopctl.repository import Repository
+from loopctl.system.started_processes import StartedProcess, started_by
 
 
 class Commit(NamedTuple):
@@ -54,6 +57,15 @@ class Review:
     steps: list[StepReport]
     findings: list[Finding]
     work: Work
+    own_agent: str = ""
+    verdict: Verdict | None = None
+    still_running: tuple[StartedProcess, ...] = ()
+    """What the loop started, once no driver looks after it."""
+
+    @property
+    def names_agents(self) -> bool:
+        """Whether it matters who did which step, since not all were done by the loop's own agent."""
+        return any(agent != self.own_agent for step in self.steps for agent in step.agents)
 
     @cached_property
     def findings_by_step(self) -> dict[str, list[Finding]]:
@@ -76,7 +88,10 @@ def review_loop(repo: Repository, config: Config, status: LoopStatus) -> Review:
             work = _work(changes, findings)
     except (LoopctlError, OSError) as error:
         work = Work(problem=explained(error).message)
-    return Review(base_branch(repo, record), steps, findings, work)
+    is_driven = status.situation.state in (State.RUNNING, State.WAITING) or status.situation.driver
+    still_running = () if is_driven else started_by(loop_folder(repo, record.key))
+    verdict = entry.loop.verdict() if entry.loop else None
+    return Review(base_branch(repo, record), steps, findings, work, record.grants.agent, verdict, still_running)
 
 
 def _as_it_stands(repo: Repository, status: LoopStatus, step: StepReport) -> StepReport:

@@ -69,8 +69,6 @@ def parse_value(key: str, text: str) -> Value:
     try:
         if text != printable.encodable(text):
             raise ValueError("The value is not UTF-8 text")
-        if key == "agent" and text not in AGENT_NAMES:
-            raise ValueError(f"`agent` must be one of {', '.join(AGENT_NAMES)}")
         if isinstance(_DEFAULTS[key], tuple):
             return convert(key, _parse_list(text), _DEFAULTS)
         return convert(key, text, _DEFAULTS)

@@ -129,6 +129,7 @@ _STATE_AFTER = {
     Stop.BLOCKED: State.NEEDS_YOU,
     Stop.APPROVAL: State.NEEDS_YOU,
     Stop.BUDGET: State.NEEDS_YOU,
+    Stop.LIMITED: State.NEEDS_YOU,
     Stop.STALLED: State.FAILED,
     Stop.FAILED: State.FAILED,
     Stop.ERROR: State.FAILED,

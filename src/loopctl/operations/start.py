@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from loopctl.config import Config
-from loopctl.driver.agent_choice import choose_agent, require_program
+from loopctl.driver.agent_choice import choose_agent, require_named_programs, require_program
 from loopctl.driver.options import Options
 from loopctl.errors import LoopctlError
 from loopctl.git.exclude import exclude
@@ -44,6 +44,7 @@ def check_agent(config: Config, options: Options, *, dry_run: bool) -> None:
     agent = choose_agent(config, options)
     if options.launch and not dry_run:
         require_program(agent)
+        require_named_programs(options)
 
 
 def outlook_for(

@@ -2,7 +2,7 @@ import pytest
 
 from loopctl.loops.model import Step, Stop
 from loopctl.loops.record.holder import LaunchedConversation, Nobody, OurProcess, UsersConversation
-from loopctl.loops.record.parts import Grants, Local, Progress
+from loopctl.loops.record.parts import Grants, Local, Progress, Streaks
 from loopctl.loops.record.transitions import Record
 
 OURS = OurProcess("1@1", "mark", "2@2")
@@ -53,7 +53,7 @@ def test_only_our_own_conversation_outlasts_its_holder(holder, after, conversati
 @pytest.mark.parametrize(
     "transition",
     [
-        lambda record: record.end_turn(cut_offs=0, idle_cut_offs=0),
+        lambda record: record.end_turn(Streaks()),
         lambda record: record.pass_over_turn(),
         lambda record: record.release(Stop.INTERRUPTED, ""),
         lambda record: record.claim(OURS, trust_ticks=False),

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
-from loopctl.agents.claude.errors import failed_result
+from loopctl.agents.base import UsageWindow
+from loopctl.agents.claude.errors import api_error_in, failed_result
 from loopctl.agents.claude.tokens import tokens_in, usage_in
 from loopctl.agents.failure import Outcome
 from loopctl.agents.json_fields import items, number, table, text, total, value
 from loopctl.agents.shared.event_reader import EventReader
 from loopctl.agents.shared.permissions import describe_call
-from loopctl.agents.shared.progress_lines import subject_of, tool_line
+from loopctl.agents.shared.progress_lines import shorten, subject_of, tool_line
+
+_SUBAGENT_TASKS = ("local_agent", "local_workflow")
+_USAGE_WINDOWS = {"five_hour": "five-hour", "seven_day": "weekly"}
 
 
 class ClaudeReader(EventReader):
@@ -19,6 +23,9 @@ class ClaudeReader(EventReader):
         self._resets_at: float | None = None
         self._last_message_id = ""
         self._tokens_in_results = 0
+        self._has_replied = False
+        self._has_subagents = False
+        self._reported_windows: dict[str, UsageWindow] = {}
 
     def take(self, kind: str, event: object) -> Iterator[str]:
         if kind == "system":
@@ -26,11 +33,17 @@ class ClaudeReader(EventReader):
         elif kind == "assistant":
             yield from self._take_message(event)
         elif kind == "rate_limit_event":
-            self._resets_at = _reset_time(value(event, "rate_limit_info"))
+            self._take_limits(value(event, "rate_limit_info"))
         elif kind == "result":
             self._take_result(event)
+        if kind in ("user", "result"):
+            self.usage_windows = tuple(self._reported_windows.values())
+        self.awaits_subagents = self._has_replied and self._has_subagents
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
+        if self._outcome is None and self.awaits_subagents:
+            # Claude Code holds its result back until the last subagent has reported.
+            return api_error_in(self._last_message) or Outcome()
         return self._outcome
 
     def _take_system(self, event: object) -> Iterator[str]:
@@ -38,10 +51,27 @@ class ClaudeReader(EventReader):
         if subtype == "init":
             self.began = True
             self.conversation = text(event, "session_id")
+        elif subtype == "background_tasks_changed":
+            self._take_background_tasks(items(event, "tasks"))
         elif subtype == "api_retry":
             yield f"Retrying after an API error: {text(event, 'error')}"
         elif subtype == "compact_boundary":
             yield "Compacted the conversation"
+
+    def _take_background_tasks(self, tasks: list[object]) -> None:
+        commands = [task for task in tasks if text(task, "task_type") not in _SUBAGENT_TASKS]
+        self._has_subagents = len(commands) < len(tasks)
+        self.background_commands = tuple(shorten(text(task, "description")) for task in commands)
+        if self.awaits_subagents and not self._has_subagents:
+            self.has_result = False  # Their report is about to wake the agent.
+
+    def _take_limits(self, limits: object) -> None:
+        self._resets_at = _reset_time(limits)
+        for key, name in _USAGE_WINDOWS.items():
+            if window := table(limits, "unifiedWindows", key):
+                self._reported_windows[key] = UsageWindow(
+                    name, number(window, "utilization"), number(window, "resetsAt")
+                )
 
     def _take_message(self, event: object) -> Iterator[str]:
         usage = usage_in(event)
@@ -53,7 +83,11 @@ class ClaudeReader(EventReader):
         if not is_from_subagent:
             # A background task can wake the agent after a result, which then isn't the last word.
             self._outcome = None
+            self.has_result = False
             self._last_message = event
+            blocks = items(event, "message", "content")
+            self._has_replied = any(text(block, "type") == "text" for block in blocks)
+            self.reply = "".join(text(block, "text") for block in blocks)
         for block in items(event, "message", "content"):
             if text(block, "type") == "tool_use":
                 yield tool_line(text(block, "name"), subject_of(value(block, "input")))
@@ -61,6 +95,8 @@ class ClaudeReader(EventReader):
                 yield text(block, "text")
 
     def _take_result(self, result: object) -> None:
+        self.has_result = True
+        self._has_replied = True
         self._tokens_in_results += _tokens_of(result)
         self.tokens = self._tokens_in_results
         self.cost = number(result, "total_cost_usd")

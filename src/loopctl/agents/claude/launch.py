@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import MappingProxyType
 
-from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
+from loopctl.agents.base import Agent, Command, LastWord, Launch, Problem, Reader
 from loopctl.agents.claude import settings
 from loopctl.agents.claude.events import ClaudeReader
 from loopctl.agents.claude.hooks import HOOKS
+from loopctl.agents.claude.transcript import last_word
 from loopctl.agents.claude.verify_permission import allowing_hooks, exact_rules
 from loopctl.agents.json_fields import items, table
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, values_of, without
@@ -50,6 +51,7 @@ class Claude(Agent):
         }
     )
     hook_file_takes_any_encoding = True
+    reports_usage_windows = True
     instruction_file = "CLAUDE.md"
     settings_in_start_folder = (".claude/settings.json",)
 
@@ -91,6 +93,9 @@ class Claude(Agent):
         argv = [self.program, *_allow_editing(_other_folders(launch)), *_default_options(launch), *arguments]
         argv += ["--settings", settings_path, "--", first_message]
         return Command(tuple(argv), _unless_set(_INTERACTIVE_ENV))
+
+    def last_word(self, transcript_path: str, offset: int) -> LastWord | None:
+        return last_word(transcript_path, offset)
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
         rules = []

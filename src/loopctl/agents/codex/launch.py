@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 
-from loopctl.agents.base import Agent, Command, Launch, Problem, Reader
+from loopctl.agents.base import Agent, Command, LastWord, Launch, Problem, Reader
 from loopctl.agents.codex import hook_trust
 from loopctl.agents.codex.config_options import codex_home, config_option, hooks_in, settings_in
 from loopctl.agents.codex.events import CodexReader
 from loopctl.agents.codex.hooks import HOOKS
 from loopctl.agents.codex.sandbox import sandbox_options
+from loopctl.agents.codex.turn_state import last_word
 from loopctl.agents.json_fields import items, table
 from loopctl.agents.shared.arguments import conversation_id, has_flag, prompt_argument, repeat_flag, values_of
 from loopctl.agents.shared.permissions import nearest_folder, parse_call
@@ -76,6 +77,9 @@ class Codex(Agent):
             conversation = conversation_id(launch.conversation)
             return Command((self.program, "resume", *options, "--", conversation, first_message))
         return Command((self.program, *options, "--", first_message))
+
+    def last_word(self, transcript_path: str, offset: int) -> LastWord | None:
+        return last_word(transcript_path, offset)
 
     def how_to_allow(self, denied: tuple[str, ...]) -> str:
         calls = [parse_call(call) for call in denied]

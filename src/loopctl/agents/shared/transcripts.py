@@ -29,9 +29,9 @@ def latest_transcript(folder: str, pattern: str) -> str:
     return max(glob.glob(f"{glob.escape(folder)}/{pattern}"), key=os.path.basename, default="")
 
 
-def last_entries(path: str, end: int | None = None) -> Iterator[object]:
-    """Give the entries in the file's tail, or in the part just before the offset `end`, newest first."""
-    tail = _read_tail(path, end)
+def last_entries(path: str, end: int | None = None, *, start: int = 0) -> Iterator[object]:
+    """Give the last entries of the file, or of its part between these offsets, newest first."""
+    tail = _read_tail(path, start, end)
     line_end = len(tail)
     while line_end > 0:
         newline = tail.rfind(b"\n", 0, line_end)
@@ -76,15 +76,15 @@ def count_tokens(path: str, offset: int, usage_in: Callable[[object], Usage]) ->
     return max(tokens, 0), offset
 
 
-def _read_tail(path: str, end: int | None) -> bytes:
+def _read_tail(path: str, start: int, end: int | None) -> bytes:
     if not os.path.isfile(path):  # A pipe would never open.
         return b""
     try:
         with open(path, "rb") as file:
             if end is None:
                 end = file.seek(0, os.SEEK_END)
-            start = file.seek(max(0, end - _TAIL_BYTES))
-            return file.read(end - start)
+            start = file.seek(max(start, end - _TAIL_BYTES))
+            return file.read(max(end - start, 0))
     except OSError:
         return b""
 

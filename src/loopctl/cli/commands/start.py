@@ -13,6 +13,7 @@ from loopctl.cli.render.new_worktree import what_it_lacks
 from loopctl.cli.render.start_report import dry_run_json, dry_run_lines, started_lines
 from loopctl.cli.run_loop import run_loop
 from loopctl.driver.options import Options
+from loopctl.errors import UsageError
 from loopctl.loops.discovery import find_loop
 from loopctl.operations.start import check_agent, create_loop, draft_loop, outlook_for
 from loopctl.operations.start_after import find_earlier
@@ -21,6 +22,7 @@ from loopctl.operations.start_request import queued_after, read_request, with_pl
 EXAMPLES = (
     "loopctl start \"Fix the flaky login test\" --verify 'npm test'",
     "loopctl start plan.md --name auth --max-duration 8h -d",
+    "loopctl start plan.md --agent claude --fallback codex --max-usage 80% --review codex -d",
     'loopctl start "Document the new login" --after auth -d',
     'loopctl start --phases "Add dark mode"',
 )
@@ -41,6 +43,8 @@ def command(
     with_changes: Annotated[bool, typer.Option("--with-changes", help="Bring your uncommitted work along.")] = False,
     agent: flags.Agent = "",
     agent_command: flags.AgentCommand = "",
+    fallback: flags.Fallback = None,
+    review: flags.Review = None,
     headless: flags.Headless = False,
     detach: flags.Detach = False,
     no_launch: flags.NoLaunch = False,
@@ -51,6 +55,7 @@ def command(
     max_duration: flags.MaxDuration = None,
     max_tokens: flags.MaxTokens = None,
     max_cost: flags.MaxCost = None,
+    max_usage: flags.MaxUsage = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> int | None:
@@ -58,6 +63,8 @@ def command(
     flags.refuse_together(agent=agent, agent_cmd=agent_command)
     flags.refuse_together(detach=detach, no_launch=no_launch)
     flags.refuse_together(after=after, base=base)
+    if phases and review is not None:
+        raise UsageError("--review is for a loop of tasks", "Leave it out: --phases ends with a review of its own.")
     flags.refuse_together(after=after, with_changes=with_changes)
     options = Options(
         starting=True,
@@ -68,6 +75,10 @@ def command(
         agent=agent,
         agent_command=agent_command,
         arguments=context.obj,
+        fallback=flags.fallback_agents(fallback),
+        max_usage=flags.usage_share(max_usage),
+        reviews=flags.wants_review(review),
+        reviewer=flags.known_agent(review, "--review"),
         launch=not no_launch,
         interactive=flags.on_a_terminal() and not (headless or detach or as_json),
     )

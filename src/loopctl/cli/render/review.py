@@ -5,11 +5,13 @@ from typing import Any
 from loopctl.cli import output
 from loopctl.cli.render.findings import findings_json
 from loopctl.cli.render.wrapping import hanging, keep_end
+from loopctl.driver.event_text import left_running_lines
 from loopctl.driver.finding_text import finding_line, finding_lines
 from loopctl.loops.history.findings import Finding, Kind
+from loopctl.loops.reviews import Verdict
 from loopctl.loops.step_history import Outcome, StepReport
 from loopctl.operations.review import ChangedFile, Review, Work
-from loopctl.system.printable import argument, counted
+from loopctl.system.printable import argument, counted, time_text
 
 _ALL_STEPS_UP_TO = 40
 _FIRST_STEPS = 3
@@ -27,17 +29,19 @@ def review_json(review: Review) -> dict[str, Any]:
     return {
         "base": review.base or None,
         "steps": [_step_json(step, _findings_of(step, review)) for step in review.steps],
+        "review": _verdict_json(review.verdict) if review.verdict else None,
         "findings": findings_json(review.findings),
         "commits": [{"id": commit.id, "subject": commit.subject} for commit in work.commits],
         "files": [_file_json(file) for file in work.files],
         "uncommitted": work.uncommitted,
+        "still_running": [{"pids": list(one.pids), "command": one.command} for one in review.still_running],
         "work_unknown": work.problem or None,
     }
 
 
 def review_lines(review: Review, loop_id: str, width: int) -> list[str]:
     """Each section begins with an empty line."""
-    sections = [_step_lines(review, width), _warning_lines(review, width)]
+    sections = [_step_lines(review, width), _failed_review_lines(review.verdict, width), _warning_lines(review, width)]
     if review.work.problem:
         sections.append(hanging("", f"Its commits and changes can't be shown: {review.work.problem}", width))
     else:
@@ -46,14 +50,33 @@ def review_lines(review: Review, loop_id: str, width: int) -> list[str]:
             _change_lines(review, loop_id, width),
             _uncommitted_lines(review.work, width),
         ]
+    if review.still_running:
+        sections.append(left_running_lines(review.still_running))
     return [line for section in sections if section for line in ("", *section)]
 
 
-def time_text(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60}h{minutes % 60:02}m"
-    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+def verdict_text(verdict: Verdict) -> str:
+    text = f"{verdict.word} in round {verdict.round}"
+    return f"{text}, before the latest task" if verdict.is_outdated else text
+
+
+def _verdict_json(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "verdict": verdict.word,
+        "round": verdict.round,
+        "findings": verdict.findings,
+        "outdated": verdict.is_outdated,
+    }
+
+
+def _failed_review_lines(verdict: Verdict | None, width: int) -> list[str]:
+    if verdict is None or verdict.word != "FAIL" or verdict.is_outdated:
+        return []
+    findings = [text for text in verdict.findings.splitlines() if text.strip()]
+    lines = ["The review found:"]
+    for text in findings[:_LINES_IN_A_LIST]:
+        lines += hanging(f"{_INDENT}| ", text, width, repeat_start=True)
+    return lines + _gap_lines(_INDENT, len(findings[_LINES_IN_A_LIST:]))
 
 
 def _step_json(step: StepReport, findings: list[Finding]) -> dict[str, Any]:
@@ -65,6 +88,7 @@ def _step_json(step: StepReport, findings: list[Finding]) -> dict[str, Any]:
         "seconds": round(step.seconds, 3),
         "tokens": step.tokens,
         "cost": round(step.cost, 6),
+        "agents": list(step.agents),
         "summary": step.summary,
         "findings": [finding.kind.value for finding in findings],
     }
@@ -83,10 +107,15 @@ def _step_lines(review: Review, width: int) -> list[str]:
         return []
     shown = _steps_to_show(review)
     has_tasks = review.steps[0].number is not None
-    headings = ("#", "OUTCOME", "TURNS", "TIME", "COST", "TASK" if has_tasks else "STEP")
+    headings = ["#", "OUTCOME", "TURNS", "TIME", "COST"]
+    cells = [_step_cells(review.steps[index], index, has_tasks=has_tasks) for index in shown]
+    if review.names_agents:
+        headings.append("AGENT")
+        cells = [(*row, ", ".join(review.steps[index].agents) or "-") for row, index in zip(cells, shown, strict=True)]
+    headings.append("TASK" if has_tasks else "STEP")
     # The dot keeps the last padding from being stripped, so that the titles line up.
-    rows = [(*_step_cells(review.steps[index], index, has_tasks=has_tasks), ".") for index in shown]
-    heading, *starts = output.aligned([headings, *rows])
+    rows = [(*row, ".") for row in cells]
+    heading, *starts = output.aligned([tuple(headings), *rows])
 
     lines = [heading]
     margin = " " * heading.index("OUTCOME")

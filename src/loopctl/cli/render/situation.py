@@ -3,8 +3,10 @@
 from typing import assert_never
 
 from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.record.holder import LoopctlHolder
 from loopctl.operations.situation import Cause, NextMove, Situation, Work
 from loopctl.system.printable import argument
+from loopctl.system.process_identity import is_alive, pid_of
 
 _SHORT_ID = 10
 _COMMANDS = {
@@ -42,11 +44,11 @@ def why(entry: LoopEntry, situation: Situation) -> str:
         case Cause.STATED:
             return situation.detail
         case Cause.DRIVEN:
-            return f"driven by {situation.driver}"
+            return _driven_by(entry, situation)
         case Cause.ASKS_IN_CONVERSATION:
             return f"answer in {situation.driver}: {situation.detail}"
         case Cause.DRIVER_DIED:
-            return "its driver died"
+            return _driver_died(entry)
         case Cause.CONVERSATION_ENDED:
             return f"its conversation ended: {situation.detail or 'the agent died'}"
         case Cause.PROCESS_UNKNOWN:
@@ -74,6 +76,19 @@ def why(entry: LoopEntry, situation: Situation) -> str:
             return "; ".join(part for part in (situation.detail, *_where_work_stands(situation.work)) if part)
         case _:
             assert_never(situation.cause)
+
+
+def _driven_by(entry: LoopEntry, situation: Situation) -> str:
+    record = entry.record
+    is_other_agent = record.is_held and record.grants.agent and record.agent_at_work != record.grants.agent
+    return f"driven by {situation.driver}" + (f", with {record.agent_at_work} at work" if is_other_agent else "")
+
+
+def _driver_died(entry: LoopEntry) -> str:
+    holder = entry.record.holder
+    if isinstance(holder, LoopctlHolder) and is_alive(holder.child):
+        return f"its driver died, and its agent is still running (pid {pid_of(holder.child)})"
+    return "its driver died"
 
 
 def _where_work_stands(work: Work) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +12,15 @@ from loopctl.cli.render.situation import next_command, why
 from loopctl.cli.render.wrapping import hanging, terminal_width
 from loopctl.loops.history.findings import Finding, Kind
 from loopctl.loops.model import Loop
+from loopctl.loops.record.parts import Grants
 from loopctl.operations.situation import State
 from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
-from loopctl.system.printable import argument
+from loopctl.system.printable import argument, moment_text
 
 if TYPE_CHECKING:
     from loopctl.operations.review import Review
 
-_DAY_SECONDS = 86400
 _PROSE = ("Why", "Warnings")
 
 
@@ -41,6 +40,9 @@ def loop_json(repo: Repository, status: LoopStatus, review: "Review | None" = No
         "last_checkpoint": status.last_checkpoint,
         "next": next_command(entry, status.situation),
         "agent": _agent(status) or None,
+        "agent_at_work": record.agent_at_work or None,
+        "fallback": None if record.grants.fallback is None else list(record.grants.fallback),
+        "max_usage": record.grants.max_usage or None,
         "worktree": entry.worktree,
         "branch": entry.branch or None,
         "state_file": os.path.join(repo.root, record.seen.state_file),
@@ -67,7 +69,7 @@ def worktree_json(worktree: TroubledWorktree, working_directory: str) -> dict[st
 
 
 def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None:
-    from loopctl.cli.render.review import review_lines  # The table of all loops is spared these imports.
+    from loopctl.cli.render.review import review_lines, verdict_text  # The table is spared these imports.
 
     entry = status.entry
     record = entry.record
@@ -77,10 +79,13 @@ def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None
         "Why": _reasons_with_time(status),
         "Warnings": _warnings_in_brief(status, review.findings),
         "Progress": progress_text(status),
+        "Review": verdict_text(review.verdict) if review.verdict else _review_to_come(record.grants),
         "Tokens": f"{status.tokens:,}" if status.tokens else "",
         "Cost": cost_text(status) if record.progress.cost else "",
         "Checkpoint": saved_text(status),
         "Agent": _agent(status),
+        "Fallback": ", ".join(record.grants.fallback or ()),
+        "Max usage": f"{record.grants.max_usage * 100:g}%" if record.grants.max_usage else "",
         "Worktree": repo.shown(entry.worktree),
         "Branch": entry.branch,
         "Base": review.base if entry.branch else "",
@@ -101,6 +106,12 @@ def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None
     if entry.loop:
         output.warn(*_warnings(entry.loop))
     output.say("", _label("Next") + next_command(entry, status.situation))
+
+
+def _review_to_come(grants: Grants) -> str:
+    if not grants.reviews:
+        return ""
+    return f"none yet; {grants.reviewer or 'a fresh conversation'} does it after the last task"
 
 
 def _label(name: str) -> str:
@@ -147,8 +158,7 @@ def _reasons_with_time(status: LoopStatus) -> str:
     until = status.situation.until
     if not until:
         return _reasons(status)
-    time_format = "%H:%M" if until - time.time() < _DAY_SECONDS else "%a %H:%M"
-    return f"until {time.strftime(time_format, time.localtime(until))}: {_reasons(status)}"
+    return f"until {moment_text(until)}: {_reasons(status)}"
 
 
 def progress_text(status: LoopStatus) -> str:

@@ -1,6 +1,5 @@
 """Drive a loop by running one agent process for each turn."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NoReturn
@@ -16,13 +15,15 @@ from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finis
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
+from loopctl.driver.roster import agent_at_work
 from loopctl.driver.run import Run
+from loopctl.driver.turn_end import TurnEnd
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
+from loopctl.driver.waiting import wait_for_next_turn
 from loopctl.loops.model import Stop
 from loopctl.loops.unread_flag import DRIVEN_LOOP
 
 _WORKTREE_GONE = "the worktree was deleted during the turn"
-_POLL_SECONDS = 0.2
 
 TakeTurn = Callable[[Run, Agent, PreparedTurn, HookCommands], Decision]
 
@@ -34,14 +35,16 @@ def take_turn(run: Run, agent: Agent, prepared: PreparedTurn, hook_commands: Hoo
     return judge(run, agent, prepared, turn)
 
 
-def drive_headless(run: Run, agent: Agent, hook_commands: HookCommands, take: TakeTurn = take_turn) -> NoReturn:
+def drive_headless(run: Run, hook_commands: HookCommands, take: TakeTurn = take_turn) -> NoReturn:
     """Take turn after turn. Ends by raising Stopped."""
     finish_abandoned_turn(run)
+    decision = None
     while True:
-        decision = take(run, agent, prepare_turn(run), hook_commands)
-        if decision.delay:
-            _wait(run, decision)
-        run.listener.discard_input()
+        wait_for_next_turn(run, decision)
+        if decision:
+            run.listener.discard_input()
+        prepared = prepare_turn(run)
+        decision = take(run, agent_at_work(run), prepared, hook_commands)
 
 
 def run_agent(
@@ -56,6 +59,7 @@ def run_agent(
 def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, launch: Launch) -> Turn:
     command = agent.headless(launch)
     reader = agent.reader()
+    end = TurnEnd(run, reader, max_usage=run.record.grants.max_usage)
 
     def on_start(identity: str) -> None:
         with run.edit_record() as record:
@@ -90,8 +94,9 @@ def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, launch: Laun
         on_start=on_start,
         on_line=on_line,
         reason_to_abort=reason_to_abort,
+        is_finished=end.is_reached,
     )
-    turn = reader.finish(ended.code, ended.stderr)
+    turn = end.turn(ended)
     if ended.aborted:
         return replace(turn, failure=Failure.CRASH, detail=ended.aborted)
     if was_recreated(run):
@@ -115,22 +120,10 @@ def judge(run: Run, agent: Agent, prepared: PreparedTurn, turn: Turn) -> Decisio
     if turn.denied:
         run.emit(events.ToolsDenied(agent.title, turn.denied))
         if arguments := agent.how_to_allow(turn.denied):
-            run.emit_once(events.ToolsCanBeAllowed(run.record.id, arguments))
+            stand_in = "" if agent.name == run.record.grants.agent else agent.name
+            run.emit_once(events.ToolsCanBeAllowed(run.record.id, arguments, stand_in))
+    lacks_usage = agent.reports_usage_windows and not turn.failure and not turn.usage_windows
+    if run.record.grants.max_usage and lacks_usage:
+        run.emit_once(events.UsageNotReported(agent.title, "without a subscription"))
     ticked = take_back_tick(run)
     return finish_turn(run, prepared, turn, ticked=ticked)
-
-
-def _wait(run: Run, decision: Decision) -> None:
-    # This goes by the wall clock, because the time that a laptop sleeps must count.
-    until = time.time() + decision.delay
-    with run.edit_record() as record:
-        record.wait_until(until, decision.reason)
-    run.checkpoint("waiting")
-    run.emit(events.WaitBegan(until))
-    try:
-        while (remaining := until - time.time()) > 0:
-            budget.stop_if_used_up(run.record)
-            run.emit(events.StillWaiting(until))
-            time.sleep(min(remaining, _POLL_SECONDS))
-    finally:
-        run.emit(events.WaitEnded())

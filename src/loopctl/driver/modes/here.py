@@ -48,6 +48,7 @@ def hand_to_conversation(run: Run, conversation: Conversation) -> str:
     with run.edit() as (loop, record):
         if record.plugin_drives:
             ralph_plugin.hand_over_for_good(loop, record, prepared, conversation.id)
+        record.give_turns_to(conversation.agent)
         record.hand_to_users_conversation(conversation.id, conversation.process)
     if conversation.loop not in ("", record.key):
         _release_earlier_loop(run, conversation)

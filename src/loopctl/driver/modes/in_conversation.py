@@ -1,6 +1,7 @@
 """Drive a loop from the hooks of the conversation that is bound to it: each stop hook starts the next turn."""
 
 import os
+import time
 from dataclasses import dataclass, replace
 
 from loopctl.agents.base import Turn
@@ -18,11 +19,12 @@ from loopctl.driver.finish_turn import finish_turn, take_back_tick
 from loopctl.driver.message_delivery import give_long_messages, note_given_in_prompt
 from loopctl.driver.notify import notify
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
-from loopctl.driver.release import release
+from loopctl.driver.release import release, report_left_running
+from loopctl.driver.roster import choose
 from loopctl.driver.run import Run, SupersededError
 from loopctl.errors import LoopctlError
 from loopctl.loops.locked_editing import editing_record
-from loopctl.loops.model import Stop
+from loopctl.loops.model import Step, Stop
 from loopctl.loops.record.holder import LaunchedConversation
 from loopctl.loops.record.store import load_record
 from loopctl.loops.record.transitions import Record
@@ -58,6 +60,7 @@ class _News(Listener):
                 | events.PlanCommandsWait()
                 | events.WorkChecked()
                 | events.MessagesNeverGiven()
+                | events.LeftRunning()
             ):
                 self.lines += [line(f"loopctl: {text}") for text in lines_for(event)]
 
@@ -98,12 +101,16 @@ def on_hook(
 
 
 def _answer(run: Run, event: str, payload: Payload, conversation: Conversation) -> Answer:
+    was_launched = isinstance(run.record.holder, LaunchedConversation)
     try:
         if event == "start":
             return _on_start(run, payload, conversation)
         if event == "end":
             return _on_end(run, payload)
-        if event == "stop" and not payload.busy:
+        if event == "stop" and payload.busy:
+            with run.edit_record() as record:
+                record.await_subagents(time.time())
+        elif event == "stop":
             return _on_stop(run, payload, conversation)
         return Answer()
     except Stopped as stopped:
@@ -115,10 +122,16 @@ def _answer(run: Run, event: str, payload: Payload, conversation: Conversation) 
             raise
         # No next turn starts, so the loop must not go on showing as running.
         ending = release(run, Ending(Stop.ERROR, str(error)))
+    if not was_launched:
+        report_left_running(run)  # The loopctl that opens an interface does this once that is closed.
     return Answer(message=line(f"loopctl: {run.record.id} has stopped, {ending}"))
 
 
 def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:
+    update_conversation(run.repo, conversation.id, transcript=payload.transcript)
+    if payload.source == "clear":
+        with run.edit_record() as record:
+            record.count_transcript_to(0)
     if payload.source in ("compact", "clear"):
         present = present_turn(run)
         give_long_messages(run.record, present.messages)
@@ -161,14 +174,29 @@ def _on_stop(run: Run, payload: Payload, conversation: Conversation) -> Answer:
         with run.edit_record() as record:
             record.withdraw_approval()
     elif ended.step.key == run.record.progress.step:
-        turn = Turn(payload.reply, conversation.id, _count_new_tokens(run, payload, conversation))
+        turn = Turn(payload.reply, conversation.id, count_new_tokens(run, conversation.agent, payload.transcript))
         if finish_turn(run, ended, turn, ticked=ticked).action is Action.WAIT_FOR_PERSON:
             return Answer()
 
+    if _needs_another_conversation(run, ended.step):
+        with run.edit_record() as record:
+            record.hand_back()
+        return Answer()
     following = prepare_turn(run, agent_asks_at_gates=True)
     prompt = _short_enough_for_hook(run, following.prompt)
     note_given_in_prompt(run, following.messages)
     return Answer(carry_on=prompt, message=line(f"loopctl: {following.step.title}"))
+
+
+def _needs_another_conversation(run: Run, ended: Step) -> bool:
+    """Only the loopctl that opened this conversation can open another, for another agent or around a review."""
+    if not isinstance(run.record.holder, LaunchedConversation):
+        return False
+    following = run.active_loop().step()
+    if following.key != ended.key and (ended.is_review or following.is_review):
+        return True
+    choice = choose(run, following, run.record.progress.step)
+    return choice.agent.name != run.record.agent_at_work
 
 
 def _take_answer_to_gate(run: Run, ended: PreparedTurn, payload: Payload) -> bool:
@@ -183,9 +211,9 @@ def _take_answer_to_gate(run: Run, ended: PreparedTurn, payload: Payload) -> boo
     return not payload.prolonged and reply_tags.holds_promise(payload.reply, prompts.APPROVED, ended.prompt)
 
 
-def _count_new_tokens(run: Run, payload: Payload, conversation: Conversation) -> int:
+def count_new_tokens(run: Run, agent_name: str, transcript: str) -> int:
     counted_to = run.record.local.transcript_offset
-    tokens, transcript_end = hooks_of(conversation.agent).tokens_used(payload.transcript, counted_to or 0)
+    tokens, transcript_end = hooks_of(agent_name).tokens_used(transcript, counted_to or 0)
     with run.edit_record() as record:
         record.count_transcript_to(transcript_end)
     if counted_to is None:

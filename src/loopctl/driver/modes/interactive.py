@@ -1,69 +1,93 @@
-"""Open the agent's own interface on the terminal and stay beside it. Its stop hook starts each turn after the first."""
+"""Open the agent's own interface on the terminal and stay beside it.
+
+Its stop hook starts each turn after the first. What no hook can do is done here: nothing can be typed into the
+interface, so to go on after an error or with another agent, it is closed and one is opened again.
+"""
 
 import subprocess
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from loopctl.agents.base import Agent
+from loopctl.agents.base import Command
 from loopctl.driver.child_process import start_on_terminal
 from loopctl.driver.ending import Stopped
-from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
+from loopctl.driver.ensure_worktree import ensure_worktree
+from loopctl.driver.event_listener import Listener
+from loopctl.driver.events import Event, StillWaiting, WaitEnded
 from loopctl.driver.finish_turn import take_back_tick
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.lease import Lease
 from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.modes.in_conversation import binding_variable
-from loopctl.driver.prepare_turn import prepare_turn
+from loopctl.driver.modes.sitting import Closed, Sitting
+from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
+from loopctl.driver.roster import agent_at_work
 from loopctl.driver.run import Run
+from loopctl.driver.turn_hooks import HookCommands
+from loopctl.driver.waiting import wait_for_next_turn
 from loopctl.loops.model import Stop
-from loopctl.loops.record.store import load_record
 from loopctl.system.process_identity import identify
 from loopctl.system.process_tree import end_processes
+from loopctl.system.terminal_modes import remember_terminal
 
-_POLL_SECONDS = 0.2
 
-
-def drive_interactively(run: Run, agent: Agent, hook_commands: Mapping[str, str], lease: Lease) -> None:
-    """Raises Stopped when the person leaves the agent. Returns only if the agent can't be opened with our hooks."""
-    for _ in range(run.config.error_retries + 1):
+def drive_interactively(run: Run, hook_commands: HookCommands, lease: Lease) -> None:
+    """Raises Stopped when the person leaves the agent. Returns only if an agent can't be opened with our hooks."""
+    deletions = 0
+    while deletions <= run.config.error_retries:
+        wait_for_next_turn(run, None)
         prepared = prepare_turn(run)
+        agent = agent_at_work(run)
         launch = launch_for(run, agent)
-        command = agent.interactive(launch, prepared.prompt, hook_commands)
+        command = agent.interactive(launch, prepared.prompt, hook_commands(agent.name))
         if not command:
             return
-        with run.edit_record() as record:
-            record.forget_conversation()  # The first hook to fire says which conversation the agent opened.
-        note_given_in_prompt(run, prepared.messages)
-        env = {**command.env, **run.environment(prepared.step), **binding_variable(record)}
-        exit_code = _stay_beside(run, start_on_terminal(command.argv, launch.start_folder, env), lease)
-        if exit_code is not None:
-            raise _stop_after_exit(run, agent, exit_code)
-        _abandon_turn(run)
+        with _opened(run, command, launch.start_folder, prepared) as process:
+            closed = Sitting(run, agent, process, lease).stay_beside()
+        if closed is Closed.WORKTREE_DELETED:
+            deletions += 1
+            _abandon_turn(run)
+        elif closed is Closed.FOR_FRESH_CONVERSATION:
+            with run.edit_record() as record:
+                record.forget_conversation()
     raise Stopped(Stop.ERROR, "the worktree was deleted again and again")
 
 
-def _stay_beside(run: Run, process: subprocess.Popen[bytes], lease: Lease) -> int | None:
-    """Save checkpoints until the agent exits, and return its exit code.
+class _HeldBack(Listener):
+    """Keeps a run's events for later, since the interface has the screen."""
 
-    Returns None after ending an agent whose worktree was deleted, since not every agent can start a hook there.
-    """
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+
+    def show(self, event: Event) -> None:
+        if not isinstance(event, StillWaiting | WaitEnded):
+            self.events.append(event)
+
+
+@contextmanager
+def _opened(run: Run, command: Command, folder: str, prepared: PreparedTurn) -> Iterator[subprocess.Popen[bytes]]:
+    with run.edit_record() as record:
+        record.await_new_conversation()
+    note_given_in_prompt(run, prepared.messages)
+    env = {**command.env, **run.environment(prepared.step), **binding_variable(record)}
+    restore_terminal = remember_terminal()
+    process = start_on_terminal(command.argv, folder, env)
     identity = identify(process.pid)
+    listener = run.listener
+    run.listener = held_back = _HeldBack()
     try:
         with run.edit_record() as record:
             record.note_child(identity)
-        while process.poll() is None:
-            if not run.is_still_ours():
-                lease.give_up()  # The hook has stopped the loop, and the agent stays open for the person.
-            elif was_recreated(run):
-                return None
-            else:
-                run.checkpoint_if_due()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL_SECONDS)
+        yield process
     finally:
+        run.listener = listener
+        exited_by_itself = process.poll() == 0
         end_processes("", identity)
         process.poll()
-    return process.returncode
+        if not exited_by_itself:
+            restore_terminal()
+        for event in held_back.events:
+            listener.show(event)
 
 
 def _abandon_turn(run: Run) -> None:
@@ -73,12 +97,3 @@ def _abandon_turn(run: Run) -> None:
     with run.edit_record() as record:
         record.withdraw_approval()
         record.forget_conversation()
-
-
-def _stop_after_exit(run: Run, agent: Agent, exit_code: int) -> Stopped:
-    progress = load_record(run.repo, run.record.key).progress
-    if progress.stop:
-        return Stopped(progress.stop, progress.reason)
-    if exit_code:
-        return Stopped(Stop.INTERRUPTED, f"{agent.title} ended with code {exit_code}")
-    return Stopped(Stop.PAUSED, "the conversation was closed")

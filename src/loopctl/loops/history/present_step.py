@@ -35,6 +35,7 @@ class PresentStep(NamedTuple):
     title: str = ""
     turn_began: float = 0.0
     """Zero between turns."""
+    agent: str = ""
     tokens_logged: int = 0
     cost_logged: float = 0.0
     """This and the tokens are how much of the loop's totals the logged turns account for."""
@@ -52,6 +53,7 @@ def read_present_step(repo: Repository, record: Record) -> PresentStep:
             step_id=str(keys["step"]),
             title=str(keys["title"]),
             turn_began=float(keys["turn_began"]),
+            agent=str(keys.get("agent", "")),
             tokens_logged=int(keys["tokens"]),
             cost_logged=float(keys["cost"]),
             first_head=str(keys["first_head"]),
@@ -73,6 +75,7 @@ def write_present_step(repo: Repository, record: Record, present: PresentStep) -
         "step": present.step_id,
         "title": present.title,
         "turn_began": present.turn_began,
+        "agent": present.agent,
         "tokens": present.tokens_logged,
         "cost": present.cost_logged,
         "first_head": present.first_head,

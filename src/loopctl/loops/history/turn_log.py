@@ -22,6 +22,7 @@ class LoggedTurn(NamedTuple):
     cost: float = 0.0
     completed: bool = False
     summary: str = ""
+    agent: str = ""
 
 
 def append_turns(repo: Repository, record: Record, turns: list[LoggedTurn]) -> None:
@@ -60,6 +61,7 @@ def _encode(turn: LoggedTurn) -> dict[str, object]:
         "cost": turn.cost,
         "completed": turn.completed,
         "summary": turn.summary,
+        "agent": turn.agent,
     }
 
 
@@ -75,6 +77,7 @@ def _decode(line: bytes) -> LoggedTurn | None:
             cost=float(keys["cost"]),
             completed=bool(keys["completed"]),
             summary=str(keys["summary"]),
+            agent=str(keys.get("agent", "")),
         )
     except (ValueError, KeyError, TypeError):
         return None

@@ -41,6 +41,10 @@ class Progress(NamedTuple):
     """Turns in a row that were cut off."""
     idle_cut_offs: int = 0
     """Those of them since the last that changed anything."""
+    failed_turns: int = 0
+    """Turns in a row, since the last that changed anything, in which the service refused for an unknown reason."""
+    held_up_since: float = 0.0
+    """Since when limits and outages with no end in sight have kept every turn from changing anything."""
     feedback: str = ""
     """Why the last turn did not complete the step, for the next prompt."""
     summaries: tuple[str, ...] = ()
@@ -63,6 +67,21 @@ class Progress(NamedTuple):
     """The title of the step after which `cancel --after-step` asked the loop to stop."""
     never_ran: bool = False
     """`start` made the loop, and no agent has been launched for it yet."""
+    agent_at_work: str = ""
+    """The agent of the last turn, which may be a fallback or the reviewer."""
+    unusable_agents: tuple[str, ...] = ()
+    """Those that this attempt does without, since waiting won't make them work."""
+    lacked_login: bool = False
+    """The last turn found no login, and the user has been told."""
+
+
+class Streaks(NamedTuple):
+    """The fields of `Progress` that follow runs of failures, as a turn leaves them."""
+
+    cut_offs: int = 0
+    idle_cut_offs: int = 0
+    failed_turns: int = 0
+    held_up_since: float = 0.0
 
 
 class Grants(NamedTuple):
@@ -71,6 +90,14 @@ class Grants(NamedTuple):
     agent: str = ""
     agent_command: str = ""
     agent_arguments: tuple[str, ...] = ()
+    """They are for that agent alone."""
+    fallback: tuple[str, ...] | None = None
+    """The agents that stand in for it, in order. With None the setting applies."""
+    max_usage: float = 0.0
+    """The share of a subscription's allowance past which the loop pauses; 0 for none."""
+    reviews: bool = False
+    reviewer: str = ""
+    """Empty for the loop's own agent."""
     verify: str = ""
     step_verify: Mapping[str, str] = MappingProxyType({})
     """The verify commands of single steps, by the step's name."""
@@ -122,3 +149,7 @@ class Local(NamedTuple):
     """What that conversation has cost so far. Agents report this running total, not a turn's own cost."""
     transcript_offset: int | None = 0
     """How far the transcript's tokens are counted. None while it is unknown where the loop's part begins."""
+    awaits_subagents_since: float = 0.0
+    """When the stop hook last left a turn open, because subagents were still at work."""
+    handed_back: bool = False
+    """The stop hook has left the next turn to the loopctl that opened the conversation."""

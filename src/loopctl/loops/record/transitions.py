@@ -11,7 +11,7 @@ from loopctl.loops.record.holder import (
     OurProcess,
     UsersConversation,
 )
-from loopctl.loops.record.parts import Grants, LastSeen, Local, Progress
+from loopctl.loops.record.parts import Grants, LastSeen, Local, Progress, Streaks
 
 _SUMMARIES_KEPT = 10
 _NEW_WORKTREE = "new"
@@ -60,6 +60,10 @@ class Record:
     @property
     def id(self) -> str:
         return self._seen.id
+
+    @property
+    def agent_at_work(self) -> str:
+        return self._progress.agent_at_work or self._grants.agent
 
     @property
     def is_held(self) -> bool:
@@ -144,6 +148,7 @@ class Record:
         """Replace the grants. Another agent can't continue the last one's conversation."""
         if (grants.agent, grants.agent_command) != (self._grants.agent, self._grants.agent_command):
             self.forget_conversation()
+            self._progress = self._progress._replace(agent_at_work="")
         self._grants = grants
 
     def start_budget(self, limits: Mapping[str, float], now: float, *, restart_clock: bool) -> None:
@@ -176,7 +181,16 @@ class Record:
             self.forget_conversation()
         self._holder = holder
         self._progress = self._progress._replace(
-            stop=None, reason="", step_turns=0, idle_turns=0, cut_offs=0, idle_cut_offs=0
+            stop=None,
+            reason="",
+            waiting_until=0.0,
+            step_turns=0,
+            idle_turns=0,
+            cut_offs=0,
+            idle_cut_offs=0,
+            failed_turns=0,
+            held_up_since=0.0,
+            unusable_agents=(),
         )
         if trust_ticks:
             self._progress = self._progress._replace(step_to_verify="", last_step="")
@@ -252,6 +266,18 @@ class Record:
         self._progress = self._progress._replace(unapproved_gate=step.gate_after)
         step_to_verify = step.name if self.verify_commands(step) else ""
         self._progress = self._progress._replace(step_to_verify=step_to_verify, stop=None, reason="", waiting_until=0.0)
+        self._local = self._local._replace(awaits_subagents_since=0.0, handed_back=False)
+
+    def give_turns_to(self, agent: str) -> None:
+        """Neither the last agent's conversation nor its failures are the next one's."""
+        if agent != self.agent_at_work:
+            self.forget_conversation()
+            self._progress = self._progress._replace(cut_offs=0, idle_cut_offs=0, failed_turns=0)
+        self._progress = self._progress._replace(agent_at_work=agent)
+
+    def do_without_agent(self) -> None:
+        unusable = (*self._progress.unusable_agents, self.agent_at_work)
+        self._progress = self._progress._replace(unusable_agents=unusable)
 
     def begin_history(self, name: str) -> None:
         self._progress = self._progress._replace(history=name)
@@ -282,6 +308,16 @@ class Record:
 
     def forget_conversation(self) -> None:
         self._local = self._local._replace(conversation="")
+
+    def await_new_conversation(self) -> None:
+        """The first hook to fire says which conversation the agent opened, and where its transcript then ends."""
+        self._local = self._local._replace(conversation="", transcript_offset=None)
+
+    def await_subagents(self, now: float) -> None:
+        self._local = self._local._replace(awaits_subagents_since=now)
+
+    def hand_back(self) -> None:
+        self._local = self._local._replace(handed_back=True)
 
     def note_conversation_opened(self, process: str, transcript_end: int) -> None:
         """Follow a bound conversation that was opened again, perhaps by another process."""
@@ -314,9 +350,17 @@ class Record:
     def count_usage_outside_steps(self, tokens: int, cost: float) -> None:
         self._progress = self._progress._replace(tokens=self._progress.tokens + tokens, cost=self._progress.cost + cost)
 
-    def end_turn(self, *, cut_offs: int, idle_cut_offs: int) -> None:
+    def end_turn(self, streaks: Streaks, *, lacked_login: bool = False) -> None:
         """Close a turn that was judged. One of the transitions below says what came of it."""
-        self._progress = self._progress._replace(step_to_verify="", cut_offs=cut_offs, idle_cut_offs=idle_cut_offs)
+        self._progress = self._progress._replace(
+            step_to_verify="",
+            cut_offs=streaks.cut_offs,
+            idle_cut_offs=streaks.idle_cut_offs,
+            failed_turns=streaks.failed_turns,
+            held_up_since=streaks.held_up_since,
+            lacked_login=lacked_login,
+        )
+        self._local = self._local._replace(awaits_subagents_since=0.0)
         self.withdraw_approval()
 
     def wait_for_answers(self, reason: str) -> None:

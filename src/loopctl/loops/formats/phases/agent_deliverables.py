@@ -1,11 +1,11 @@
 """What an agent handed in for a step, and where each part of it is filed."""
 
 import os
-import re
 
 from loopctl.loops.document_folder import Documents
-from loopctl.loops.formats.phases.session_documents import CHALLENGE, CONTEXT, NOTES, verdict_of
+from loopctl.loops.formats.phases.session_documents import CHALLENGE, CONTEXT, NOTES
 from loopctl.loops.model import Step, TurnResult
+from loopctl.loops.reviews import NO_VERDICT, as_document, verdict_of
 from loopctl.loops.untrusted_values import fold, utf8
 
 _REPORTABLE = ("pr_url", "audit_verdict", "deployment_address")
@@ -38,7 +38,7 @@ class HandedIn:
         if missing:
             return f"The outbox lacks {', '.join(map(os.path.basename, missing))}."
         if self._step.name == "review" and not self.verdict():
-            return "The review has no clear verdict. It needs just one line that reads VERDICT: and PASS or FAIL."
+            return NO_VERDICT
         return ""
 
     def verdict(self) -> str:
@@ -76,7 +76,7 @@ def _take(files: dict[str, bytes], *names: str) -> bytes:
 
 
 def _as_document(reply: str) -> bytes:
-    text = re.sub(r"<promise>[^<]*</promise>", "", reply).strip()
+    text = as_document(reply)
     return utf8(f"{text}\n") if text else b""
 
 

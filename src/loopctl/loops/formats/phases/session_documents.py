@@ -10,13 +10,6 @@ SPEC = ("spec/requirements.md", "spec/design.md", "spec/tasks.md")
 CONTEXT = "context.md"
 NOTES = "checkpoint.md"
 
-_VERDICT = (
-    r"(?im)^[ \t#>*_`-]*VERDICT[ \t*_`]*:[\s*_`]*"  # The label begins a line, in any Markdown dress.
-    r"(PASS|FAIL)(?:ED)?(?![a-z])"
-    r"(?!\W*(?:or|/)\W*FAIL)"  # "PASS or FAIL" only repeats the instruction.
-)
-_QUOTATION_OR_CODE = r"(?ms)^[ \t]*>[^\n]*|^```.*?(?:^```|\Z)"
-
 
 def missing_spec(documents: Documents) -> tuple[str, ...]:
     return tuple(name for name in SPEC if not documents.read(name))
@@ -31,14 +24,6 @@ def challenge_is_complete(documents: Documents) -> bool:
     if not documents.read(CHALLENGE):
         return False
     return bool(is_ticked) or has_begun_spec(documents)
-
-
-def verdict_of(review: str) -> str:
-    """Return PASS or FAIL, or nothing if a review has neither or both. A quoted one counts only if it is alone."""
-    own_words = re.sub(_QUOTATION_OR_CODE, "", review)
-    found: list[str] = re.findall(_VERDICT, own_words) or re.findall(_VERDICT, review)
-    verdicts = {verdict.upper() for verdict in found}
-    return verdicts.pop() if len(verdicts) == 1 else ""
 
 
 def review_name(cycle: int) -> str:

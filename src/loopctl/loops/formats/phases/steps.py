@@ -2,6 +2,7 @@
 
 import os
 
+from loopctl.loops import reviews
 from loopctl.loops.document_folder import Documents
 from loopctl.loops.formats.phases.build_agents import DEPLOYER, ONLY_REPORTING, REVIEWER, BuildOrder
 from loopctl.loops.formats.phases.session_documents import (
@@ -118,9 +119,9 @@ def review(documents: Documents, order: BuildOrder, cycle: int, home: str, pull_
         name="review",
         key=f"review:{cycle}",
         title=f"Review {subject} (cycle {cycle})",
-        promise="REVIEW COMPLETE",
-        template=_template("review"),
-        fields={"subject": subject},
+        promise=reviews.PROMISE,
+        template=reviews.TEMPLATE,
+        fields={"subject": subject, "standard": "the spec"},
         references={
             **_role_and_findings(REVIEWER, documents, cycle, home),
             "Left undone": _left_undone(order),
@@ -151,7 +152,7 @@ def _role_and_findings(agent: str, documents: Documents, cycle: int, home: str) 
 
     return {
         "Your role": read_definition(agent, documents, home),
-        "Findings of the last review": latest_review_before(documents, cycle),
+        reviews.LAST_FINDINGS: latest_review_before(documents, cycle),
     }
 
 

@@ -4,12 +4,14 @@ import os
 from typing import TYPE_CHECKING
 
 from loopctl.loops.default_places import list_folder
+from loopctl.loops.formats.tasks import review_rounds
 from loopctl.loops.formats.tasks.json_file import JsonFile
 from loopctl.loops.formats.tasks.session import Session, SessionTask
 from loopctl.loops.formats.tasks.set_status import refuse_unknown_status
 from loopctl.loops.late_messages import message_waits_for
 from loopctl.loops.model import Loop, ResumeChoice, Standing, Step, Stop, TurnResult, task_step_name
 from loopctl.loops.planned_tasks import ListedTask, Moment, PlanChange, PlannedTask
+from loopctl.loops.reviews import NO_VERDICT, Verdict
 from loopctl.loops.untrusted_values import fold
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
@@ -80,7 +82,7 @@ class TasksLoop(Loop):
         session = self._session
         task = session.current_task()
         name = task_step_name(task.ordinal)
-        return Step(
+        step = Step(
             name=name,
             # A last task stays the current one when it is skipped, and the turn under way must not be judged.
             key=f"{name} skipped" if task.is_skipped else name,
@@ -93,6 +95,15 @@ class TasksLoop(Loop):
             is_verified=True,
             publishes=session.first_open_task(task.index + 1) is None,
         )
+        return review_rounds.as_review(step, session) if task.is_review else step
+
+    def objection(self, result: TurnResult) -> str:
+        if self._session.current_task().is_review and not review_rounds.verdict_in(result):
+            return NO_VERDICT
+        return ""
+
+    def verdict(self) -> Verdict | None:
+        return review_rounds.last_verdict(self._session)
 
     def planned_tasks(self) -> list[PlannedTask]:
         return self._session.planned_tasks()
@@ -118,6 +129,15 @@ class TasksLoop(Loop):
         self._follows_up = take_as_follow_up(self._session, self.id, text)
         return self._follows_up
 
+    def ask_for_review(self, *, wanted: bool) -> bool:
+        self.changed = True
+        if not wanted:
+            review_rounds.skip_open_reviews(self._session)
+            return False
+        is_added = self._add_review_if_due()
+        self._follows_up = self._follows_up or is_added
+        return is_added
+
     def resume(self, choice: ResumeChoice) -> "TaskPosition":
         from loopctl.loops.formats.tasks.resume_point import choose_task, position_at, warnings_about
 
@@ -141,6 +161,8 @@ class TasksLoop(Loop):
             from loopctl.loops.formats.tasks.follow_ups import add_task_for_late_message
 
             add_task_for_late_message(self._session)
+        if self.ends_with_review:
+            self._add_review_if_due()
         self._session.advance()
         self.changed = True
 
@@ -150,8 +172,12 @@ class TasksLoop(Loop):
         self.changed = True
 
     def complete_step(self, result: TurnResult) -> None:
-        self._session.current_task().set("status", "complete")
+        task = self._session.current_task()
+        task.set("status", "complete")
+        dispute = review_rounds.take_review(self._session, task, result) if task.is_review else ""
         self.begin_step()
+        if dispute:
+            self.stop(Stop.BLOCKED, dispute)
 
     def take_back_tick(self, step_name: str) -> bool:
         task = next((task for task in self._session.tasks if task_step_name(task.ordinal) == step_name), None)
@@ -187,6 +213,12 @@ class TasksLoop(Loop):
 
     def encode(self) -> bytes:
         return self._file.encode()
+
+    def _add_review_if_due(self) -> bool:
+        is_due = not self._session.current_task().is_open and review_rounds.needs_review(self._session)
+        if is_due:
+            review_rounds.add_review(self._session)
+        return is_due
 
     def _references(self, task: SessionTask) -> dict[str, str]:
         session = self._session

@@ -62,6 +62,10 @@ class SessionTask(Fields):
         return bool(self.get("planAsksMore"))
 
     @property
+    def is_review(self) -> bool:
+        return bool(self.get("reviewRound"))
+
+    @property
     def retries(self) -> int:
         return self.number("retries") or 0
 
@@ -155,6 +159,8 @@ class Session(Fields):
         outgrown = ", ".join(str(task.ordinal) for task in self.tasks if task.plan_asks_more)
         if outgrown:
             return f"{self._count_of_completed()}; the plan now asks more of task {outgrown} than was done"
+        if self.tasks[-1].is_review and self.tasks[-1].text("verdict") == "PASS":
+            return f"{self._count_of_completed()}, and the review passed"
         return self._count_of_completed()
 
     def _count_of_completed(self) -> str:

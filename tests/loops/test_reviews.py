@@ -1,6 +1,6 @@
 import pytest
 
-from loopctl.loops.formats.phases.session_documents import verdict_of
+from loopctl.loops.reviews import verdict_of
 from tests.support.loops import SPEC, add_phases, only_entry
 
 

@@ -1,0 +1,39 @@
+"""As an attempt begins, tell the user which of their wishes about agents won't hold, and drop doubtful limits."""
+
+import shutil
+
+from loopctl.agents.base import Agent
+from loopctl.agents.conversation_registry import Conversation
+from loopctl.agents.registry import AGENT_NAMES, agent_named
+from loopctl.driver import events
+from loopctl.driver.options import Options
+from loopctl.driver.roster import agent_called, fallback_names, limits_of
+from loopctl.driver.run import Run
+
+
+def look_over_agents(run: Run, options: Options, conversation: Conversation | None) -> None:
+    grants = run.record.grants
+    if conversation:
+        if grants.fallback or grants.reviews:
+            run.emit(events.AgentCannotChange())
+        if grants.max_usage:
+            run.emit(events.UsageNotReported("the agent", "to a conversation's hooks"))
+        return
+    other_names = [name for name in dict.fromkeys((*fallback_names(run), grants.reviewer)) if name in AGENT_NAMES]
+    others = [agent_named(name) for name in other_names if name != grants.agent]
+    if others and run.record.plugin_drives:
+        run.emit(events.AgentCannotChange())
+        others = []
+    for agent in (agent_called(run, grants.agent), *others):
+        # A person who types `resume` wants a try now. Other runs believe a loop that is still running.
+        limits_of(run, agent).forget(also_of_running_loops=options.is_typed_resume)
+        _warn_about(run, agent, options)
+
+
+def _warn_about(run: Run, agent: Agent, options: Options) -> None:
+    if not shutil.which(agent.program):
+        run.emit(events.AgentMissing(agent.program))
+    elif run.record.grants.max_usage and not agent.reports_usage_windows:
+        run.emit(events.UsageNotReported(agent.title))
+    elif run.record.grants.max_usage and options.interactive:
+        run.emit(events.RunsHeadlessForUsage(agent.title))
