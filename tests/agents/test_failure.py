@@ -7,7 +7,7 @@ from loopctl.agents.failure import Failure, failure_for_status
     ("statuses", "failure"),
     [
         ((0, 200, 400, 600), None),
-        ((429,), Failure.USAGE_LIMIT),
+        ((429,), Failure.BUSY),
         ((401, 402, 403), Failure.ACCOUNT),
         ((413,), Failure.CONTEXT),
         ((404,), Failure.REFUSED),

@@ -9,7 +9,7 @@ class Failure(StrEnum):
     CONTEXT = "context exhausted"
     SERVER = "server error"
     BUSY = "service busy"
-    """It turns requests away for a short while, and that is no limit of the user's."""
+    """It turns requests away for a short while, and names no time to come back."""
     CRASH = "agent crashed"
     ACCOUNT = "authentication or billing failed"
     NO_LOGIN = "not logged in"
@@ -18,7 +18,7 @@ class Failure(StrEnum):
     BAD_CONVERSATION = "conversation rejected"
     """The service refuses something in this conversation, and will for as long as it lasts."""
     REFUSED = "agent refused to start"
-    """The cause is a bad flag or an untrusted folder, so trying again can't help."""
+    """The cause is a bad flag, a model that isn't on offer or an untrusted folder, so trying again can't help."""
     FAILED_TURN = "turn failed"
     """It counts against the step, like a turn without the promise."""
 
@@ -32,9 +32,9 @@ class Outcome(NamedTuple):
 
 
 def failure_for_status(status: float) -> Failure | None:
-    """Say what an HTTP status from a model's API means."""
+    """Say what an HTTP status from a model's API means, when the error's words say no more."""
     if status == 429:
-        return Failure.USAGE_LIMIT
+        return Failure.BUSY
     if status in (401, 402, 403):
         return Failure.ACCOUNT
     if status == 413:

@@ -1,18 +1,14 @@
 """Tell what Codex's errors mean. Its events and its transcript give them in the same prose."""
 
 import re
-import time
 
-from loopctl.agents.failure import Failure, Outcome
-from loopctl.agents.shared.error_text import failure_in, reset_time_in
+from loopctl.agents.failure import Outcome
+from loopctl.agents.shared.error_text import outcome_of
 
-_HTTP_STATUS = re.compile(r"\bstatus:? (?P<status>\d{3})\b")
+_HTTP_STATUS = re.compile(r"\b(?:unexpected status|last status:|\(status) (?P<status>\d{3})\b")
 
 
 def failed_turn(message: str) -> Outcome:
+    """Codex begins any error that came inside a stream with "stream disconnected", so those words decide nothing."""
     found = _HTTP_STATUS.search(message)
-    status = int(found["status"]) if found else 0
-    failure = failure_in(message, status)
-    if failure is Failure.USAGE_LIMIT:
-        return Outcome(failure, message, reset_time_in(message, time.time()))
-    return Outcome(failure, message)
+    return outcome_of(message, int(found["status"]) if found else 0)

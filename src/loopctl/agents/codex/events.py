@@ -25,6 +25,7 @@ class CodexReader(EventReader):
             self.conversation = text(event, "thread_id")
         elif kind == "turn.started":
             self.began = True
+            self._outcome = None
         elif kind == "turn.completed":
             self._outcome = Outcome()
             self.tokens = tokens_in(value(event, "usage"))
@@ -36,6 +37,7 @@ class CodexReader(EventReader):
             yield _call_line(value(event, "item"))
         elif kind == "item.completed":
             yield from self._take_completed(value(event, "item"))
+        self.has_result = self._outcome is not None
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
         if self.began:

@@ -1,23 +1,18 @@
 """Read a turn from Gemini CLI's `stream-json` events."""
 
-import time
 from collections.abc import Iterator
 
 from loopctl.agents.failure import Failure, Outcome
+from loopctl.agents.gemini.errors import failed_result, failed_start, failure_without_result
 from loopctl.agents.gemini.settings import gemini_home
 from loopctl.agents.gemini.transcript import last_reply, last_turns_tokens
 from loopctl.agents.json_fields import text, total, value
 from loopctl.agents.shared.arguments import conversation_id
-from loopctl.agents.shared.error_text import failure_in, reset_time_in
 from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader
 from loopctl.agents.shared.permissions import describe_call
-from loopctl.agents.shared.progress_lines import describe_exit, subject_of, tool_line
+from loopctl.agents.shared.progress_lines import subject_of, tool_line
 from loopctl.agents.shared.transcripts import latest_transcript
 
-_FAILURE_BY_EXIT_CODE = {41: Failure.ACCOUNT, 53: Failure.FAILED_TURN, 130: Failure.CRASH}
-_UNTRUSTED_EXIT_CODE = 55
-# After an API error it exits with the HTTP status, of which one byte is left.
-_STATUS_BY_EXIT_CODE = {status % 256: status for status in (401, 402, 403, 404, 408, 413, 429, 499, 500, 502, 503, 504)}
 _MAX_OPEN_CALLS = 100
 _MAX_NAME = 200
 _ID_LENGTH_IN_FILE_NAMES = 8
@@ -29,7 +24,8 @@ class GeminiReader(EventReader):
         self._speech = bytearray()
         """What the model has said since its last tool call, which comes in fragments."""
         self._open_calls: dict[str, str] = {}
-        self._result_status = ""
+        self._has_failed = False
+        self._error_class = ""
         self._error = ""
 
     def take(self, kind: str, event: object) -> Iterator[str]:
@@ -52,20 +48,16 @@ class GeminiReader(EventReader):
             yield self.reply
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
-        if self.began and exit_code == 0:
-            if not self._result_status:
-                self._read_transcript()
-            return self._clean_exit()
-        if not self.began and "Error resuming session" in stderr:
-            return Outcome(Failure.LOST_CONVERSATION, describe_exit(exit_code, stderr))
-        if exit_code == _UNTRUSTED_EXIT_CODE:
-            detail = "Gemini CLI doesn't trust this folder. Trust it there, or add `-- --skip-trust`."
-            return Outcome(Failure.REFUSED, detail)
-        if exit_code in _FAILURE_BY_EXIT_CODE:
-            return Outcome(_FAILURE_BY_EXIT_CODE[exit_code], self._error or describe_exit(exit_code, stderr))
-        if self._result_status == "error" or exit_code in _STATUS_BY_EXIT_CODE:
-            return self._api_error(_STATUS_BY_EXIT_CODE.get(exit_code, 0), stderr)
-        return None
+        if self._has_failed:
+            return failed_result(self._error_class, self._error, exit_code, stderr)
+        if self.has_result:
+            return self._clean_end()
+        if not self.began:
+            return failed_start(exit_code, stderr)
+        if exit_code == 0:
+            self._read_transcript()
+            return self._clean_end()
+        return failure_without_result(exit_code, stderr)
 
     def _pop_speech(self) -> str:
         speech = self._speech.decode(errors="replace")
@@ -87,7 +79,9 @@ class GeminiReader(EventReader):
 
     def _take_result(self, result: object) -> None:
         self.reply = self._pop_speech()
-        self._result_status = text(result, "status")
+        self.has_result = True
+        self._has_failed = text(result, "status") == "error"
+        self._error_class = text(result, "error", "type")[:_MAX_NAME]
         if error := text(result, "error", "message"):
             self._error = error
         stats = value(result, "stats")
@@ -103,20 +97,15 @@ class GeminiReader(EventReader):
         else:
             self.reply = ""  # The model wasn't asked, so the last reply is an earlier turn's.
 
-    def _clean_exit(self) -> Outcome:
-        if self.reply or self.tokens:
+    def _clean_end(self) -> Outcome:
+        if self.reply:
             return Outcome()
         if self._error:
             return Outcome(Failure.FAILED_TURN, self._error)
+        if self.tokens:
+            return Outcome()  # It lets the model end without a word after a tool call.
         # It says nothing when it finds the prompt too long to send.
         return Outcome(Failure.CONTEXT, "Gemini CLI sent nothing to the model.")
-
-    def _api_error(self, status: int, stderr: str) -> Outcome:
-        failure = failure_in(self._error, status)
-        if failure is not Failure.USAGE_LIMIT:
-            return Outcome(failure, self._error)
-        # The server's own words, with the wait, reach only standard error.
-        return Outcome(failure, self._error, reset_time_in(f"{self._error}\n{stderr}", time.time()))
 
 
 def _call_id(event: object) -> str:
