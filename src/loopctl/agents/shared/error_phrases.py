@@ -44,8 +44,8 @@ _NOT_ALLOWED = (
     r"(access|oauth|refresh) token (could not be refreshed|has expired|was revoked)",
     r"(log|sign) ?in again",
     r"organization (has been disabled|must be verified)",
-    r"to use codex with your chatgpt plan",
-    r"not available with the claude \w+ plan",
+    r"with your chatgpt plan, upgrade",
+    r"not available with the [\w ]{1,20} plan",
     r"location is not supported",
     r"free tier is not available",
     r"updated our consumer terms",
@@ -61,7 +61,7 @@ _NO_CAPACITY = (
 _SHORT_RATE_LIMIT = (r"(tokens|requests) per min",)
 _GOOGLE_QUOTA = (
     r"quota exceeded for (quota )?metric",
-    r"gemini-api/docs/rate-limits",
+    r"ai\.google\.dev/\S+/rate-limits",
 )
 _NO_MONEY = (
     r"out of (extra usage|usage|credits)",
