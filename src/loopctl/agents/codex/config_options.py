@@ -30,6 +30,11 @@ def hooks_in(arguments: Sequence[str]) -> dict[str, object]:
 
 
 def config_option(key: str, setting: object) -> list[str]:
+    """Codex calls this flag deprecated, so it is only for settings that have no flag of their own.
+
+    A --profile file can't take its place: a project's config outranks that, a launch can name only one, and the app
+    server, which tells how to trust a hook, takes none.
+    """
     return ["--config", f"{key}={_inline_toml(setting)}"]
 
 

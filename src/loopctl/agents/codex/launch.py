@@ -18,6 +18,7 @@ from loopctl.agents.shared.permissions import nearest_folder, parse_call
 
 _END_HOOK_SECONDS = 3
 """Codex allows no more."""
+_ENDLESS_RETRIES = "unbounded_connection_retries"
 
 
 class Codex(Agent):
@@ -44,8 +45,10 @@ class Codex(Agent):
 
     def headless(self, launch: Launch) -> Command:
         argv = [self.program, "exec"]
-        # Offline, Codex would otherwise wait for ever, and never be silent enough to be timed out.
-        argv += config_option("features.unbounded_connection_retries", False)
+        # Offline, Codex would otherwise wait for ever, and never be silent enough to be timed out. Our flag would win
+        # over any of the user's for that feature, so it gives way.
+        if not any(_ENDLESS_RETRIES in argument for argument in launch.arguments):
+            argv += ["--disable", _ENDLESS_RETRIES]
         argv += _options(launch)
         if "--json" not in launch.arguments:
             argv.append("--json")

@@ -14,7 +14,7 @@ from loopctl.agents.gemini import settings
 from loopctl.agents.gemini.events import GeminiReader
 from loopctl.agents.gemini.extension import linked_extension
 from loopctl.agents.gemini.hooks import HOOKS
-from loopctl.agents.gemini.policy import SHELL_TOOL, displaced_policies, write_policy
+from loopctl.agents.gemini.policy import ALLOW_FLAG, SHELL_TOOL, displaced_policies, write_policy
 from loopctl.agents.shared.arguments import conversation_id, has_flag, repeat_flag, without
 from loopctl.agents.shared.permissions import ToolCall, commands_to_allow, parse_call
 from loopctl.agents.shared.settings_files import not_installed_in
@@ -47,7 +47,7 @@ class Gemini(Agent):
     settings_in_start_folder = (".gemini/settings.json", ".geminiignore")
 
     def headless(self, launch: Launch) -> Command:
-        arguments = without(launch.arguments, "--output-format", "-o")
+        arguments = without(launch.arguments, "--output-format", "-o", ALLOW_FLAG)
         argv = [self.program, *arguments, "--output-format", "stream-json", "--include-directories", launch.outbox]
         if launch.folder:
             argv += ["--include-directories", _avoid_commas(launch.worktree, launch.start_folder)]
@@ -80,7 +80,7 @@ class Gemini(Agent):
         rules = []
         for call in map(parse_call, denied):
             rules += _rules_allowing(call)
-        return shlex.join(repeat_flag("--allowed-tools", dict.fromkeys(rules)))
+        return shlex.join(repeat_flag(ALLOW_FLAG, dict.fromkeys(rules)))
 
     def user_hook_file(self) -> str:
         return settings.user_file()

@@ -7,13 +7,16 @@ import re
 from loopctl.agents.base import Launch
 from loopctl.agents.gemini.settings import gemini_home, listed_in_any_file
 from loopctl.agents.json_fields import text
-from loopctl.agents.shared.arguments import has_flag
-from loopctl.agents.shared.permissions import allowed_commands
+from loopctl.agents.shared.arguments import has_flag, values_of
+from loopctl.agents.shared.permissions import allowed_commands, parse_call
+from loopctl.errors import LoopctlError
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.printable import encodable
 from loopctl.system.shell_line import program_and_arguments, simple_commands, substituted_commands
 
 SHELL_TOOL = "run_shell_command"
+ALLOW_FLAG = "--allow-tool"
+"""This is loopctl's own, and becomes a rule. Gemini CLI is dropping --allowed-tools, and takes rules only in files."""
 
 # Each command inside a substitution is checked too. A bare `cat` is what reads a here-document.
 _POLICY = """\
@@ -40,11 +43,22 @@ priority = {priority}
 allowRedirection = true
 allowCommandSubstitution = true
 """
+_TOOL_RULE = """
+[[rule]]
+toolName = {tool}
+decision = "allow"
+priority = {priority}
+allowRedirection = true
+allowCommandSubstitution = true
+"""
+_ALLOWANCE = re.compile(rf"[^\s()-][^\s()]*|{SHELL_TOOL}\(\S.*\)")
 _SIGN = re.compile(r"[!-,.:-@\[-^`{-\x7f]")
 _SHELLS = ("sh", "bash", "zsh")
 _BELOW_THE_USERS_RULES = 0
 # Allowing some shell commands by flag or setting denies all others, at priority 290.
 _ABOVE_THE_ALLOW_LISTS_DENIAL = 295
+# Gemini CLI gives its own --allowed-tools this priority.
+_ALLOWED_BY_FLAG = 300
 
 
 def write_policy(launch: Launch) -> str:
@@ -53,6 +67,7 @@ def write_policy(launch: Launch) -> str:
     commands = json.dumps(allowed_commands(launch.may_push))
     policy = _POLICY.format(tool=SHELL_TOOL, commands=commands, priority=priority)
     policy += _verify_rules(launch.verify_commands, priority)
+    policy += "".join(map(_rule_allowing, values_of(launch.arguments, ALLOW_FLAG)))
     path = os.path.join(launch.scratch, "gemini-policy.toml")
     write_atomic(path, policy.encode(), durable=False)
     return path
@@ -67,6 +82,22 @@ def displaced_policies(launch: Launch) -> list[str]:
         return configured
     default_folder = os.path.join(gemini_home(), "policies")
     return [default_folder] if os.path.isdir(default_folder) else []
+
+
+def _rule_allowing(allowance: str) -> str:
+    """Take `TOOL`, or `run_shell_command(START)` for the commands that start so."""
+    if not _ALLOWANCE.fullmatch(allowance):
+        raise LoopctlError(f"{ALLOW_FLAG} takes a tool's name or '{SHELL_TOOL}(COMMAND)', not '{allowance}'")
+    call = parse_call(allowance)
+    rule = _TOOL_RULE.format(tool=_toml_string(call.tool), priority=_ALLOWED_BY_FLAG)
+    if call.subject:
+        rule += f"commandPrefix = {_toml_string(call.subject)}\n"
+    return rule
+
+
+def _toml_string(words: str) -> str:
+    """JSON's strings are TOML's, except that TOML wants DEL escaped."""
+    return json.dumps(encodable(words), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _verify_rules(lines: tuple[str, ...], priority: int) -> str:
