@@ -7,6 +7,7 @@ import pytest
 
 from loopctl.agents.registry import AGENT_NAMES
 from loopctl.config import DEFAULTS, Config, convert, defaults_with_agents, load_config
+from loopctl.repository import find_repository
 from tests.support.sandbox import write_files
 from tests.support.tools import PROJECT
 
@@ -75,3 +76,25 @@ def test_an_odd_or_stale_cache_is_passed_over(empty_box, entry):
 def test_the_settings_page_lists_every_key_in_order():
     first_cells = re.findall(r"(?m)^\| (`[^|]+)", (PROJECT / "docs/configuration.md").read_text())
     assert re.findall(r"`(\w+)`", " ".join(first_cells)) == list(defaults_with_agents(AGENT_NAMES))
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ('agent = "cluade"', "`agent` must be one of claude, codex, gemini"),
+        ('"agent" = 3', "`agent` must be one of"),
+        ('fallback = ["codex", "cursor"]', "`fallback` must be one of"),
+        ("fallback = true", "`fallback` must be a list of agents"),
+    ],
+)
+def test_a_bad_agent_is_refused_with_its_file_and_line(box, line, problem):
+    write_files(box.home, {".config/loopctl/config.toml": f"# Mine\n{line}\n"})
+    error = box.json("start", "Work", expect=1)["error"]
+    assert (error["file"], error["line"]) == (str(box.home / ".config/loopctl/config.toml"), 2)
+    assert problem in error["message"]
+
+
+@pytest.mark.parametrize("typed", ["codex,gemini", "codex, gemini", "codex gemini codex", '["codex", "gemini"]'])
+def test_fallbacks_are_read_however_they_are_separated(box, typed):
+    box.loopctl("config", "fallback", typed)
+    assert load_config(find_repository(str(box.repo)), AGENT_NAMES).fallback == ("codex", "gemini")

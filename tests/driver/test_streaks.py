@@ -24,6 +24,7 @@ NOW = 500
         (Turn(failure=Failure.BUSY), False, (4, 2, 1, 100)),
         (Turn(failure=Failure.SERVER), False, (5, 3, 1, 100)),
         (Turn(failure=Failure.SERVER), True, (5, 1, 1, NOW)),
+        (Turn(failure=Failure.BAD_CONVERSATION, conversation="c"), True, (5, 1, 2, 0)),
         (Turn(failure=Failure.CRASH), False, (5, 3, 1, 0)),
     ],
 )

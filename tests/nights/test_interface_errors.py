@@ -72,11 +72,19 @@ def test_the_duration_holds(box, real_agent, reply):
 
 def test_a_full_context_gets_a_fresh_conversation(box, real_agent):
     codex = real_agent("codex")
-    codex.script(first(say("Remember the walrus"), api_error("context")))
+    codex.script(first(say("Not yet"), api_error("context")))
     with Interface(box, *start_arguments(box, tasks=["One"])) as terminal:
         terminal.until(lambda: state_of(box) == "done")
-    assert "Why the last turn" not in codex.prompts[0]
     assert codex.prompts[-1] == codex.prompts[-1].latest
+
+
+def test_an_error_that_claude_code_gets_past_itself_closes_nothing(box, real_agent):
+    real_agent("claude").script(
+        first(promise, api_error("context"), then=say("<promise>TASK 2 COMPLETE</promise>", delay=2))
+    )
+    with Interface(box, *start_arguments(box)) as terminal:
+        terminal.until(lambda: state_of(box) == "done")
+    assert "Not complete" not in box.loopctl("logs").stdout
 
 
 def test_the_fallbacks_interface_opens_and_the_first_agents_again_after_the_reset(box, real_agent):

@@ -61,8 +61,9 @@ class Interface(Terminal):
 
     def __exit__(self, *exception):
         print(self.text)
-        self.process.kill(15)
-        self.follow(30)
+        if not self.process.closed:
+            self.process.kill(15)
+            self.follow(30)
         super().__exit__(*exception)
 
     def until(self, condition):

@@ -52,7 +52,7 @@ _LIKELY, _ALL_BUT_CERTAIN = 0.7, 0.8
 _AGENT_FLAGS_WITH_VALUE = (
     *("--model", "--fallback-model", "--effort", "--profile", "--system-prompt", "--append-system-prompt"),
     *("--permission-mode", "--approval-mode", "--ask-for-approval", "--sandbox"),
-    *("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools"),
+    *("--allowedTools", "--allowed-tools", "--allow-tool", "--disallowedTools", "--disallowed-tools", "--tools"),
     *("--add-dir", "--include-directories", "--mcp-config", "--settings", "--plugin-dir", "--extensions"),
 )
 _AGENT_SWITCHES = (

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from loopctl.agents.failure import Failure
 from loopctl.config import Config
-from loopctl.driver.streaks import is_cut_off
+from loopctl.driver.streaks import FAILED_TURNS_IN_A_CONVERSATION, is_cut_off
 from loopctl.loops.model import Step, Stop
 from loopctl.system.printable import time_text
 
@@ -13,7 +13,6 @@ _MAX_BACKOFF_SECONDS = 300.0
 _MAX_DOUBLINGS = 20
 _CLOCK_SKEW_SECONDS = 60
 _DETAIL_CHARACTERS = 300
-_FAILED_TURNS_IN_A_CONVERSATION = 2
 _NEED_FRESH_CONVERSATION = (Failure.CONTEXT, Failure.LOST_CONVERSATION, Failure.BAD_CONVERSATION)
 
 
@@ -112,17 +111,14 @@ def _after_miss(step: Step, facts: Facts, config: Config, reason: str) -> Decisi
 def _after_failed_turn(step: Step, facts: Facts, config: Config) -> Decision:
     """Find out whether an error that we don't know lies in the conversation, and stop if it doesn't."""
     reason = _describe_failure(facts)
-    was_fresh = facts.failed_turns > _FAILED_TURNS_IN_A_CONVERSATION
-    if was_fresh and _without_ids(reason) == _without_ids(facts.earlier_feedback):
-        return Decision(
-            Action.STOP, f"refused in a fresh conversation too: {reason}", Stop.ERROR, fresh_conversation=True
-        )
+    if _was_refused_afresh(facts) and _without_ids(reason) == _without_ids(facts.earlier_feedback):
+        return _give_up_on_refusal(reason)
     decision = _after_miss(step, facts, config, reason)
     if not facts.failed_turns:
         return decision
     if decision.stop:
         return replace(decision, fresh_conversation=True)
-    is_suspect = facts.failed_turns >= _FAILED_TURNS_IN_A_CONVERSATION
+    is_suspect = facts.failed_turns >= FAILED_TURNS_IN_A_CONVERSATION
     return replace(decision, delay=_backoff(facts.failed_turns, config), fresh_conversation=is_suspect)
 
 
@@ -130,12 +126,18 @@ def _after_cut_off(facts: Facts, config: Config) -> Decision:
     reason = _describe_failure(facts)
     if facts.failure in (Failure.ACCOUNT, Failure.NO_LOGIN, Failure.REFUSED):
         return _without_agent(facts, reason)
+    if facts.failure is Failure.BAD_CONVERSATION and _was_refused_afresh(facts):
+        return _give_up_on_refusal(reason)
     if facts.failure is Failure.MAX_USAGE:
         return Decision(Action.RETRY, facts.detail)
     if facts.failure is Failure.USAGE_LIMIT or _is_outage(facts, config):
         return _rest(facts, config, reason)
     if facts.failure is Failure.BUSY:
         return _held_up_too_long(facts, config, reason) or Decision(Action.RETRY, reason, delay=_pause(facts, config))
+    return _retry(facts, config, reason)
+
+
+def _retry(facts: Facts, config: Config, reason: str) -> Decision:
     if _is_out_of_retries(facts, config):
         is_suspect = facts.failure in _NEED_FRESH_CONVERSATION
         summary = f"gave up after {facts.cut_offs} tries: {reason}"
@@ -145,6 +147,14 @@ def _after_cut_off(facts: Facts, config: Config) -> Decision:
     # The conversation itself may be what makes the agent crash.
     crashed_again = facts.failure is Failure.CRASH and facts.cut_offs > 1
     return Decision(Action.RETRY, reason, delay=_backoff(facts.cut_offs, config), fresh_conversation=crashed_again)
+
+
+def _was_refused_afresh(facts: Facts) -> bool:
+    return facts.failed_turns > FAILED_TURNS_IN_A_CONVERSATION
+
+
+def _give_up_on_refusal(reason: str) -> Decision:
+    return Decision(Action.STOP, f"refused in a fresh conversation too: {reason}", Stop.ERROR, fresh_conversation=True)
 
 
 def _without_agent(facts: Facts, reason: str) -> Decision:
@@ -171,7 +181,8 @@ def _is_out_of_retries(facts: Facts, config: Config) -> bool:
 
 def _rest(facts: Facts, config: Config, reason: str) -> Decision:
     ending = None if facts.other_agent_is_ready else _held_up_too_long(facts, config, reason)
-    delay = _wait_for_reset(facts.seconds_to_reset, config)
+    # A service that names a near reset time after time is asked less and less often.
+    delay = max(_wait_for_reset(facts.seconds_to_reset, config), min(facts.seconds_held_up, config.limit_wait_seconds))
     return ending or Decision(Action.RETRY, reason, delay=delay, rests_agent=True)
 
 

@@ -5,6 +5,9 @@ from loopctl.agents.failure import Failure
 from loopctl.config import Config
 from loopctl.loops.record.parts import Progress, Streaks
 
+FAILED_TURNS_IN_A_CONVERSATION = 2
+"""After that many in a row the conversation is given up, so any further one was in a fresh conversation."""
+
 _WAITED_OUT = (Failure.USAGE_LIMIT, Failure.MAX_USAGE, Failure.BUSY)
 _HOLD_UPS = (Failure.USAGE_LIMIT, Failure.BUSY, Failure.SERVER)
 
@@ -23,7 +26,11 @@ def streaks_after(before: Progress, turn: Turn, config: Config, *, changed: bool
     if turn.failure in _WAITED_OUT:
         return Streaks(before.cut_offs, before.idle_cut_offs, before.failed_turns, held_up_since)
     idle_cut_offs = 1 if changed else before.idle_cut_offs + 1
-    return Streaks(before.cut_offs + 1, idle_cut_offs, before.failed_turns, held_up_since)
+    failed_turns = before.failed_turns
+    if turn.failure is Failure.BAD_CONVERSATION:
+        # It is known to lie in the conversation, so that gets no second try.
+        failed_turns = max(_failed_turns(before, turn, changed=changed), FAILED_TURNS_IN_A_CONVERSATION)
+    return Streaks(before.cut_offs + 1, idle_cut_offs, failed_turns, held_up_since)
 
 
 def _failed_turns(before: Progress, turn: Turn, *, changed: bool) -> int:

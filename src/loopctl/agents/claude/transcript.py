@@ -7,14 +7,10 @@ from loopctl.agents.shared.transcripts import last_entries
 
 
 def last_word(path: str, offset: int) -> LastWord | None:
-    turn_is_over = False
+    """An error that Claude Code gets past itself, by retrying or compacting, is never recorded as a message."""
     for entry in last_entries(path, start=offset):
-        if text(entry, "subtype") == "turn_duration":
-            turn_is_over = True
-        if text(entry, "type") != "assistant" or value(entry, "isSidechain"):
-            continue
-        if error := api_error_in(entry):
-            # Until the turn is over, Claude Code may get past the error itself, as by compacting.
-            return LastWord(error=error) if turn_is_over else LastWord()
-        return LastWord("".join(text(block, "text") for block in items(entry, "message", "content")))
+        if text(entry, "type") == "assistant" and not value(entry, "isSidechain"):
+            if error := api_error_in(entry):
+                return LastWord(error=error)
+            return LastWord("".join(text(block, "text") for block in items(entry, "message", "content")))
     return None

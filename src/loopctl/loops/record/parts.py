@@ -42,7 +42,7 @@ class Progress(NamedTuple):
     idle_cut_offs: int = 0
     """Those of them since the last that changed anything."""
     failed_turns: int = 0
-    """Turns in a row, since the last that changed anything, in which the service refused for an unknown reason."""
+    """Turns in a row, since the last that changed anything, that the service refused."""
     held_up_since: float = 0.0
     """Since when limits and outages with no end in sight have kept every turn from changing anything."""
     feedback: str = ""
