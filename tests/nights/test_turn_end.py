@@ -103,6 +103,6 @@ def test_status_names_the_agent_of_a_driver_that_was_killed(box):
     wait_for((agent.folder / "working").exists)
     driver.kill()
     driver.wait()
-    assert f"its agent is still running (pid {agent.turns[0]['pid']})" in status_of(box)["why"]
+    assert f"still running, as pid {agent.turns[0]['pid']}" in " ".join(box.loopctl("status").stdout.split())
     box.loopctl("cancel")
     assert status_of(box, LOOP)["still_running"] == []

@@ -21,10 +21,8 @@ def test_released_records_are_written_back_key_for_key():
 
 def test_every_key_reaches_its_own_field():
     samples = {str: str, int: len, float: lambda key: len(key) + 0.5, bool: bool, list: lambda key: [key]}
-    stored = {
-        key: samples[type(empty)](key) for key, empty in encode(Record("key")).items() if not isinstance(empty, dict)
-    }
-    stored |= {"standing": "blocked", "stop": "budget", "mode": "headless"}
+    stored = {key: samples[type(empty)](key) for key, empty in encode(Record("key")).items() if type(empty) in samples}
+    stored |= {"standing": "blocked", "stop": "budget", "mode": "headless", "fallback": ["codex"]}
     stored |= {"spent": {"turns": 1}, "budget": {"turns": 2}, "step_verify": {"task:1": "true"}}
     stored |= {"plan_commands": {"setup": "make"}, "task_verify": {"5d41402a": "true"}}
     assert encode(decode("key", stored)) == stored

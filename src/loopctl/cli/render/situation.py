@@ -3,10 +3,8 @@
 from typing import assert_never
 
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.record.holder import LoopctlHolder
 from loopctl.operations.situation import Cause, NextMove, Situation, Work
 from loopctl.system.printable import argument
-from loopctl.system.process_identity import is_alive, pid_of
 
 _SHORT_ID = 10
 _COMMANDS = {
@@ -48,7 +46,7 @@ def why(entry: LoopEntry, situation: Situation) -> str:
         case Cause.ASKS_IN_CONVERSATION:
             return f"answer in {situation.driver}: {situation.detail}"
         case Cause.DRIVER_DIED:
-            return _driver_died(entry)
+            return "its driver died"
         case Cause.CONVERSATION_ENDED:
             return f"its conversation ended: {situation.detail or 'the agent died'}"
         case Cause.PROCESS_UNKNOWN:
@@ -82,13 +80,6 @@ def _driven_by(entry: LoopEntry, situation: Situation) -> str:
     record = entry.record
     is_other_agent = record.is_held and record.grants.agent and record.agent_at_work != record.grants.agent
     return f"driven by {situation.driver}" + (f", with {record.agent_at_work} at work" if is_other_agent else "")
-
-
-def _driver_died(entry: LoopEntry) -> str:
-    holder = entry.record.holder
-    if isinstance(holder, LoopctlHolder) and is_alive(holder.child):
-        return f"its driver died, and its agent is still running (pid {pid_of(holder.child)})"
-    return "its driver died"
 
 
 def _where_work_stands(work: Work) -> list[str]:

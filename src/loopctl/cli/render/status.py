@@ -12,11 +12,13 @@ from loopctl.cli.render.situation import next_command, why
 from loopctl.cli.render.wrapping import hanging, terminal_width
 from loopctl.loops.history.findings import Finding, Kind
 from loopctl.loops.model import Loop
+from loopctl.loops.record.holder import LoopctlHolder
 from loopctl.loops.record.parts import Grants
-from loopctl.operations.situation import State
+from loopctl.operations.situation import Cause, State
 from loopctl.operations.status import LoopStatus, TroubledWorktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, moment_text
+from loopctl.system.process_identity import is_alive, pid_of
 
 if TYPE_CHECKING:
     from loopctl.operations.review import Review
@@ -151,7 +153,14 @@ def _warnings_in_brief(status: LoopStatus, findings: Sequence[Finding]) -> str:
     work = status.situation.work
     if status.situation.state is State.RUNNING or (work and work.has_uncommitted):
         findings = [finding for finding in findings if finding.kind is not Kind.UNCOMMITTED]
-    return "; ".join(findings_in_brief(findings))
+    return "; ".join([*_agent_left_running(status), *findings_in_brief(findings)])
+
+
+def _agent_left_running(status: LoopStatus) -> list[str]:
+    holder = status.entry.record.holder
+    if status.situation.cause is Cause.DRIVER_DIED and isinstance(holder, LoopctlHolder) and is_alive(holder.child):
+        return [f"its agent is still running, as pid {pid_of(holder.child)}"]
+    return []
 
 
 def _reasons_with_time(status: LoopStatus) -> str:
