@@ -119,8 +119,20 @@ SIX_HOURS = 6 * 3600
         ({"failure": Failure.ACCOUNT, "has_other_agent": True}, {"drops_agent": True}),
         ({"failure": Failure.REFUSED, "has_other_agent": True}, {"action": Action.STOP, "stop": Stop.ERROR}),
         ({"failure": Failure.REFUSED, "has_other_agent": True, "is_stand_in": True}, {"drops_agent": True}),
+        (
+            {"failure": Failure.CRASH, "idle_cut_offs": 7, "has_other_agent": True, "is_stand_in": True},
+            {"drops_agent": True},
+        ),
+        ({**LIMIT, "seconds_to_reset": 1, **OTHER_IS_READY}, {"delay": 6}),
+        (
+            {"failure": Failure.ACCOUNT, "is_stand_in": True, "lacks_login": True, "unattended": True},
+            {"action": Action.STOP, "stop": Stop.INTERRUPTED},
+        ),
         ({"failure": Failure.NO_LOGIN}, {"action": Action.STOP, "stop": Stop.ERROR}),
-        ({"failure": Failure.NO_LOGIN, "unattended": True}, {"action": Action.STOP, "stop": Stop.INTERRUPTED}),
+        (
+            {"failure": Failure.NO_LOGIN, "lacks_login": True, "unattended": True},
+            {"action": Action.STOP, "stop": Stop.INTERRUPTED},
+        ),
         ({"failure": Failure.ACCOUNT, "unattended": True}, {"action": Action.STOP, "stop": Stop.ERROR}),
     ],
 )

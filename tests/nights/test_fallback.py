@@ -35,7 +35,7 @@ def agents(box, real_agent):
 
 def test_codex_goes_on_with_the_uncommitted_work_and_claude_code_returns_after_the_reset(box, agents):
     claude, codex = agents
-    claude.script(first(write_file("draft.txt", "half done"), limit_for(8)))
+    claude.script(first(write_file("draft.txt", "half done"), limit_for(12)))
     seen_meanwhile = []
 
     def work_past_the_reset(prompt):
@@ -73,7 +73,7 @@ def test_a_fallback_gets_its_own_arguments_and_none_of_the_first_agents_allowanc
 
 def test_with_all_limited_it_waits_for_the_earliest(box, agents):
     claude, codex = agents
-    claude.script(first(limit_for(10)))
+    claude.script(first(limit_for(15)))
     codex.script(limit_for(7200))
     log = box.loopctl(*start_arguments(box, *FALLBACK)).stderr
     assert "Claude Code is the first to be free" in log
@@ -87,18 +87,22 @@ def test_an_outage_hands_over_too_but_a_blip_does_not(box, agents):
     assert agents_of_steps(status_of(box, LOOP)) == [["claude"], ["codex"]]
 
 
-def test_a_fallback_that_cant_log_in_does_not_end_the_night(box, agents):
+@pytest.mark.parametrize(
+    ("reply", "why"), [(api_error("auth"), "authentication or billing failed"), (say("Hmm"), "stalled: 2 turns")]
+)
+def test_a_fallback_that_is_of_no_use_does_not_end_the_night(box, agents, reply, why):
     claude, codex = agents
-    claude.script(first(limit_for(5)))
-    codex.script([api_error("auth")])
+    configure(box, backoff_seconds=0, idle_turns=2)
+    claude.script(first(limit_for(12)))
+    codex.script([reply])
     log = box.loopctl(*start_arguments(box, *FALLBACK)).stderr
-    assert "the loop does without Codex until it is resumed: authentication or billing failed" in log
+    assert f"the loop does without Codex until it is resumed: {why}" in log
 
 
 def test_a_loop_that_only_repeats_returns_at_an_iteration(box, agents):
     claude, codex = agents
     add_ralph(box.repo)
-    claude.script(first(limit_for(8)))
+    claude.script(first(limit_for(12)))
     codex.script(lambda prompt: wait_for(lambda: limit_is_over(box)) and say("More to do"))
     box.loopctl("resume", *FALLBACK)
     assert (len(claude.prompts), len(codex.prompts)) == (2, 1)
@@ -129,6 +133,7 @@ def test_loops_side_by_side_share_a_limit_until_someone_resumes_one(box, agents)
         (("--fallback", "Codex"), 1, "The agent program `codex` is not on PATH"),
         (("--review", "codex"), 1, "The agent program `codex` is not on PATH"),
         (("--review=cursor",), 2, "`cursor` is no agent that loopctl knows"),
+        (("--review", "codx"), 2, "--review takes nothing, or one of: claude, codex"),
         (("--max-usage", "0.8"), 2, "Write it like 80%"),
     ],
 )

@@ -1,11 +1,14 @@
 """An API error in an agent's own interface, where no stop hook fires."""
 
+import os
+import signal
 import termios
 import time
 
 import pytest
 
-from tests.support.loops import configure, status_of
+from loopctl.system.process_identity import pid_of
+from tests.support.loops import configure, only_entry, status_of
 from tests.support.nights import (
     LOOP,
     Interface,
@@ -17,6 +20,9 @@ from tests.support.nights import (
     use_subscription,
 )
 from tests.support.real_agents import api_error, say
+from tests.support.sandbox import wait_for
+from tests.support.terminal import Terminal
+from tests.support.tools import LOOPCTL
 
 BOTH = pytest.mark.parametrize("name", ["claude", "codex"])
 
@@ -41,7 +47,9 @@ def test_a_limit_shows_notifies_and_is_waited_out_in_the_same_conversation(box, 
 @BOTH
 def test_the_person_can_go_on_during_the_wait(box, real_agent, name):
     agent = real_agent(name)
-    agent.script(first(api_error("usage_limit")))
+    agent.script(
+        first(api_error("usage_limit"), lambda prompt: wait_for(lambda: state_of(box) == "running") and promise(prompt))
+    )
     with Interface(box, *start_arguments(box)) as terminal:
         terminal.until(lambda: state_of(box) == "waiting")
         terminal.type("Try again")
@@ -68,6 +76,17 @@ def test_the_duration_holds(box, real_agent, reply):
     with Interface(box, *start_arguments(box, "--max-duration", "8s")) as terminal:
         assert terminal.exit_code() == 5
     assert status_of(box)["why"] == "reached --max-duration 8s"
+
+
+def test_an_interface_whose_loopctl_was_killed_in_a_wait_is_taken_over_by_resume_all(box, real_agent):
+    real_agent("claude").script(first(api_error("usage_limit")))
+    # The shell keeps the terminal open, so that the agent outlives loopctl.
+    shell = ["sh", "-c", '"$@"; sleep 100', "sh", LOOPCTL, *start_arguments(box)]
+    with Terminal(shell, env=box.env, cwd=box.repo) as terminal:
+        wait_for(lambda: terminal.read() and state_of(box) == "waiting")
+        os.kill(pid_of(only_entry(box).record.holder.process), signal.SIGKILL)
+        wait_for(lambda: terminal.read() and state_of(box) == "interrupted")
+        assert box.json("resume", "--all")["loops"] == [{"id": LOOP, "outcome": "done"}]
 
 
 def test_a_full_context_gets_a_fresh_conversation(box, real_agent):

@@ -7,7 +7,7 @@ import pytest
 from tests.support.loops import status_of, worktree_of
 from tests.support.model_servers import with_usage
 from tests.support.nights import LOOP, Interface, agents_of_steps, first, promise, start_arguments, use_subscription
-from tests.support.real_agents import say, shell
+from tests.support.real_agents import api_error, say, shell
 from tests.support.sandbox import wait_for
 from tests.support.tools import LOOPCTL
 
@@ -30,7 +30,7 @@ def test_it_pauses_between_steps_until_the_window_resets(box, real_agent):
     claude.script(first(pass_the_share, after_the_reset, then=say("<blocked>asked too early</blocked>")))
     with Interface(box, *start_arguments(box, "--max-usage", "80%")) as terminal:
         assert terminal.exit_code() == 0
-    assert "Claude Code runs headless" in box.loopctl("logs").stdout
+    assert "The loop runs headless" in box.loopctl("logs").stdout
     assert "85% of the five-hour limit is used (--max-usage 80%)" in box.loopctl("logs").stdout
 
 
@@ -48,6 +48,16 @@ def test_a_long_turn_is_paused_between_commands_and_the_weekly_window_counts(box
     assert (status["state"], status["waiting_until"], status["max_usage"]) == ("waiting", week_ends, 0.8)
     assert "90% of the weekly limit" in status["why"]
     assert (worktree_of(box, LOOP) / "whole.txt").exists()
+
+
+def test_it_holds_for_a_fallback_on_a_terminal(box, real_agent):
+    real_agent("codex").script([api_error("usage_limit")])
+    real_agent("claude").script(lambda prompt: with_usage(promise(prompt), five_hour=(0.95, time.time() + HOUR)))
+    use_subscription(box)
+    with Interface(
+        box, *start_arguments(box, "--agent", "codex", "--fallback", "claude", "--max-usage", "80%")
+    ) as terminal:
+        terminal.wait_for("Waiting until .* Codex is the first to be free")
 
 
 def test_a_fallback_goes_on_meanwhile_and_is_said_to_report_nothing(box, real_agent):

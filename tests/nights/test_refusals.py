@@ -48,7 +48,7 @@ def test_a_limit_with_no_reset_is_waited_for_only_so_long_and_the_runs_limits_st
 def test_under_cron_a_missing_login_notifies_once_and_is_tried_again(box, real_agent):
     notified = configure_with_notify(box)
     real_agent("claude").script(promise)
-    box.loopctl(*start_arguments(box, "--no-launch"))
+    box.loopctl(*start_arguments(box, "--no-launch", "--max-turns", "3"))
 
     for _ in range(3):
         assert (
@@ -58,3 +58,15 @@ def test_under_cron_a_missing_login_notifies_once_and_is_tried_again(box, real_a
     [notification] = notified()
     assert notification.startswith("interrupted: not logged in")
     assert box.json("resume", "--all")["loops"] == [{"id": LOOP, "outcome": "done"}]
+
+
+def test_under_cron_a_fallback_stands_in_for_an_agent_with_no_login_and_the_user_is_told(box, real_agent):
+    notified = configure_with_notify(box)
+    real_agent("claude")
+    real_agent("codex").script(promise)
+    box.loopctl(*start_arguments(box, "--no-launch", "--fallback", "codex"))
+    box.loopctl("resume", "--all", env={"ANTHROPIC_API_KEY": ""})
+    assert [line.split(": ")[:2] for line in notified()] == [
+        ["warning", "not logged in"],
+        ["done", "All 2 tasks completed"],
+    ]

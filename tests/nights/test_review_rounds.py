@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.loops import COMMIT, ScriptedAgent, add_ralph, status_of
 from tests.support.nights import LOOP, Interface, agents_of_steps, promise, start_arguments
-from tests.support.real_agents import say
+from tests.support.real_agents import api_error, say
 
 FAIL = "hand review.md 'app.py:3 divides by zero\nVERDICT: FAIL'; promise"
 PASS = "echo 'All is well.'; echo 'VERDICT: PASS'; promise"
@@ -25,9 +25,32 @@ def test_findings_become_a_verified_task_and_are_reviewed_again(box):
     assert "where the branch began" in review
     assert "app.py:3 divides by zero" in fix
     assert "app.py:3 divides by zero" in second_review
-    assert (result.stderr.count("Verifying"), "Warning" in result.stderr) == (3, False)
+    assert (result.stderr.count("Verifying"), "Warning" in result.stderr) == (5, False)
     assert "and the review passed" in result.stdout
     assert "Review:     PASS in round 2\n" in box.loopctl("status", LOOP).stdout
+    box.loopctl("merge", LOOP, "--squash", "--yes")
+    assert box.git("log", "-1", "--format=%s") == "night: Add it, and 1 more"
+
+
+def test_a_task_that_runs_again_is_reviewed_again(box):
+    agent = ScriptedAgent(box, {"*": COMMIT, "task:2": PASS, "task:3": PASS})
+    box.loopctl(*start_arguments(box, agent.flag, "--review", tasks=["One"]))
+    box.loopctl("resume", LOOP, "--reopen", "--from-task", "1")
+    assert agent.steps == ["task:1", "task:2", "task:1", "task:3"]
+    assert not status_of(box, LOOP)["review"]["outdated"]
+
+
+def test_a_reviewer_that_breaks_the_work_does_not_pass_it(box):
+    agent = ScriptedAgent(box, {"task:2": [f"touch broken; {PASS}", f"rm broken; {PASS}"]})
+    box.loopctl(*start_arguments(box, agent.flag, "--review", "--verify", "test ! -e broken", tasks=["One"]))
+    assert agent.steps == ["task:1", "task:2", "task:2"]
+
+
+def test_with_fallbacks_the_loops_own_agent_stands_in_for_a_limited_reviewer(box, real_agent):
+    real_agent("claude").script(lambda prompt: say(f"VERDICT: PASS\n{promise(prompt).text}"))
+    real_agent("codex").script([api_error("usage_limit")])
+    box.loopctl(*start_arguments(box, "--review", "codex", "--fallback", "codex", tasks=["One"]))
+    assert agents_of_steps(status_of(box, LOOP)) == [["claude"], ["claude"]]
 
 
 def test_after_three_failed_rounds_the_person_decides(box):

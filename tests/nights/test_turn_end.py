@@ -66,6 +66,16 @@ def test_a_subagent_is_waited_for(box, real_agent):
     assert "Not complete" not in box.loopctl(*start_arguments(box, tasks=["One"])).stderr
 
 
+def test_an_agent_that_its_subagent_has_woken_may_work_as_long_as_it_needs(box, real_agent):
+    configure(box, subagent_seconds=6)
+    slow_promise = say("<promise>TASK 1 COMPLETE</promise>", delay=7)
+    main = first(SUBAGENT, then=lambda prompt: slow_promise if "REPORT" in prompt else say("I wait."))
+    real_agent("claude").script(lambda prompt: main(prompt) if "<promise>" in prompt else say("REPORT", delay=2))
+    with Interface(box, *start_arguments(box, "--verify", "sleep 1", tasks=["One"])) as terminal:
+        terminal.wait_for("has stopped, done")
+    assert "subagents" not in box.loopctl("logs").stdout
+
+
 @pytest.mark.parametrize("mode", ["headless", "interface"])
 def test_a_subagent_that_never_reports_is_waited_for_only_so_long(box, real_agent, mode):
     configure(box, subagent_seconds=2)

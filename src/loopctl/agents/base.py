@@ -78,10 +78,12 @@ class Turn:
 
 
 class LastWord(NamedTuple):
-    """How a turn in an agent's own interface stands. With neither field, the agent is at work."""
+    """How a turn in an agent's own interface stands. With no reply and no error, the agent is at work."""
 
     reply: str = ""
     error: Outcome | None = None
+    replied_at: float = 0.0
+    """Known only for an agent whose subagents can outlast its reply."""
 
 
 class Reader(ABC):
@@ -96,7 +98,7 @@ class Reader(ABC):
     background_commands: tuple[str, ...] = ()
     """What it runs in the background besides subagents, and would wait for before it exits."""
     usage_windows: tuple[UsageWindow, ...] = ()
-    """They change only between tool calls, so that a turn which is ended for them leaves no command half run."""
+    is_in_tool_call = False
 
     @abstractmethod
     def feed(self, line: bytes) -> list[str]:
@@ -156,7 +158,7 @@ class Agent(ABC):
     def last_word(self, transcript_path: str, offset: int) -> LastWord | None:
         """Read how the turn in its interface stands, since an API error fires no stop hook.
 
-        Return None if the model has not been heard from after `offset`.
+        Return None if no turn has begun or gone on after `offset`.
         """
         return None
 

@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.cli import output
 from loopctl.cli.app import COMMANDS, build_app
 from loopctl.errors import BadFileError, LoopctlError, UsageError, explained
@@ -124,6 +125,8 @@ def _usage_error(error: typer.TyperException, arguments: list[str]) -> UsageErro
     if named == ("tell",) and flag:
         hint = "Give the message after the ID. Put `--` before one that begins with a dash: `loopctl tell ID -- TEXT`."
         return UsageError(error.format_message(), hint)
+    if "--review" in arguments and "extra argument" in error.format_message():
+        return UsageError(error.format_message(), f"--review takes nothing, or one of: {', '.join(AGENT_NAMES)}.")
     context = getattr(error, "ctx", None)
     command = context.command_path if context else "loopctl"
     return UsageError(error.format_message(), f"See `{command} --help`.")

@@ -1,4 +1,4 @@
-"""As an attempt begins, tell the user which of their wishes about agents won't hold, and drop doubtful limits."""
+"""As an attempt begins, see which of the user's wishes about agents can hold, and drop doubtful limits."""
 
 import shutil
 
@@ -27,13 +27,15 @@ def look_over_agents(run: Run, options: Options, conversation: Conversation | No
     for agent in (agent_called(run, grants.agent), *others):
         # A person who types `resume` wants a try now. Other runs believe a loop that is still running.
         limits_of(run, agent).forget(also_of_running_loops=options.is_typed_resume)
-        _warn_about(run, agent, options)
+        _check(run, agent)
 
 
-def _warn_about(run: Run, agent: Agent, options: Options) -> None:
+def _check(run: Run, agent: Agent) -> None:
     if not shutil.which(agent.program):
         run.emit(events.AgentMissing(agent.program))
     elif run.record.grants.max_usage and not agent.reports_usage_windows:
         run.emit(events.UsageNotReported(agent.title))
-    elif run.record.grants.max_usage and options.interactive:
+    elif run.record.grants.max_usage and run.record.conversation_drives:
         run.emit(events.RunsHeadlessForUsage(agent.title))
+        with run.edit_record() as record:
+            record.fall_back_to_headless()

@@ -12,6 +12,7 @@ from loopctl.system.printable import time_text
 _MAX_BACKOFF_SECONDS = 300.0
 _MAX_DOUBLINGS = 20
 _CLOCK_SKEW_SECONDS = 60
+_THROTTLE_SECONDS = 4
 _DETAIL_CHARACTERS = 300
 _NEED_FRESH_CONVERSATION = (Failure.CONTEXT, Failure.LOST_CONVERSATION, Failure.BAD_CONVERSATION)
 
@@ -50,6 +51,8 @@ class Facts:
     person_present: bool = False
     unattended: bool = False
     """`resume --all` runs the loop, and can be expected to try again."""
+    lacks_login: bool = False
+    """The loop's own agent found none, in this turn or before a stand-in took over."""
     is_stand_in: bool = False
     has_other_agent: bool = False
     """Another agent may take the step, now or after a wait."""
@@ -69,6 +72,17 @@ class Decision:
 
 
 def decide(step: Step, facts: Facts, config: Config) -> Decision:
+    decision = _decide_for_agent(step, facts, config)
+    gave_up = decision.stop in (Stop.ERROR, Stop.FAILED, Stop.STALLED) and not facts.cannot_verify
+    if gave_up and facts.is_stand_in and facts.has_other_agent:
+        # Without the stand-in the loop would have waited for its own agent, so it must not end the loop now.
+        return Decision(Action.RETRY, decision.reason, drops_agent=True)
+    if gave_up and facts.lacks_login and facts.unattended:
+        return replace(decision, stop=Stop.INTERRUPTED)
+    return decision
+
+
+def _decide_for_agent(step: Step, facts: Facts, config: Config) -> Decision:
     if is_cut_off(facts.failure):
         return _after_cut_off(facts, config)
     if facts.failure:
@@ -130,6 +144,8 @@ def _after_cut_off(facts: Facts, config: Config) -> Decision:
         return _give_up_on_refusal(reason)
     if facts.failure is Failure.MAX_USAGE:
         return Decision(Action.RETRY, facts.detail)
+    if _is_brief_throttle(facts):
+        return Decision(Action.RETRY, reason, delay=_wait_for_reset(facts.seconds_to_reset, config))
     if facts.failure is Failure.USAGE_LIMIT or _is_outage(facts, config):
         return _rest(facts, config, reason)
     if facts.failure is Failure.BUSY:
@@ -158,13 +174,17 @@ def _give_up_on_refusal(reason: str) -> Decision:
 
 
 def _without_agent(facts: Facts, reason: str) -> Decision:
-    """Answer a failure that no wait mends. A bad flag for the loop's own agent is for the user to see at once."""
-    is_users_mistake = facts.failure is Failure.REFUSED and not facts.is_stand_in
-    if facts.has_other_agent and not is_users_mistake:
+    """Answer a failure that no wait mends. A refusal to start is mostly a bad flag, which the user must see."""
+    if facts.has_other_agent and facts.failure is not Failure.REFUSED:
         return Decision(Action.RETRY, reason, drops_agent=True)
-    if facts.failure is Failure.NO_LOGIN and facts.unattended:
-        return Decision(Action.STOP, reason, Stop.INTERRUPTED)
     return Decision(Action.STOP, reason, Stop.ERROR)
+
+
+def _is_brief_throttle(facts: Facts) -> bool:
+    """Tell a limit that is over sooner than another agent could start, and so is not worth losing a conversation."""
+    if facts.failure is not Failure.USAGE_LIMIT or facts.seconds_to_reset is None or facts.seconds_held_up:
+        return False
+    return facts.other_agent_is_ready and abs(facts.seconds_to_reset) < _THROTTLE_SECONDS
 
 
 def _is_outage(facts: Facts, config: Config) -> bool:

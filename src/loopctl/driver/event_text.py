@@ -82,14 +82,14 @@ def _agent_lines(event: events.AgentEvent) -> list[str]:
         case events.AgentDropped(agent_title, reason):
             return [f"Warning: the loop does without {agent_title} until it is resumed: {reason}"]
         case events.AgentMissing(program):
-            return [f"Warning: the agent `{program}` is not on PATH, so it can't take over"]
+            return [f"Warning: the agent `{program}` is not on PATH, so it can't take its turns"]
         case events.AgentCannotChange():
             return ["Warning: the same agent takes every step here, so no fallback or reviewer takes over"]
         case events.UsageNotReported(agent_title, circumstance):
             reporter = f"{agent_title} reports no usage {circumstance}".rstrip()
             return [f"Warning: {reporter}, so --max-usage doesn't pause it"]
         case events.RunsHeadlessForUsage(agent_title):
-            return [f"{agent_title} runs headless, since only then does it report the usage for --max-usage"]
+            return [f"The loop runs headless, since only then does {agent_title} report the usage for --max-usage"]
         case events.SubagentsCutOff(seconds):
             return [f"Warning: ended the subagents that were still at work {time_text(seconds)} after the reply"]
         case events.BackgroundCommandsEnded(commands):

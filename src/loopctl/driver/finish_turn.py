@@ -9,21 +9,21 @@ from loopctl.checkpoints.history import hold_the_same
 from loopctl.driver import outbox, reply_tags
 from loopctl.driver.check_work import check_work
 from loopctl.driver.decision import Action, Decision, Facts, decide, feedback_after
-from loopctl.driver.ending import Ending, Stopped, stop_unless_active
+from loopctl.driver.ending import Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
 from loopctl.driver.events import StepCompleted, StepNotCompleted, WorkChecked
-from loopctl.driver.notify import notify
+from loopctl.driver.notify import notify_of_missing_login
 from loopctl.driver.plan_following import follow_while_running
 from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
-from loopctl.driver.roster import first_choice_name, note_what_turn_showed, other_agents
+from loopctl.driver.roster import is_stand_in, note_what_turn_showed, other_agents
 from loopctl.driver.run import Run
-from loopctl.driver.streaks import streaks_after
+from loopctl.driver.streaks import is_cut_off, streaks_after
 from loopctl.driver.turn_history import log_turn
 from loopctl.driver.verify import Objection, verify_step
 from loopctl.loops.history.findings import Finding
 from loopctl.loops.locked_editing import reread
-from loopctl.loops.model import Loop, Standing, Step, Stop, TurnResult
+from loopctl.loops.model import Loop, Standing, Step, TurnResult
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.parts import Streaks
 from loopctl.loops.record.transitions import Record
@@ -56,7 +56,7 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
         count_usage(loop, record, turn)
         # `set` or `cancel` may have moved the loop during the turn, and its file is the truth.
         if _stands_at(loop, step):
-            record.end_turn(streaks, lacked_login=facts.failure is Failure.NO_LOGIN)
+            record.end_turn(streaks, lacked_login=facts.lacks_login)
             _apply(decision, facts, step, result, loop, record)
         else:
             decision = Decision(Action.AGAIN, "the state was changed during the turn")
@@ -64,8 +64,9 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
         log_turn(run.repo, record, name, turn.reply, completed=decision.action is Action.COMPLETE)
 
     note_what_turn_showed(run, turn, decision)
-    if decision.stop is Stop.INTERRUPTED:
-        _report_missing_login(run, decision, was_reported=lacked_login_before)
+    if run.unattended and facts.lacks_login and not lacked_login_before:
+        # Cron meets this again every few minutes, so only the first time is news.
+        notify_of_missing_login(run, decision.reason, goes_on=decision.stop is None)
     if decision.stop:
         run.log.show(WorkChecked(findings))  # The terminal is about to get them with the ending.
         raise Stopped(decision.stop, decision.reason)
@@ -107,12 +108,6 @@ def count_usage(loop: Loop, record: Record, turn: Turn) -> None:
     loop.add_tokens(turn.tokens)
 
 
-def _report_missing_login(run: Run, decision: Decision, *, was_reported: bool) -> None:
-    """No other interruption is worth a notification, and cron meets this one again every few minutes."""
-    if not was_reported:
-        notify(run, Ending(Stop.INTERRUPTED, decision.reason))
-
-
 def _gather_facts(
     run: Run, prepared: PreparedTurn, turn: Turn, result: TurnResult, checkpoint_id: str, *, ticked: bool
 ) -> tuple[Facts, Streaks]:
@@ -133,7 +128,8 @@ def _gather_facts(
     progress = run.record.progress
     now = time.time()
     streaks = streaks_after(progress, turn, run.config, changed=changed, now=now)
-    others = other_agents(run, prepared.step) if turn.failure else []
+    stands_in = is_stand_in(run, prepared.step)
+    others = other_agents(run, prepared.step)
     facts = Facts(
         promised=promised,
         blocked=blocked,
@@ -151,7 +147,8 @@ def _gather_facts(
         earlier_feedback=progress.feedback,
         person_present=run.record.conversation_drives,
         unattended=run.unattended,
-        is_stand_in=run.record.agent_at_work != first_choice_name(run, prepared.step),
+        lacks_login=progress.lacked_login if stands_in else turn.failure is Failure.NO_LOGIN,
+        is_stand_in=stands_in,
         has_other_agent=bool(others),
         other_agent_is_ready=any(other.rest is None for other in others),
     )
@@ -192,7 +189,7 @@ def _apply(decision: Decision, facts: Facts, step: Step, result: TurnResult, loo
         case Action.AGAIN:
             record.miss_step(feedback_after(facts, decision), idle_turns=facts.idle_turns)
             loop.miss_turn()
-        case Action.STOP:
+        case Action.STOP if not is_cut_off(facts.failure):
             record.miss_step(feedback_after(facts, decision), idle_turns=facts.idle_turns)
 
 

@@ -9,7 +9,7 @@ from loopctl.agents.running_processes import conversations_at_work
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.locked_editing import state_path
 from loopctl.loops.model import Standing
-from loopctl.loops.record.holder import LoopctlHolder, UsersConversation
+from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, UsersConversation
 from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository, is_inside
 from loopctl.system.process_identity import is_alive, pid_of
@@ -53,6 +53,8 @@ class Drivers:
         self._repo = repo
 
     def of_loop(self, entry: LoopEntry) -> LiveDriver | None:
+        if _is_stranded(entry.record):
+            return None
         conversations = self._conversations_of(entry)
         return self._holding(entry.record) or self._first_live(conversations) or self._agent_process_for(entry)
 
@@ -167,6 +169,13 @@ class Drivers:
             if checkout and self._is_foreign(pid):
                 found.append(_AgentProcess(pid, agent, checkout, began))
         return found
+
+
+def _is_stranded(record: Record) -> bool:
+    """Whether an open interface waits for the loopctl that opened it to begin the next turn, and that has died."""
+    if not isinstance(record.holder, LaunchedConversation) or is_alive(record.holder.process):
+        return False
+    return record.local.handed_back or bool(record.progress.waiting_until)
 
 
 def _is_named_by(entry: LoopEntry, known: Conversation) -> bool:

@@ -4,6 +4,7 @@ from loopctl.driver.ending import Ending
 from loopctl.driver.events import NotifyFailed
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
+from loopctl.loops.model import Stop
 from loopctl.system.printable import moment_text
 
 _NOTIFY_SECONDS = 30
@@ -15,6 +16,10 @@ def notify(run: Run, ending: Ending) -> None:
 
 def notify_of_wait(run: Run, until: float, reason: str) -> None:
     _run_command(run, "waiting", f"until {moment_text(until)}: {reason}")
+
+
+def notify_of_missing_login(run: Run, reason: str, *, goes_on: bool) -> None:
+    _run_command(run, "warning" if goes_on else Stop.INTERRUPTED.value, reason)
 
 
 def _run_command(run: Run, outcome: str, reason: str) -> None:

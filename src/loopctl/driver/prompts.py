@@ -72,7 +72,7 @@ def _step_prompt(loop: Loop, step: Step, record: Record, messages: Messages) -> 
 
 
 def _pushing(loop: Loop, step: Step, record: Record) -> str:
-    if not record.allows_push(loop):
+    if not record.allows_push(loop) or step.is_review:
         return "Push nothing, and open no pull request."
     if not step.publishes:
         return "Leave pushing to a later step."

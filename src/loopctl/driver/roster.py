@@ -14,6 +14,7 @@ from loopctl.driver.events import AgentDropped
 from loopctl.driver.launch_context import arguments_for
 from loopctl.driver.run import Run
 from loopctl.loops.model import ITERATION, Step
+from loopctl.loops.record.holder import LoopctlHolder
 
 
 class Choice(NamedTuple):
@@ -35,27 +36,28 @@ def limits_of(run: Run, agent: Agent) -> SharedLimits:
     return SharedLimits(run.repo, agent.name, arguments_for(run, agent.name))
 
 
-def first_choice_name(run: Run, step: Step) -> str:
-    grants = run.record.grants
-    if step.is_review and grants.reviewer in AGENT_NAMES and not run.record.plugin_drives:
-        return grants.reviewer
-    return grants.agent
-
-
 def agents_for(run: Run, step: Step) -> list[Agent]:
     """List those that may take the step, in the order in which the user wants them."""
-    first = agent_called(run, first_choice_name(run, step))
-    if run.record.plugin_drives:
+    first, *others = (agent_called(run, name) for name in _names_for(run, step))
+    if not others:
         return [first]
-    stand_ins = [agent_named(name) for name in fallback_names(run) if name != first.name and name in AGENT_NAMES]
-    agents = [first, *(agent for agent in stand_ins if shutil.which(agent.program))]
-    usable = [agent for agent in agents if agent.name not in run.record.progress.unusable_agents]
-    return usable or [first]
+    unusable = run.record.progress.unusable_agents
+    return [agent for agent in (first, *others) if agent.name not in unusable and shutil.which(agent.program)] or [
+        first
+    ]
+
+
+def is_stand_in(run: Run, step: Step) -> bool:
+    return run.record.agent_at_work in _names_for(run, step)[1:]
 
 
 def other_agents(run: Run, step: Step) -> list[Choice]:
+    """List those that could take the step from the agent at work."""
+    if len(_names_for(run, step)) == 1:
+        return []
     others = [agent for agent in agents_for(run, step) if agent.name != run.record.agent_at_work]
-    return [Choice(agent, _rest_of(run, agent, has_others=True)) for agent in others]
+    usable = [agent for agent in others if agent.name not in run.record.progress.unusable_agents]
+    return [Choice(agent, _rest_of(run, agent, has_others=True)) for agent in usable]
 
 
 def choose(run: Run, step: Step, step_under_way: str) -> Choice:
@@ -85,7 +87,7 @@ def assign_turn(run: Run, step: Step, step_under_way: str) -> str:
 
 def note_what_turn_showed(run: Run, turn: Turn, decision: Decision) -> None:
     """Pass on to other loops, and to the choice of the next agent, what the turn showed of its own."""
-    if not turn.failure and not turn.usage_windows:
+    if not (turn.usage_windows or decision.rests_agent or decision.drops_agent):
         return
     agent = agent_at_work(run)
     limits = limits_of(run, agent)
@@ -98,6 +100,19 @@ def note_what_turn_showed(run: Run, turn: Turn, decision: Decision) -> None:
         with run.edit_record() as record:
             record.do_without_agent()
         run.emit(AgentDropped(agent.title, decision.reason))
+
+
+def _names_for(run: Run, step: Step) -> list[str]:
+    record = run.record
+    if record.plugin_drives or not isinstance(record.holder, LoopctlHolder):
+        return [record.grants.agent]
+    # A later release may have stored the name of an agent that this one doesn't know.
+    stand_ins = [name for name in fallback_names(run) if name in AGENT_NAMES]
+    names = [record.grants.agent, *stand_ins]
+    if step.is_review and record.grants.reviewer in AGENT_NAMES:
+        # The agent that wrote the code reviews it last of all, and only for a user who allows stand-ins.
+        names = [record.grants.reviewer, *stand_ins, *([record.grants.agent] if stand_ins else [])]
+    return list(dict.fromkeys(names))
 
 
 def _rest_of(run: Run, agent: Agent, *, has_others: bool) -> Rest | None:

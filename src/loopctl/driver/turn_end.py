@@ -28,7 +28,8 @@ class TurnEnd:
         patience = self._seconds_to_wait()
         if patience is None:
             self._patience = None
-            self._pause = rest_for_usage(self._reader.usage_windows, self._max_usage)
+            if not self._reader.is_in_tool_call:  # A pause leaves no command half run.
+                self._pause = rest_for_usage(self._reader.usage_windows, self._max_usage)
             return self._pause is not None
         if patience != self._patience:
             self._patience = patience

@@ -29,6 +29,8 @@ class ListedTask(NamedTuple):
     name: str
     is_complete: bool
     is_skipped: bool
+    is_of_review: bool = False
+    """`--review` added it, so it is no part of what the user asked for."""
 
 
 class Moment(Enum):

@@ -49,6 +49,7 @@ class StepReport(NamedTuple):
     """A task's, as `--from-task` takes it."""
     step_id: str = ""
     is_current: bool = False
+    is_of_review: bool = False
     turns: int = 0
     """Zero also where they are unknown, as are the amounts below. A task that ran again has those of both runs."""
     seconds: float = 0.0
@@ -73,7 +74,7 @@ def step_reports(repo: Repository, entry: LoopEntry) -> list[StepReport]:
     reports = []
     for number, (step_id, task) in enumerate(tasks.items(), 1):
         report = _report(StepName(step_id, task.name), logged.pop(step_id, []), _outcome_in_state(task))
-        reports.append(report._replace(number=number))
+        reports.append(report._replace(number=number, is_of_review=task.is_of_review))
     for step_id, turns in logged.items():
         outcome = _outcome_in_log(step_id, turns, is_of_task=bool(tasks))
         reports.append(_report(StepName(step_id, turns[-1].title), turns, outcome))

@@ -28,7 +28,6 @@ from loopctl.loops.messages import read_messages, write_messages
 from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.record.holder import LaunchedConversation, LoopctlHolder, OurProcess
-from loopctl.loops.record.parts import Grants
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.restore_state import recall_documents, restore_state
 from loopctl.loops.save_state import save_worktree
@@ -171,7 +170,7 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
         if repaired:
             record.require_set_up()
         # A person who types `resume` has the last word on what is complete.
-        record.claim(_this_process(plan, options, record.grants), trust_ticks=not options.unattended)
+        record.claim(_this_process(plan, options), trust_ticks=not options.unattended)
     return record
 
 
@@ -186,14 +185,12 @@ def _resume_with_message(loop: Loop, record: Record, plan: ResumePlan, options: 
         write_messages(loop.repo, record.key, messages.with_added(plan.message, question))
 
 
-def _this_process(plan: ResumePlan, options: Options, grants: Grants) -> LoopctlHolder:
+def _this_process(plan: ResumePlan, options: Options) -> LoopctlHolder:
     process = identify(os.getpid())
     mark = os.urandom(8).hex()
     if options.plugin:
         return OurProcess(process, mark, through_plugin=True)
     opens_interface = options.interactive and options.launch and bool(plan.agent.hook_events)
-    if grants.max_usage and plan.agent.reports_usage_windows:
-        opens_interface = False  # Only the headless events tell the usage.
     if opens_interface or options.here:
         return LaunchedConversation(process, mark)
     return OurProcess(process, mark)

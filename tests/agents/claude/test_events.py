@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from loopctl.agents.claude.errors import api_error_in
+from loopctl.agents.claude.events import ClaudeReader
 from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.registry import agent_named
 
@@ -79,3 +80,18 @@ def test_a_reset_that_is_only_in_words_counts_from_when_it_was_written(said):
 def test_a_login_that_another_claude_is_refreshing_needs_only_a_short_wait():
     said = "Failed to refresh OAuth token: another Claude Code process is refreshing it. If it persists, sign in again"
     assert api_error_in(entry_saying("authentication_failed", said)).failure is Failure.BUSY
+
+
+def test_it_is_in_a_tool_call_until_every_call_of_a_reply_is_answered():
+    def message(kind, **block):
+        return json.dumps({"type": kind, "message": {"content": [block]}}).encode()
+
+    reader = ClaudeReader()
+    seen = []
+    for line in (
+        *(message("assistant", type="tool_use", id=call, name="Bash") for call in "ab"),
+        *(message("user", type="tool_result", tool_use_id=call) for call in "ab"),
+    ):
+        reader.feed(line)
+        seen.append(reader.is_in_tool_call)
+    assert seen == [True, True, True, False]

@@ -67,7 +67,7 @@ def api_error_in(message: object) -> Outcome | None:
         return Outcome(Failure.USAGE_LIMIT, said, plan_resets_at)
     failure = _failure_of_message(message, said)
     if failure is Failure.USAGE_LIMIT:
-        return Outcome(failure, said, reset_time_in(said, _written_at(message)))
+        return Outcome(failure, said, reset_time_in(said, written_at(message)))
     return Outcome(failure, said)
 
 
@@ -122,7 +122,7 @@ def _plan_reset_time(message: object) -> float:
     return number(_field(message, "api_error_params", "apiErrorParams"), "rate_limit_info", "resetsAt")
 
 
-def _written_at(message: object) -> float:
+def written_at(message: object) -> float:
     """Return the time from which "resets 3pm" counts, since a transcript may be read much later."""
     try:
         return datetime.fromisoformat(text(message, "timestamp")).timestamp()

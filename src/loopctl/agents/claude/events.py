@@ -23,6 +23,7 @@ class ClaudeReader(EventReader):
         self._resets_at: float | None = None
         self._last_message_id = ""
         self._tokens_in_results = 0
+        self._open_calls: set[str] = set()
         self._has_replied = False
         self._has_subagents = False
         self._reported_windows: dict[str, UsageWindow] = {}
@@ -36,8 +37,9 @@ class ClaudeReader(EventReader):
             self._take_limits(value(event, "rate_limit_info"))
         elif kind == "result":
             self._take_result(event)
-        if kind in ("user", "result"):
-            self.usage_windows = tuple(self._reported_windows.values())
+        elif kind == "user":
+            self._open_calls -= {text(block, "tool_use_id") for block in items(event, "message", "content")}
+        self.is_in_tool_call = bool(self._open_calls)
         self.awaits_subagents = self._has_replied and self._has_subagents
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
@@ -72,6 +74,7 @@ class ClaudeReader(EventReader):
                 self._reported_windows[key] = UsageWindow(
                     name, number(window, "utilization"), number(window, "resetsAt")
                 )
+        self.usage_windows = tuple(self._reported_windows.values())
 
     def _take_message(self, event: object) -> Iterator[str]:
         usage = usage_in(event)
@@ -90,6 +93,7 @@ class ClaudeReader(EventReader):
             self.reply = "".join(text(block, "text") for block in blocks)
         for block in items(event, "message", "content"):
             if text(block, "type") == "tool_use":
+                self._open_calls.add(text(block, "id"))
                 yield tool_line(text(block, "name"), subject_of(value(block, "input")))
             else:
                 yield text(block, "text")

@@ -67,15 +67,16 @@ class Sitting:
         word = self._last_word()
         if word and word.error:
             return self._judge(word)
-        if word and word.reply and self._subagents_are_overdue():
+        if word and self._subagents_are_overdue(word):
             run.emit(SubagentsCutOff(run.config.subagent_seconds))
             end_processes("", identify(self._process.pid))  # They must not edit what is being verified.
             return self._judge(word)
         return None
 
-    def _subagents_are_overdue(self) -> bool:
+    def _subagents_are_overdue(self, word: LastWord) -> bool:
         since = self._run.record.local.awaits_subagents_since
-        return bool(since) and time.time() - since > self._run.config.subagent_seconds > 0
+        has_said_nothing_since = 0 < word.replied_at <= since
+        return has_said_nothing_since and time.time() - since > self._run.config.subagent_seconds > 0
 
     def _judge(self, word: LastWord) -> Closed | None:
         """Finish a turn that the stop hook didn't, and wait as long as that calls for, with the interface open."""

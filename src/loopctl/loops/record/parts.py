@@ -72,7 +72,7 @@ class Progress(NamedTuple):
     unusable_agents: tuple[str, ...] = ()
     """Those that this attempt does without, since waiting won't make them work."""
     lacked_login: bool = False
-    """The last turn found no login, and the user has been told."""
+    """The loop's own agent found no login in its last turn."""
 
 
 class Streaks(NamedTuple):

@@ -276,8 +276,9 @@ class Record:
         self._progress = self._progress._replace(agent_at_work=agent)
 
     def do_without_agent(self) -> None:
+        """The turns that it wasted don't count against the next one."""
         unusable = (*self._progress.unusable_agents, self.agent_at_work)
-        self._progress = self._progress._replace(unusable_agents=unusable)
+        self._progress = self._progress._replace(unusable_agents=unusable, step_turns=0, idle_turns=0)
 
     def begin_history(self, name: str) -> None:
         self._progress = self._progress._replace(history=name)

@@ -1,7 +1,7 @@
 """Make the commit that the base is to move to. It has the files of the branch's tip, and the base as first parent."""
 
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.step_history import step_reports
+from loopctl.loops.step_history import StepReport, step_reports
 from loopctl.loops.untrusted_values import fold
 from loopctl.operations.merge.bring_in import commit_tree
 from loopctl.operations.merge.workbench import Workbench
@@ -48,7 +48,7 @@ def _move_branch(bench: Workbench, commit: str, *, expected: str) -> None:
 
 
 def _subject(repo: Repository, entry: LoopEntry) -> str:
-    titles = [fold(step.title) for step in step_reports(repo, entry) if step.is_complete]
+    titles = [fold(step.title) for step in _work_done(repo, entry)]
     subject = entry.id
     if len(titles) == 1:
         subject = titles[0]
@@ -61,7 +61,7 @@ def _subject(repo: Repository, entry: LoopEntry) -> str:
 
 def _completed_steps(repo: Repository, entry: LoopEntry) -> str:
     """Each text is on one indented line, where git takes nothing for a trailer or a comment."""
-    steps = [step for step in step_reports(repo, entry) if step.is_complete]
+    steps = _work_done(repo, entry)
     lines = []
     for step in steps[:_STEPS_LISTED]:
         lines.append(f"- {line(fold(step.title))}")
@@ -70,3 +70,7 @@ def _completed_steps(repo: Repository, entry: LoopEntry) -> str:
     if len(steps) > _STEPS_LISTED:
         lines.append(f"- and {len(steps) - _STEPS_LISTED} more")
     return "\n".join(lines)
+
+
+def _work_done(repo: Repository, entry: LoopEntry) -> list[StepReport]:
+    return [step for step in step_reports(repo, entry) if step.is_complete and not step.is_of_review]

@@ -91,7 +91,7 @@ def plan_pr(repo: Repository, entry: LoopEntry) -> PrPlan:
         base=base,
         remotes=remotes,
         hosted=target,
-        title=title_from(entry.id, [step.title for step in steps if step.number]),
+        title=title_from(entry.id, [step.title for step in steps if step.number and not step.is_of_review]),
         steps=steps,
         uncommitted=uncommitted,
         findings=[found for found in present_findings(repo, own_record(entry)) if found.kind is not Kind.UNCOMMITTED],

@@ -110,7 +110,14 @@ class TasksLoop(Loop):
 
     def listed_tasks(self) -> list[ListedTask]:
         return [
-            ListedTask(task_step_name(task.ordinal), task.plan_key, task.name, task.is_complete, task.is_skipped)
+            ListedTask(
+                task_step_name(task.ordinal),
+                task.plan_key,
+                task.name,
+                task.is_complete,
+                task.is_skipped,
+                task.is_of_review,
+            )
             for task in self._session.tasks
         ]
 
@@ -174,7 +181,11 @@ class TasksLoop(Loop):
     def complete_step(self, result: TurnResult) -> None:
         task = self._session.current_task()
         task.set("status", "complete")
-        dispute = review_rounds.take_review(self._session, task, result) if task.is_review else ""
+        dispute = ""
+        if task.is_review:
+            dispute = review_rounds.take_review(self._session, task, result)
+        else:
+            review_rounds.outdate_review(self._session)
         self.begin_step()
         if dispute:
             self.stop(Stop.BLOCKED, dispute)

@@ -13,7 +13,14 @@ _FINDINGS_CHARACTERS = 20_000
 def needs_review(session: Session) -> bool:
     """Tell whether the last task that ran has had no review after it."""
     completed = session.completed_tasks()
-    return bool(completed) and not completed[-1].is_review
+    return bool(completed) and (not completed[-1].is_review or bool(completed[-1].get("outdated")))
+
+
+def outdate_review(session: Session) -> None:
+    """Call this when a task is complete. One that was run again stands before the review, and is newer all the same."""
+    last = session.completed_tasks()[-1]
+    if last.is_review:
+        last.set("outdated", True)
 
 
 def add_review(session: Session) -> None:
@@ -42,7 +49,6 @@ def as_review(step: Step, session: Session) -> Step:
         fields={"subject": "the branch's diff", "standard": "the plan"},
         references=references,
         documents=(_DOCUMENT,),
-        is_verified=False,
         publishes=False,
         is_review=True,
     )
@@ -56,6 +62,7 @@ def take_review(session: Session, task: SessionTask, result: TurnResult) -> str:
     """Store the verdict, and make a task of a failure. Return why the person must decide now, if they must."""
     verdict = verdict_in(result)
     findings = without_signals(_findings_in(result))[:_FINDINGS_CHARACTERS]
+    task.delete("outdated")
     task.set("verdict", verdict)
     task.set("findings", findings)
     if verdict != "FAIL":
@@ -70,11 +77,10 @@ def take_review(session: Session, task: SessionTask, result: TurnResult) -> str:
 
 
 def last_verdict(session: Session) -> reviews.Verdict | None:
-    completed = session.completed_tasks()
-    for task in reversed(completed):
+    for task in reversed(session.completed_tasks()):
         if task.is_review and task.text("verdict"):
             number = task.number("reviewRound") or 1
-            return reviews.Verdict(task.text("verdict"), number, task.text("findings"), task is not completed[-1])
+            return reviews.Verdict(task.text("verdict"), number, task.text("findings"), needs_review(session))
     return None
 
 
@@ -84,7 +90,7 @@ def _findings_in(result: TurnResult) -> str:
 
 
 def _reviewed_tasks(session: Session) -> list[SessionTask]:
-    return [task for task in session.completed_tasks() if not task.is_review and not task.get("fixesReview")]
+    return [task for task in session.completed_tasks() if not task.is_of_review]
 
 
 def _as_planned(task: SessionTask) -> str:

@@ -66,6 +66,11 @@ class SessionTask(Fields):
         return bool(self.get("reviewRound"))
 
     @property
+    def is_of_review(self) -> bool:
+        """Whether it is a review, or was made of one's findings."""
+        return self.is_review or bool(self.get("fixesReview"))
+
+    @property
     def retries(self) -> int:
         return self.number("retries") or 0
 
@@ -159,7 +164,8 @@ class Session(Fields):
         outgrown = ", ".join(str(task.ordinal) for task in self.tasks if task.plan_asks_more)
         if outgrown:
             return f"{self._count_of_completed()}; the plan now asks more of task {outgrown} than was done"
-        if self.tasks[-1].is_review and self.tasks[-1].text("verdict") == "PASS":
+        last = self.tasks[-1]
+        if last.is_review and last.text("verdict") == "PASS" and not last.get("outdated"):
             return f"{self._count_of_completed()}, and the review passed"
         return self._count_of_completed()
 
