@@ -180,15 +180,19 @@ class Agent(ABC):
         return self.hooks.tokens_used(transcript_path, offset)
 
     def user_hook_file(self) -> str:
-        """Name the JSON file whose hooks fire in all of the user's repositories; empty if there is none."""
+        """Name the file whose hooks fire in all of the user's repositories; empty if there is none."""
         return ""
 
     def hook_file(self, checkout: str) -> str:
-        """Name the JSON file whose hooks fire in this main checkout and all its worktrees; empty if there is none."""
+        """Name the file whose hooks fire in this main checkout and all its worktrees; empty if there is none."""
         return self.user_hook_file()
 
+    def hook_plugin(self, hook_commands: Mapping[str, str]) -> bytes | None:
+        """Return all of that file, if it is a plugin of loopctl's. None means JSON that the user may have a part in."""
+        return None
+
     def hook_entries(self, hook_commands: Mapping[str, str]) -> dict[str, list[dict[str, object]]]:
-        """Return what goes under that file's "hooks" key."""
+        """Return what goes under the JSON file's "hooks" key."""
         entries: dict[str, list[dict[str, object]]] = {}
         for event, agents_name_for_it in self.hook_events.items():
             if command := hook_commands.get(event):

@@ -34,6 +34,11 @@ CLOSED_BY_PERSON = ("exited", "cleared")
 """The values of `Payload.ended` that are no failure."""
 
 
+def opening_of_command(agent_name: str, event: str) -> str:
+    """Return the text that tells a hook command from our others. It holds nothing that JSON or a shell would quote."""
+    return f"set -- {agent_name} {event}; "
+
+
 class Payload:
     """What one hook run was told, in the same terms for every agent."""
 
@@ -80,6 +85,8 @@ class HookProtocol:
     """Whether hooks run wherever the agent has wandered, and so must find the repository by `project_variable`."""
     runs_hooks_with_sh = False
     """Others may use the login shell, even fish."""
+    runs_other_agents_hooks = False
+    """Whether it also fires the hooks in another agent's settings. Those know it by its `NAME_PROJECT_DIR` variable."""
     cuts_prompts_past_bytes: int | None = None
     """The agent cuts the middle out of a longer prompt from a hook, and names a file that holds all of it."""
 
@@ -111,6 +118,10 @@ class HookProtocol:
             return 0
         return self.process.conversation_above()
 
+    def has_own_hook(self, event: str) -> bool:
+        """For an agent that runs other agents' hooks, tell whether loopctl's hook is installed for itself too."""
+        return False
+
     def final_reply(self, payload: Payload, sent: object) -> str:
         return text(sent, "last_assistant_message")
 
@@ -140,12 +151,15 @@ class HookProtocol:
             reply["decision"] = "block"
             reply["reason"] = self._next_prompt(context, carry_on)
         elif context and (event_name := self._name_of_event_with_context(event)):
-            reply["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": encodable(context)}
+            reply = self.reply_with_context(event_name, encodable(context))
         if message:
             reply["systemMessage"] = encodable(message)
         if not reply:
             return ""
         return to_json(reply) + "\n"
+
+    def reply_with_context(self, event_name: str, context: str) -> dict[str, object]:
+        return {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": context}}
 
     def _name_of_event_with_context(self, event: str) -> str:
         names = {"start": "SessionStart", "tool": self.after_tool_event, "failure": "PostToolUseFailure"}

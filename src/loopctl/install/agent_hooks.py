@@ -7,6 +7,7 @@ from loopctl.agents.registry import AGENT_NAMES, agent_named, all_agents
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.hooks_in_settings import Settings
 from loopctl.install.ledger import Entry, Ledger, clone_ledger_path, read_ledger, user_ledger
+from loopctl.install.own_files import is_as_installed, plan_own_file, with_digest
 from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.slash_commands import plan_removing_slash_commands, plan_slash_commands
 from loopctl.repository import Repository
@@ -39,6 +40,11 @@ def read_settings(path: str, agent: Agent) -> Settings:
     return Settings(file, allow_comments=agent.hook_file_allows_comments)
 
 
+def plugin_for(agent: Agent) -> bytes | None:
+    """Return the file that holds the agent's hooks, if it takes them as a plugin and not in its JSON settings."""
+    return agent.hook_plugin(agent_commands(agent.name))
+
+
 def encoding_problems(path: str, agent: Agent) -> list[Problem]:
     """Report a file that the agent can't read. We keep a file's encoding, so installing doesn't change that."""
     if agent.hook_file_takes_any_encoding or not os.path.exists(path):
@@ -60,8 +66,9 @@ def plan_agent_hooks(plan: InstallPlan, clone: Ledger, agents: list[Agent]) -> N
         elif is_shared(plan.repo, agent):
             shared = shared or user_ledger(plan)
             _plan_adding(plan, shared, agent, path)
-            others = _other_users(plan.repo, clone, shared.entry(path))
-            shared.update(path, users={**others, plan.repo.root: clone.record["id"]})
+            if entry := shared.entry(path):  # There is none where a file of the user's is in a plugin's place.
+                others = _other_users(plan.repo, clone, entry)
+                shared.update(path, users={**others, plan.repo.root: clone.record["id"]})
         else:
             _plan_adding(plan, clone, agent, path)
         plan_slash_commands(plan, clone, agent)
@@ -115,18 +122,35 @@ def _other_users(repo: Repository, clone: Ledger, entry: Entry) -> dict[str, str
 
 
 def _plan_adding(plan: InstallPlan, ledger: Ledger, agent: Agent, path: str) -> None:
+    summary = f"add {agent.title}'s hooks to {plan.repo.shown(path)}"
+    if plugin := plugin_for(agent):
+        if read_bytes(path) == plugin:
+            # It is ours, even if the ledger was lost.
+            ledger.update(path, kind=agent.name, digests=with_digest(ledger.entry(path), plugin))
+        plan_own_file(plan, ledger, summary, path, plugin, kind=agent.name)
+        return
     settings = read_settings(path, agent)
     empty_before = settings.empty_containers()
     settings.install(agent.hook_entries(agent_commands(agent.name)))
-    summary = f"add {agent.title}'s hooks to {plan.repo.shown(path)}"
     ledger.put(summary, path, settings.encode(), kind=agent.name, empty=empty_before, blank=settings.blank)
     for problem in encoding_problems(path, agent):
         plan.notes.append(f"{problem.finding}. {problem.remedy}")
 
 
 def _plan_removal(plan: InstallPlan, ledger: Ledger, agent: Agent, path: str) -> None:
-    content = _content_without_hooks(agent, path, ledger.entry(path))
+    if plugin_for(agent):
+        content = _plugin_to_leave(plan, path, ledger.entry(path))
+    else:
+        content = _content_without_hooks(agent, path, ledger.entry(path))
     ledger.take_back(f"remove {agent.title}'s hooks from {plan.repo.shown(path)}", path, content)
+
+
+def _plugin_to_leave(plan: InstallPlan, path: str, entry: Entry) -> bytes | None:
+    content = read_bytes(path)
+    if content is None or is_as_installed(content, entry):
+        return None
+    plan.notes.append(f"You have edited {plan.repo.shown(path)}, so it stays. Its hooks do nothing here.")
+    return content
 
 
 def _content_without_hooks(agent: Agent, path: str, entry: Entry) -> bytes | None:

@@ -15,13 +15,13 @@ from loopctl.git.program import try_git
 from loopctl.git.refs import stale_lock_on_all_refs
 from loopctl.git.version import require_supported_git
 from loopctl.hooks.failure_log import recent_failures
-from loopctl.install.agent_hooks import encoding_problems, installed_agents, read_settings, settings_file
+from loopctl.install.agent_hooks import encoding_problems, installed_agents, plugin_for, read_settings, settings_file
 from loopctl.install.git_hook import plan_git_hook
 from loopctl.install.hook_commands import agent_commands
 from loopctl.install.install import choose_agents
 from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger, user_ledger_path
 from loopctl.install.older_hooks import ADDED_EVENTS, has_older_hooks
-from loopctl.install.plan import InstallPlan
+from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import Repository
@@ -119,35 +119,54 @@ def _check_git_hook(repo: Repository, config: Config, checkout: str) -> Check:
 
 
 def _check_agent_hooks(repo: Repository, agent: Agent, checkout: str) -> Iterator[Check]:
-    reinstall = f"Run `loopctl install-hooks --agent {agent.name}`."
     path = settings_file(repo, agent)
-    try:
-        present = read_settings(path, agent).our_hooks()
-    except LoopctlError as error:
-        yield Check(agent.title, error.message, error.hint)
-        return
-    if not present:
-        yield Check(agent.title, f"hooks are not installed in {repo.shown(path)}", reinstall)
-        return
     commands = {event: command for event, command in agent_commands(agent.name).items() if event in agent.hook_events}
-    if has_older_hooks(agent.name, path):
+    is_older = has_older_hooks(agent.name, path)
+    if is_older:
+        commands = {event: command for event, command in commands.items() if event not in ADDED_EVENTS}
+    try:
+        fault = _fault_in_hook_file(repo, agent, path, commands)
+    except LoopctlError as error:
+        fault = Check(agent.title, error.message, error.hint)
+    if fault:
+        yield fault
+        return
+    if is_older:
         # It does all that it did when it was installed, so a script that checks it must not begin to fail.
         advice = "`loopctl install-hooks` would add the saves before prompts and commands."
         yield Check(agent.title, "hooks are those of an older loopctl", advice=advice)
-        commands = {event: command for event, command in commands.items() if event not in ADDED_EVENTS}
-    altered = [event for event, groups in agent.hook_entries(commands).items() if present.get(event) != groups]
-    if altered:
-        finding = f"hooks are missing or altered ({', '.join(altered)}) in {repo.shown(path)}"
-        yield Check(agent.title, finding, reinstall)
-        return
 
     failed = [event for event, command in commands.items() if not fire_agent_hook(command, checkout)]
     if failed:
-        yield Check(agent.title, f"hooks saved no checkpoint: {', '.join(failed)}", reinstall)
+        yield Check(agent.title, f"hooks saved no checkpoint: {', '.join(failed)}", _reinstall(agent))
     else:
         yield Check(agent.title, f"all {len(commands)} hook commands save a checkpoint")
     for finding, remedy in encoding_problems(path, agent) or agent.hook_problems(checkout, commands):
         yield Check(agent.title, finding, remedy)
+
+
+def _fault_in_hook_file(repo: Repository, agent: Agent, path: str, commands: dict[str, str]) -> Check | None:
+    not_installed = Check(agent.title, f"hooks are not installed in {repo.shown(path)}", _reinstall(agent))
+    if plugin := plugin_for(agent):
+        content = read_bytes(path)
+        if content is None:
+            return not_installed
+        if content != plugin:
+            remedy = f"If you edited it, move it away. {_reinstall(agent)}"
+            return Check(agent.title, f"{repo.shown(path)} is altered, or from another version of loopctl", remedy)
+        return None
+    present = read_settings(path, agent).our_hooks()
+    if not present:
+        return not_installed
+    altered = [event for event, groups in agent.hook_entries(commands).items() if present.get(event) != groups]
+    if altered:
+        finding = f"hooks are missing or altered ({', '.join(altered)}) in {repo.shown(path)}"
+        return Check(agent.title, finding, _reinstall(agent))
+    return None
+
+
+def _reinstall(agent: Agent) -> str:
+    return f"Run `loopctl install-hooks --agent {agent.name}`."
 
 
 def _check_round_trip(repo: Repository, config: Config, checkout: str) -> Check:

@@ -6,7 +6,7 @@ finds the repository from where it runs, hands over to a shim in its git folder,
 
 import shlex
 
-from loopctl.agents.hook_protocol import HOOK_EVENTS
+from loopctl.agents.hook_protocol import HOOK_EVENTS, opening_of_command
 from loopctl.agents.registry import hooks_of
 
 AGENT_MARK = "/loopctl/agent-hook"
@@ -30,11 +30,6 @@ CONFIG_HOOK = "_by_config=1; " + _FIND_AND_SOURCE.format(start=_HERE, shim="post
 def agent_commands(agent_name: str) -> dict[str, str]:
     """Return the agent's command for each of loopctl's hook events."""
     return {event: _agent_command(agent_name, event) for event in HOOK_EVENTS}
-
-
-def opening_of_command(agent_name: str, event: str) -> str:
-    """Return the text that tells this command from our others. It holds nothing that JSON or the shell would quote."""
-    return f"set -- {agent_name} {event}; "
 
 
 def manager_line(arguments: str = '"$@"') -> str:

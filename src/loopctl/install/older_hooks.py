@@ -5,9 +5,9 @@
 
 import os
 
+from loopctl.agents.hook_protocol import opening_of_command
 from loopctl.agents.registry import hooks_of
 from loopctl.errors import LoopctlError
-from loopctl.install.hook_commands import opening_of_command
 from loopctl.install.ledger import clone_ledger_path, read_ledger, user_ledger_path
 from loopctl.repository import Repository
 from loopctl.system.text_files import read_text
