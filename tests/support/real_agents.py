@@ -5,6 +5,7 @@ import json
 import pytest
 
 from loopctl.agents.codex.hook_trust import list_hooks
+from tests.support.chat_server import CopilotServer, OpenCodeServer
 from tests.support.model_servers import (
     TOKENS_PER_REPLY,
     AnthropicServer,
@@ -17,7 +18,7 @@ from tests.support.model_servers import (
     write_file,
 )
 from tests.support.sandbox import write_files
-from tests.support.tools import npm_tool
+from tests.support.tools import TOOLS, npm_tool
 
 __all__ = ["TOKENS_PER_REPLY", "RealAgent", "api_error", "call_tool", "real_agent", "say", "shell", "write_file"]
 
@@ -131,8 +132,48 @@ def _set_up_gemini(box, url):
     return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY, "GEMINI_CLI_NO_RELAUNCH": "true"}
 
 
+def _set_up_copilot(box, url):
+    return {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_PROVIDER_API_KEY": KEY,
+        "COPILOT_MODEL": "mock-model",
+        # It unpacks 235 MB into each new cache folder, so all tests share one.
+        "COPILOT_CACHE_HOME": str(TOOLS / "copilot-cache"),
+    }
+
+
+def _set_up_opencode(box, url):
+    model = {"limit": {"context": 200_000, "output": 8000}, "cost": {"input": 3, "output": 15, "cache_read": 0.3}}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "env": ["MOCK_API_KEY"],
+        "options": {"baseURL": f"{url}/v1"},
+        "models": {"mock-model": model},
+    }
+    settings = {
+        "$schema": "https://opencode.ai/config.json",  # OpenCode would add it.
+        "model": "mock/mock-model",
+        "enabled_providers": ["mock"],
+        "provider": {"mock": provider},
+    }
+    write_files(box.home, {".config/opencode/opencode.json": json.dumps(settings)})
+    return {
+        "MOCK_API_KEY": KEY,
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        # With a plugin, it would try for 70 s to install the package of their types.
+        "npm_config_offline": "true",
+    }
+
+
 _AGENTS = {
     "claude": (AnthropicServer, _set_up_claude),
     "codex": (OpenAIServer, _set_up_codex),
     "gemini": (GeminiServer, _set_up_gemini),
+    "copilot": (CopilotServer, _set_up_copilot),
+    "opencode": (OpenCodeServer, _set_up_opencode),
 }

@@ -11,7 +11,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 FIXTURES = PROJECT / "fixtures"
 TOOLS = PROJECT / ".tools"
 LOOPCTL = Path(sys.executable).with_name("loopctl")
-AGENT_PROGRAMS = {"claude", "codex", "gemini"}
+AGENT_PROGRAMS = {"claude", "codex", "gemini", "copilot", "opencode"}
 # gh would use the machine's login, and systemd-inhibit would take a real lock over the system bus.
 _REACH_THE_MACHINE = {"gh", "systemd-inhibit"}
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from loopctl.agents.base import Agent
     from loopctl.agents.hook_protocol import HookProtocol
 
-AGENT_NAMES = ("claude", "codex", "gemini")
+AGENT_NAMES = ("claude", "codex", "gemini", "copilot", "opencode")
 """Each is a package beside this file, with `launch.AGENT` and `hooks.HOOKS`. Earlier ones are preferred."""
 
 

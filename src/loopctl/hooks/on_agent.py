@@ -8,6 +8,7 @@ from loopctl.agents.hook_protocol import AFTER_TOOL, AROUND_ACTIONS, BEFORE_ACTI
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.errors import BadFileError, LoopctlError
+from loopctl.hooks.borrowed_hooks import borrower_of, is_redundant
 from loopctl.hooks.failure_guard import Guard
 from loopctl.hooks.fall_through import repair_if_emptied, set_ceiling_for_commands
 from loopctl.hooks.hook_input import read_hook_input
@@ -27,6 +28,10 @@ _LOCK_SECONDS_BEFORE_ACTING = 60.0
 def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
     """Return the hook's standard output. `stamp` is the shim's throttle file, for a tool call."""
     _signal.alarm(_SAVE_SECONDS_BEFORE_ACTING if event in BEFORE_ACTING else _SAVE_SECONDS)
+    if not guard.probe and (borrower := borrower_of(agent)):
+        if is_redundant(borrower, event):
+            return ""
+        agent = borrower
     repo = find_repository(guard.data_folder)
     config = guard.load_config(repo)
     protocol = hooks_of(agent)

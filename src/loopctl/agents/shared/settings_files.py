@@ -16,8 +16,13 @@ def read_settings(path: str) -> dict[str, object]:
         content = read_text(path).text
     except (FileNotFoundError, BadFileError):
         return {}
-    without_comments = _STRING_OR_COMMENT.sub(r"\g<string>", content)
-    return table(parse(without_comments))
+    return parse_settings(content) or {}
+
+
+def parse_settings(content: str) -> dict[str, object] | None:
+    """Return None for what isn't a JSON object, comments apart."""
+    settings = parse(_STRING_OR_COMMENT.sub(r"\g<string>", content))
+    return settings if isinstance(settings, dict) else None
 
 
 def not_installed_in(path: str, hook_commands: Mapping[str, str]) -> dict[str, str]:

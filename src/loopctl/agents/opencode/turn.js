@@ -1,0 +1,103 @@
+// The plugin that OpenCode loads for a turn that loopctl drives. It puts loopctl's permissions in their place among the
+// user's, prints what OpenCode's own events leave out, and ends a turn that would wait or compact without end.
+// launch.py gives it its settings, and events.py reads what it prints.
+
+// OpenCode's own pauses between retries are shorter. A longer one is a limit, which loopctl shows and waits out.
+const LONGEST_WAIT_MS = 60_000
+const MOST_COMPACTIONS_IN_A_ROW = 2
+
+function report(type, fields = {}) {
+  process.stdout.write(`${JSON.stringify({ type: `loopctl.${type}`, ...fields })}\n`)
+}
+
+// The last rule that matches counts, so the user's come after ours. Only where theirs would ask about everything do our
+// allowances follow again, as the answer to that question.
+function arrange(first, usersRules, answers, last) {
+  const arranged = {}
+  const add = (name, rules) => {
+    while (name in arranged) name += "*" // A name is a pattern too, so this gives it a second place.
+    arranged[name] = rules
+  }
+  const addAll = (permissions) => Object.entries(permissions).forEach(([name, rules]) => add(name, rules))
+
+  addAll(first)
+  for (const [name, given] of Object.entries(usersRules ?? {})) {
+    const rules = Object.entries(typeof given === "string" ? { "*": given } : given)
+    const afterQuestion = rules.findIndex(([pattern, action]) => pattern === "*" && action === "ask") + 1
+    if (!afterQuestion) {
+      add(name, given)
+      continue
+    }
+    add(name, "ask")
+    if (name === "*") addAll(answers)
+    else if (name in answers) add(name, answers[name])
+    if (afterQuestion < rules.length) add(name, Object.fromEntries(rules.slice(afterQuestion)))
+  }
+  addAll(last)
+  return arranged
+}
+
+export const LoopctlTurn = async ({ client, directory }) => {
+  const settings = JSON.parse(process.env.LOOPCTL_OPENCODE_TURN)
+  let conversation
+  let compactions = 0
+
+  async function costOf(id) {
+    const session = await client.session.get({ path: { id } })
+    const children = await client.session.children({ path: { id } })
+    let cost = session.data?.cost ?? 0
+    for (const child of children.data ?? []) cost += await costOf(child.id)
+    return cost
+  }
+
+  async function giveUp(type, fields) {
+    report(type, fields)
+    await client.session.abort({ path: { id: conversation } })
+  }
+
+  return {
+    config: async (config) => {
+      const { [settings.lock]: _, ...usersRules } = config.permission ?? {}
+      const defaults = { ...settings.defaults }
+      for (const server of Object.keys(config.mcp ?? {})) defaults[`${server.replace(/[^\w-]/g, "_")}_*`] = "ask"
+      config.permission = arrange(defaults, usersRules, settings.answers, settings.added)
+      for (const agent of Object.values(config.agent ?? {})) {
+        if (agent.permission) agent.permission = arrange({}, agent.permission, settings.answers, {})
+      }
+      // With nobody to ask, OpenCode denies the call. That must not end the turn.
+      config.experimental = { ...config.experimental, continue_loop_on_deny: true }
+    },
+
+    "chat.message": async ({ sessionID }) => {
+      if (conversation) return
+      if (directory !== settings.folder) {
+        // OpenCode would work where the conversation began, print nothing, and never exit.
+        report("elsewhere", { folder: directory })
+        process.exit(1)
+      }
+      conversation = sessionID
+      report("began", { sessionID, cost: await costOf(sessionID) })
+    },
+
+    "tool.execute.before": async () => {
+      compactions = 0
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      if (!conversation) return
+      if (type === "session.status" && properties.status.type === "retry") {
+        const { message, next } = properties.status
+        if (next - Date.now() > LONGEST_WAIT_MS) await giveUp("limit", { message, resetsAt: next / 1000 })
+        else report("retry", { message })
+      } else if (type === "session.compacted") {
+        report("compacted")
+        if (++compactions >= MOST_COMPACTIONS_IN_A_ROW) await giveUp("exhausted")
+      } else if (type === "message.part.updated") {
+        const { part } = properties
+        if (part.type === "step-finish" && part.sessionID !== conversation) report("subagent_step", { part })
+      } else if (type === "session.idle" && properties.sessionID === conversation) {
+        report("idle")
+      }
+    },
+  }
+}
