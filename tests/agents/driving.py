@@ -14,7 +14,7 @@ import pytest
 from loopctl.agents.base import Launch
 from loopctl.agents.hook_protocol import HOOK_EVENTS
 from loopctl.agents.registry import agent_named
-from tests.support.sandbox import wait_for
+from tests.support.sandbox import wait_for, write_files
 
 COMMIT = "git add -A && git commit -m \"$(cat <<'EOF'\nAdd a file\n\nIt's needed.\nEOF\n)\""
 EMPTY_COMMIT = "git commit --allow-empty -F - <<'EOF'\nFrom standard input\nEOF"
@@ -100,8 +100,19 @@ class Bench:
         path.write_text(json.dumps(present | settings))
 
     def install_hooks(self):
-        entries = self.agent.hook_entries(self.hook_commands)
-        self.change_settings(self.agent.hook_file(str(self.box.repo)), hooks=entries)
+        path = Path(self.agent.hook_file(str(self.box.repo)))
+        if plugin := self.agent.hook_plugin(self.hook_commands):
+            write_files(path.parent, {path.name: plugin})
+        else:
+            self.change_settings(path, hooks=self.agent.hook_entries(self.hook_commands))
+
+    def turn_hooks_off(self):
+        if self.agent.name == "codex":
+            self.box.run("codex", "features", "disable", "hooks")
+        elif self.agent.name == "gemini":
+            self.change_settings(self.box.home / ".gemini/settings.json", hooksConfig={"enabled": False})
+        else:
+            self.change_settings(self.box.home / f".{self.agent.name}/settings.json", disableAllHooks=True)
 
     def answer_hooks(self, event, *replies):
         (self.box.root / f"{event}.replies").write_text("".join(f"{json.dumps(reply)}\n" for reply in replies))

@@ -15,7 +15,8 @@ def test_samples_are_read_and_no_field_of_the_wrong_type_matters(path):
     sample = json.loads(path.read_text())
     payload = hooks_of(agent).read_payload(event, sample)
     assert (payload.conversation, payload.cwd) == (sample["session_id"], sample["cwd"])
-    assert payload.reply == ("First." if event == "stop" else "")
+    holds_reply = event == "stop" and agent != "copilot"
+    assert payload.reply == ("First." if holds_reply else "")
     for odd in (None, 7, {"a": []}, "\0", "\ud800"):
         payload = hooks_of(agent).read_payload(event, dict.fromkeys(sample, odd))
         assert (payload.cwd, payload.transcript, payload.busy) == ("", "", False)

@@ -9,6 +9,7 @@ from tests.support.real_agents import TOKENS_PER_REPLY, api_error, say, shell
 from tests.support.tools import FIXTURES
 
 
+@only("claude", "codex", "gemini", "copilot")  # OpenCode has no transcript, and goes on only in its interface.
 def test_hooks_installed_once_fire_in_a_linked_worktree(bench):
     bench.install_hooks()
     bench.real.trust_hooks()
@@ -69,15 +70,11 @@ def test_a_long_next_prompt_is_cut_and_says_where_the_rest_is(bench):
     assert long in Path(re.search(r"saved to: (\S+\.txt)", received)[1]).read_text()
 
 
+@only("claude", "codex", "gemini", "copilot")
 def test_hooks_that_are_turned_off_are_reported(bench):
     bench.install_hooks()
-    if bench.agent.name == "codex":
-        bench.real.trust_hooks()
-        bench.box.run("codex", "features", "disable", "hooks")
-    elif bench.agent.name == "claude":
-        bench.change_settings(bench.box.home / ".claude/settings.json", disableAllHooks=True)
-    else:
-        bench.change_settings(bench.box.home / ".gemini/settings.json", hooksConfig={"enabled": False})
+    bench.real.trust_hooks()
+    bench.turn_hooks_off()
     assert len(bench.hook_findings()) == 1
     assert bench.turn().failure is None
     assert bench.hooks_seen("stop") == []

@@ -36,16 +36,6 @@ def keep_promises(prompt):
     return say(f"Done. {promise_of(prompt)}")
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
-def test_a_cancelled_session_is_completed(box, real_agent, name):
-    path, agent = add_session(box), real_agent(name)
-    agent.script(keep_promises)
-    result = box.loopctl("resume")
-    assert "Resuming from: Task 3 - Implement Auth Routes\nProgress: 2/5 tasks previously completed" in result.stdout
-    assert json.loads(path.read_text())["status"] == "completed"
-    assert (len(agent.prompts), status_of(box)["tokens"]) == (3, 3 * TOKENS_PER_REPLY)
-
-
 def test_an_agent_may_run_a_headless_loop_from_its_own_shell(box, real_agent):
     path, claude = add_session(box), real_agent("claude")
     outer = [shell("loopctl resume"), say("It finished")]

@@ -30,7 +30,7 @@ def test_edits_commits_and_fills_the_outbox(bench):
     assert bench.shown[-1] == "All done."
 
 
-@only("claude", "gemini")
+@only("claude", "gemini", "copilot", "opencode")
 def test_other_commands_are_denied_until_the_user_adds_them(bench):
     box = bench.box
     box.git("init", "-q", "--bare", box.root / "remote.git")
@@ -74,6 +74,8 @@ def test_the_users_own_mode_wins(bench):
         "claude": ("--permission-mode", "dontAsk", "--output-format", "text", "-p"),
         "codex": ("--sandbox", "read-only", "-C", str(bench.worktree)),
         "gemini": ("--approval-mode=default", "-o", "text"),
+        "copilot": ("--deny-tool", "write", "--output-format", "text"),
+        "opencode": ("--agent", "plan", "--format", "default"),
     }[bench.agent.name]
     replies = (write_file(bench.worktree / "new.txt", "new"), say("Stuck."))
     turn = bench.turn(*replies, arguments=arguments)

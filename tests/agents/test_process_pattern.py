@@ -20,7 +20,14 @@ COMMAND_LINES = {
         "codex exec update",
     ),
     "gemini": ("node --max-old-space-size=4096 /lib/gemini-cli/bundle/gemini.js -y", "/usr/bin/node /usr/bin/gemini"),
+    "copilot": (
+        "node /usr/local/bin/copilot -i Fix",
+        "node /lib/node_modules/@github/copilot/npm-loader.js",
+        "/lib/node_modules/@github/copilot-linux-x64/copilot --resume=abc",
+    ),
+    "opencode": ("opencode", "opencode run --dir /work", "/lib/node_modules/opencode-ai/bin/opencode.exe -s serve"),
     None: (
+        *("copilot --acp", "copilot login", "copilot-language-server --stdio", "opencode serve", "opencode attach URL"),
         *("", "node", "vim claude", "grep codex", "node server.js gemini", "loopctl resume --agent claude"),
         *("claude mcp serve", "claude --version", "claude --chrome-native-host", "claude-monitor"),
         *("codex app-server", "node /usr/bin/codex -c a=b app-server daemon", "codex exec --help"),

@@ -29,6 +29,17 @@ EVENTS = """
 {"type": "message", "role": "assistant", "content": %}
 {"type": "tool_use", "tool_id": %, "tool_name": %, "parameters": %}
 {"type": "result", "status": %, "error": %, "stats": {"total_tokens": %}}
+{"type": "loopctl.conversation", "sessionId": %}
+{"type": "user.message", "agentId": null}
+{"type": "assistant.message", "data": {"content": %, "chunkIndex": %}}
+{"type": "tool.execution_start", "data": {"toolCallId": %, "toolName": %, "arguments": %}}
+{"type": "tool.execution_complete", "data": {"toolCallId": %, "error": {"code": "denied"}, "result": %}}
+{"type": "session.error", "data": {"errorType": %, "message": %, "statusCode": %}}
+{"type": "loopctl.began", "sessionID": %, "cost": %}
+{"type": "text", "part": {"text": %}}
+{"type": "step_finish", "part": {"tokens": {"input": %, "cache": %}, "cost": %}}
+{"type": "error", "error": {"name": %, "data": {"statusCode": %, "responseBody": %}}}
+{"type": "loopctl.limit", "message": %, "resetsAt": %}
 """.strip().splitlines()
 ODD = st.sampled_from([None, True, -1, 10**400, float("nan"), float("inf"), [], [[]], {}, "\ud800", "\x1b[2J\n'"])
 LINES = st.binary() | st.builds(

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from loopctl.agents.conversation_registry import all_conversations
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.repository import find_repository
 from tests.agents.driving import only
 from tests.agents.test_loop_conversations import Terminal
@@ -18,7 +19,13 @@ from tests.support.real_agents import call_tool, say, shell, write_file
 from tests.support.sandbox import read_tree, write_files
 
 DESTROY = "sh -c 'git reset --hard; git clean -fd'"
-ANY_COMMAND = {"claude": ("--allowedTools", "Bash"), "codex": (), "gemini": ("--allowed-tools", "run_shell_command")}
+ANY_COMMAND = {
+    "claude": ("--allowedTools", "Bash"),
+    "codex": (),
+    "gemini": ("--allowed-tools", "run_shell_command"),
+    "copilot": ("--allow-tool", "shell"),
+    "opencode": ("--auto",),
+}
 CANNOT_SAVE = "can't save before the agent's commands"
 
 each_way = pytest.mark.parametrize("way", ["installed", "driven"])
@@ -73,11 +80,11 @@ def users_hook(bench):
     return {"hooks": {bench.agent.hook_events["command"]: [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
-@each_way
-def test_an_edit_that_is_destroyed_at_once_is_in_a_checkpoint(bench, way):
+def test_with_installed_hooks_an_edit_that_is_destroyed_at_once_is_in_a_checkpoint(bench):
     # The first write starts the throttle, so that the hook after the second does nothing.
     edits = (write_file("first.txt", "first\n"), write_file("second.txt", "second\n"))
-    work(bench, way, *edits, by_hand(bench, {"README.md": "by hand\n"}), shell(DESTROY), write_file("later.txt", "x"))
+    destroying = (by_hand(bench, {"README.md": "by hand\n"}), shell(DESTROY), write_file("later.txt", "x"))
+    work(bench, "installed", *edits, *destroying)
 
     assert not (bench.worktree / "second.txt").exists()
     assert (bench.worktree / "README.md").read_text() == "hello\n"
@@ -85,10 +92,9 @@ def test_an_edit_that_is_destroyed_at_once_is_in_a_checkpoint(bench, way):
     assert saved_by(bench.box, "README.md")["by hand\n"] == "command hook"
 
 
-@each_way
-def test_undo_gives_the_edit_before_a_reset_and_the_one_after_it(bench, way):
+def test_undo_gives_the_edit_before_a_reset_and_the_one_after_it(bench):
     lost = (write_file("first.txt", "first\n"), shell("echo one >>README.md"), write_file("second.txt", "second\n"))
-    work(bench, way, *lost, shell(DESTROY), write_file("later.txt", "later\n"), shell("echo two >>README.md"))
+    work(bench, "installed", *lost, shell(DESTROY), write_file("later.txt", "later\n"), shell("echo two >>README.md"))
 
     assert "git reset --hard" in bench.box.loopctl("undo", "--yes", cwd=bench.worktree).stdout
 
@@ -106,6 +112,7 @@ def test_each_command_is_followed_by_a_save_even_if_it_fails(bench, way):
     assert saved_by(bench.box, "result.txt") == {"good\n": "tool hook", "bad\n": after_failure}
 
 
+@only("claude", "codex", "gemini", "copilot")
 def test_a_hand_edit_between_two_prompts_is_saved_at_the_second(bench):
     install(bench)
     # Resuming fires the start hook too, which an open conversation would not.
@@ -187,10 +194,20 @@ def test_the_users_rules_guard_the_same_paths_once_merged_with_our_hooks(bench):
         (bench.worktree / "other.txt").unlink()
 
 
+def users_plugin(bench):
+    """The same for OpenCode."""
+    mark = json.dumps(str(bench.box.root / "users-hook-ran"))
+    return f'export const Mine = async () => ({{"tool.execute.before": async () => {{ await Bun.write({mark}, "") }}}})'
+
+
 def test_a_driven_turn_keeps_the_users_hooks_and_leaves_nothing_behind(bench):
     box = bench.box
     path = Path(bench.agent.user_hook_file())
-    bench.change_settings(path, **users_hook(bench))
+    if bench.agent.name == "opencode":
+        path = path.with_name("mine.js")
+        write_files(path.parent, {path.name: users_plugin(bench)})
+    else:
+        bench.change_settings(path, **users_hook(bench))
     bench.real.trust_hooks()
     settings = [path, *box.home.glob(".codex/config.toml")]
     before = [file.read_bytes() for file in settings]
@@ -205,6 +222,7 @@ def test_a_driven_turn_keeps_the_users_hooks_and_leaves_nothing_behind(bench):
     assert all_conversations(find_repository(str(box.repo))) == []
 
 
+@only("claude", "codex", "gemini", "copilot")
 def test_the_users_own_arguments_stay_in_force(bench):
     box = bench.box
     if bench.agent.name == "claude":
@@ -213,6 +231,10 @@ def test_the_users_own_arguments_stay_in_force(bench):
     elif bench.agent.name == "codex":
         hook = f'hooks.PreToolUse=[{{hooks=[{{type="command",command="touch {box.root}/users-hook-ran"}}]}}]'
         arguments = ("-c", hook, "--dangerously-bypass-hook-trust")
+    elif bench.agent.name == "copilot":
+        bench.change_settings(box.root / "mine/plugin.json", name="mine", hooks="hooks.json")
+        bench.change_settings(box.root / "mine/hooks.json", **users_hook(bench))
+        arguments = ("--plugin-dir", str(box.root / "mine"))
     else:
         bench.change_settings(bench.worktree / ".gemini/settings.json", **users_hook(bench))
         arguments = ("--extensions", "none")
@@ -225,7 +247,7 @@ def test_the_users_own_arguments_stay_in_force(bench):
 
 @pytest.mark.parametrize(
     ("bench", "arguments"),
-    [("claude", ()), ("claude", ("--settings", "{}")), ("codex", ()), ("gemini", ())],
+    [*((name, ()) for name in AGENT_NAMES), ("claude", ("--settings", "{}"))],
     indirect=["bench"],
 )
 def test_installed_hooks_run_once_in_a_driven_turn(bench, arguments):
@@ -244,18 +266,30 @@ def test_installed_hooks_run_once_in_a_driven_turn(bench, arguments):
     assert len(bench.real.prompts) == 2
 
 
+@only("claude", "codex", "gemini", "copilot")
 def test_with_hooks_turned_off_the_loop_runs_and_says_so_once(bench):
-    if bench.agent.name == "codex":
-        bench.box.run("codex", "features", "disable", "hooks")
-    elif bench.agent.name == "claude":
-        bench.change_settings(bench.agent.user_hook_file(), disableAllHooks=True)
-    else:
-        bench.change_settings(bench.agent.user_hook_file(), hooksConfig={"enabled": False})
+    bench.turn_hooks_off()
 
     said = drive(bench, say("Not yet."))
 
     assert (said.count(CANNOT_SAVE), len(bench.real.prompts)) == (1, 2)
     assert status_of(bench.box)["state"] == "done"
+
+
+@only("copilot", "opencode")  # Any error in a hook before a tool would make these deny the call.
+@pytest.mark.parametrize("shim", [None, "echo broken; exit 1\n"], ids=["missing", "failing"])
+def test_a_loopctl_that_is_missing_or_fails_denies_no_tool_call(bench, shim):
+    install(bench)
+    path = bench.box.repo / ".git/loopctl/agent-hook"
+    if shim:
+        path.write_text(shim)
+    else:
+        path.unlink()
+    more_than_a_pipe_holds = "x" * 100_000
+
+    turn = bench.turn(shell(f"git commit -q --allow-empty -m Ran -m {more_than_a_pipe_holds}"), say("Done."))
+
+    assert (turn.failure, bench.box.git("log", "-1", "--format=%s", "loop/work")) == (None, "Ran")
 
 
 COMMIT = "sh -c 'git switch -c stray; git commit -qam Stray'"

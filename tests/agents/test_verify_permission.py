@@ -48,7 +48,7 @@ def turn_with_hooks(bench, lines, *arguments, verify=tuple(VERIFY)):
         return bench.turn(*map(shell, lines), say("Done."), verify_commands=verify, arguments=(*arguments, *added))
 
 
-@only("claude", "gemini")
+@only("claude", "gemini", "copilot", "opencode")
 def test_the_verify_commands_run_and_their_lookalikes_do_not(bench):
     turn = turn_with_hooks(bench, [*VERIFY, *LOOKALIKES])
     assert ran(bench) == [line for lines in VERIFY.values() for line in lines]

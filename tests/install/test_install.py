@@ -6,11 +6,12 @@ import shutil
 
 import pytest
 
+from loopctl.agents.registry import AGENT_NAMES
 from loopctl.cli.main import run
 from tests.support.hooks import add_loop, checkpointed, loopctl, write_script
 from tests.support.sandbox import Sandbox, read_tree, write_files
 
-ALL_AGENTS = ("--agent", "claude", "--agent", "codex", "--agent", "gemini")
+ALL_AGENTS = tuple(f"--agent={name}" for name in AGENT_NAMES)
 SETTINGS = ".claude/settings.local.json"
 COMMAND = ".claude/commands/loopctl-resume.md"
 THEIRS = '{\r\n\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say \\u00e9"}]}]}\r\n}'

@@ -19,11 +19,10 @@ _CACHED_TOKENS = 30
 
 
 class ChatServer(ModelServer):
-    def shell_call(self, command):
-        return "bash", {"command": command, "description": "Run a command"}
+    """Each subclass has `write_call`, since the agents' tools for writing a file differ."""
 
-    def write_call(self, path, text):
-        raise NotImplementedError
+    credits_per_reply = 0
+    """What GitHub's service would charge for each."""
 
     def answer(self, path, body):
         if not path.endswith("/chat/completions"):
@@ -49,6 +48,8 @@ class ChatServer(ModelServer):
             {"choices": [{"index": 0, "delta": {}, "finish_reason": finish_reason}]},
             {"choices": [], "usage": usage},
         ]
+        if self.credits_per_reply:
+            chunks[-1]["copilot_usage"] = {"total_nano_aiu": int(self.credits_per_reply * 1e9), "token_details": []}
         return 200, [{**head, "object": "chat.completion.chunk", **chunk} for chunk in chunks]
 
     def error(self, reply):
@@ -63,7 +64,7 @@ class ChatServer(ModelServer):
         if reply.kind == "say":
             return {"role": "assistant", "content": reply.text}
         if reply.kind == "shell":
-            name, arguments = self.shell_call(reply.text)
+            name, arguments = "bash", {"command": reply.text, "description": "Run a command"}
         elif reply.kind == "write":
             name, arguments = self.write_call(reply.path, reply.text)
         else:

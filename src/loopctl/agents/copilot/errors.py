@@ -1,15 +1,18 @@
 """Tell what Copilot CLI's errors mean: GitHub's own, and those of a provider that the user brings."""
 
-import re
 import time
 from datetime import UTC, datetime, timedelta
 
 from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.json_fields import number, text
-from loopctl.agents.shared.error_text import reset_time_in
+from loopctl.agents.shared.error_text import failure_in, reset_time_in
 from loopctl.agents.shared.progress_lines import describe_exit
-from loopctl.agents.shared.provider_errors import provider_error
 
+_FAILURE_BY_CODE = {
+    "integration_rate_limited": Failure.BUSY,  # That limit is on all users of the CLI together.
+    "model_not_supported": Failure.REFUSED,
+    "model_max_prompt_tokens_exceeded": Failure.CONTEXT,
+}
 _FAILURE_BY_TYPE = {
     "authentication": Failure.ACCOUNT,
     "authorization": Failure.ACCOUNT,
@@ -21,7 +24,6 @@ _FAILURE_AT_START = {
     "No session, task, or name matched": Failure.LOST_CONVERSATION,
     "No authentication information found": Failure.NO_LOGIN,
 }
-_RESET_DATE = re.compile(r"reset on (?P<date>\w+ \d\d?, \d{4}) at ")
 _TOO_MANY_REQUESTS = 429
 
 
@@ -32,13 +34,15 @@ def session_error(error: object, provider_code: str) -> Outcome:
     message = text(error, "message")
     if kind == "quota" and code == "quota_exceeded":
         return Outcome(Failure.USAGE_LIMIT, message, _start_of_next_month())
-    if code == "integration_rate_limited":  # That limit is on all users of the CLI together.
-        return Outcome(Failure.BUSY, message)
-    if kind in _FAILURE_BY_TYPE:
-        return Outcome(_FAILURE_BY_TYPE[kind], message)
-    if kind == "rate_limit":
-        return provider_error(message, status=_TOO_MANY_REQUESTS, code=code, resets_at=_reset_time(message))
-    return provider_error(message, status=int(number(error, "statusCode")), code=code)
+    if kind == "rate_limit" and code.startswith("user_"):
+        return Outcome(Failure.USAGE_LIMIT, message, _reset_time(message))
+    if failure := _FAILURE_BY_CODE.get(code) or _FAILURE_BY_TYPE.get(kind):
+        return Outcome(failure, message)
+    if "Could not connect to" in message:
+        return Outcome(Failure.SERVER, message)
+    status = _TOO_MANY_REQUESTS if kind == "rate_limit" else int(number(error, "statusCode"))
+    failure = failure_in(f"{code}: {_in_the_usual_words(message)}", status)
+    return Outcome(failure, message, _reset_time(message) if failure is Failure.USAGE_LIMIT else None)
 
 
 def failure_at_start(exit_code: int, stderr: str) -> Outcome | None:
@@ -49,10 +53,13 @@ def failure_at_start(exit_code: int, stderr: str) -> Outcome | None:
 
 
 def _reset_time(message: str) -> float | None:
-    """Read "reset in 3 hours" or "reset on April 20, 2026 at 2:00 AM", by way of the words that other agents use."""
-    message = message.replace("in under a minute", "in 1 minute").replace("reset in", "try again in")
-    message = _RESET_DATE.sub(r"try again at \g<date> ", message)
-    return reset_time_in(message, time.time())
+    return reset_time_in(_in_the_usual_words(message), time.time())
+
+
+def _in_the_usual_words(message: str) -> str:
+    """Reword "reset in 3 hours" and "reset on April 20, 2026 at 2:00 AM" as other services put them."""
+    message = message.replace("in under a minute", "in 1 minute")
+    return message.replace("reset in ", "reset after ").replace("reset on ", "reset at ")
 
 
 def _start_of_next_month() -> float:

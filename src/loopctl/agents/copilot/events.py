@@ -5,18 +5,16 @@ from collections.abc import Iterator
 
 from loopctl.agents.copilot.errors import failure_at_start, session_error
 from loopctl.agents.copilot.hooks import copilot_home
+from loopctl.agents.copilot.tool_calls import ToolCalls
 from loopctl.agents.copilot.transcript import Spending
 from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.json_fields import number, text, value
 from loopctl.agents.shared.arguments import conversation_id
 from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader
-from loopctl.agents.shared.permissions import describe_call
-from loopctl.agents.shared.progress_lines import subject_of, tool_line
 
 ANNOUNCEMENT = "loopctl.conversation"
 """The type of the line that loopctl prints ahead of the events, none of which names the conversation until the last."""
 
-_MAX_OPEN_CALLS = 100
 _MAX_NAME = 200
 
 
@@ -24,7 +22,7 @@ class CopilotReader(EventReader):
     def __init__(self) -> None:
         super().__init__()
         self._announced = ""
-        self._open_calls: dict[str, str] = {}
+        self._calls = ToolCalls()
         self._subagents = 0
         self._provider_code = ""
         self._error: Outcome | None = None
@@ -34,17 +32,21 @@ class CopilotReader(EventReader):
         if kind == ANNOUNCEMENT:
             self._announced = text(event, "sessionId")[:_MAX_NAME]
         elif kind == "tool.execution_start":
-            yield self._open_call(data)
+            yield self._calls.open(data)
         elif kind == "tool.execution_complete":
             self._close_call(data)
+        elif text(data, "kind", "type") == "shell_completed":
+            self._calls.note_shell_ended(text(data, "kind", "shellId"))
         elif kind == "subagent.started":
-            self._count_subagents(+1)
+            self._subagents += 1
         elif kind in ("subagent.completed", "subagent.failed"):
-            self._count_subagents(-1)
+            self._subagents = max(0, self._subagents - 1)
         elif kind == "result":
             self._take_result(event)
         elif not text(event, "agentId"):
             yield from self._take_from_main_agent(kind, data)
+        self.background_commands = self._calls.background_commands
+        self.awaits_subagents = self.has_result and self._subagents > 0
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
         if not self.began:
@@ -92,20 +94,8 @@ class CopilotReader(EventReader):
         if self._error is None and number(result, "exitCode"):
             self._error = Outcome(Failure.FAILED_TURN, "Copilot CLI reported a failure, and gave no reason.")
 
-    def _count_subagents(self, change: int) -> None:
-        self._subagents = max(0, self._subagents + change)
-        self.has_subagents_at_work = self._subagents > 0
-
-    def _open_call(self, call: object) -> str:
-        """Remember the call, since its result names it only by id, and return its progress line."""
-        tool = text(call, "toolName")[:_MAX_NAME]
-        subject = subject_of(value(call, "arguments"))
-        if len(self._open_calls) < _MAX_OPEN_CALLS:
-            self._open_calls[_call_id(call)] = describe_call(tool, subject)
-        return tool_line(tool, subject)
-
     def _close_call(self, result: object) -> None:
-        call = self._open_calls.pop(_call_id(result), "")
+        call = self._calls.close(result)
         if call and text(result, "error", "code") == "denied":
             self.note_denial(call)
 
@@ -114,7 +104,3 @@ class CopilotReader(EventReader):
         spending = Spending(os.path.join(folder, "events.jsonl"))
         self.tokens = spending.tokens_of_last_run
         self.cost = spending.dollars
-
-
-def _call_id(data: object) -> str:
-    return text(data, "toolCallId")[:_MAX_NAME]

@@ -20,7 +20,7 @@ _UNWANTED_USES = {
     "gh pr": "checkout close comment lock merge ready reopen revert review unlock update-branch",
 }
 _GIT_FILES = ("write(.git)", "write(.git/**)")
-_KNOWN_BY_ONE_WORD = ("docker", "uv")
+_KNOWN_BY_ONE_WORD = ("bun", "docker", "uv")
 _FILE_TOOLS = ("create", "edit", "view")
 _ALLOW_ALL_FLAGS = ("--allow-all", "--allow-all-tools", "--yolo")
 _SHELL_RULE = re.compile(r"(?<![\w(])shell(?:\((?P<command>.*?)(?::\*)?\))?(?![\w(])")
@@ -42,7 +42,9 @@ def permission_arguments(launch: Launch) -> list[str]:
 def arguments_allowing(call: ToolCall) -> list[str]:
     """Return arguments, each a flag with its value, that would allow a call which was denied."""
     if call.tool == "bash":
-        return [f"--allow-tool={_shell_rule(command)}" for command in commands_to_allow(call.subject)]
+        # For a command such as `git -C DIR status`, no rule would serve but one for all of git.
+        commands = [command for command in commands_to_allow(call.subject) if command not in ("git", "gh")]
+        return [f"--allow-tool={_shell_rule(command)}" for command in commands]
     if call.tool == "web_fetch":
         return [f"--allow-url={call.subject}"]
     if call.tool in _FILE_TOOLS and os.path.isabs(call.subject) and ".git" not in call.subject.split(os.sep):

@@ -1,17 +1,17 @@
-"""Tell what OpenCode's errors mean."""
+"""Tell what OpenCode's errors mean: those of its own service, and those of any provider that it passes on."""
 
 import time
 
 from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.json_fields import number, parse, text, value
-from loopctl.agents.shared.provider_errors import provider_error
+from loopctl.agents.shared.error_text import failure_named_in, outcome_of
 
 _FAILURE_BY_NAME = {
     "ContextOverflowError": Failure.CONTEXT,
     "ProviderAuthError": Failure.NO_LOGIN,
     "MessageAbortedError": Failure.CRASH,
 }
-_TOO_MANY_REQUESTS = 429
+_OWN_LIMITS = ("FreeUsageLimitError", "GoUsageLimitError")
 
 
 def session_error(error: object) -> Outcome:
@@ -22,15 +22,28 @@ def session_error(error: object) -> Outcome:
         return Outcome(_FAILURE_BY_NAME[name], message)
     body = text(data, "responseBody")
     status = int(number(data, "statusCode"))
-    outcome = provider_error(message, status=status, code=body, resets_at=_reset_time(parse(body)))
-    if outcome.failure is Failure.FAILED_TURN and not status and value(data, "isRetryable") is True:
-        return Outcome(Failure.SERVER, message)  # No answer came.
+    outcome = outcome_of(message, status)
+    if any(limit in body for limit in _OWN_LIMITS):
+        outcome = outcome._replace(failure=Failure.USAGE_LIMIT)
+    elif not failure_named_in(message) and (named_in_body := failure_named_in(body)):
+        outcome = outcome._replace(failure=named_in_body)
+    if outcome.failure is Failure.USAGE_LIMIT:
+        return outcome._replace(resets_at=_reset_time(parse(body)) or outcome.resets_at)
     return outcome
 
 
 def long_wait(message: str, resets_at: float) -> Outcome:
-    """OpenCode was told to try again much later. It doesn't say with which status, but the usual one is 429."""
-    return provider_error(message, status=_TOO_MANY_REQUESTS, resets_at=resets_at)
+    """OpenCode was told to try again much later. That is a usage limit, unless waiting can't help."""
+    if failure_named_in(message) is Failure.CONTEXT:
+        return Outcome(Failure.CONTEXT, message)
+    return Outcome(Failure.USAGE_LIMIT, message, resets_at or None)
+
+
+def missing_model(provider: str, model: str, *, has_provider: bool) -> Outcome:
+    """OpenCode offers only the providers that it has credentials for."""
+    if has_provider:
+        return Outcome(Failure.REFUSED, f"OpenCode has no model {provider}/{model}.")
+    return Outcome(Failure.NO_LOGIN, f"OpenCode has no credentials for the provider {provider}, or doesn't know it.")
 
 
 def _reset_time(body: object) -> float | None:

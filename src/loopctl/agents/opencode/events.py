@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from loopctl.agents.failure import Failure, Outcome
 from loopctl.agents.json_fields import number, text, total, value
-from loopctl.agents.opencode.errors import long_wait, session_error
+from loopctl.agents.opencode.errors import long_wait, missing_model, session_error
 from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.progress_lines import subject_of, tool_line
 
 _DENIALS = ("The user rejected permission", "The user has specified a rule")
+_FIRST_LINE_OF_HELP = "opencode run [message..]"
 _MAX_NAME = 200
 # OpenCode exits with 1 after any error, even one that it recovered from.
 _OWN_EXIT_CODES = (0, 1)
@@ -19,6 +20,7 @@ class OpenCodeReader(EventReader):
     def __init__(self) -> None:
         super().__init__()
         self._model_has_finished = False
+        self._has_called_a_tool = False
         self._error: Outcome | None = None
         self._why_ended_by_plugin: Outcome | None = None
 
@@ -28,7 +30,7 @@ class OpenCodeReader(EventReader):
             yield self._take_from_plugin(kind.removeprefix("loopctl."), event)
         elif kind == "step_start":
             self._start_step(event)
-        elif kind == "text":
+        elif kind == "text" and not value(part, "synthetic"):
             self.reply = f"{self.reply}\n{text(part, 'text')}".lstrip("\n")[-MAX_REPLY:]
             yield text(part, "text")
         elif kind == "tool_use":
@@ -45,13 +47,15 @@ class OpenCodeReader(EventReader):
             return self._why_ended_by_plugin
         if not self.began and "Session not found" in stderr:
             return Outcome(Failure.LOST_CONVERSATION, "Session not found")
+        if not self.began and _FIRST_LINE_OF_HELP in stderr:
+            return Outcome(Failure.REFUSED, "OpenCode doesn't take these arguments: see `opencode run --help`.")
         if not self.has_result and exit_code not in _OWN_EXIT_CODES:
             return None
         if self._error:
             return self._error
         if not self._model_has_finished:
             return None
-        if not self.reply and not self.tokens:
+        if not self.reply and not self._has_called_a_tool:
             return Outcome(Failure.FAILED_TURN, "The model's response was empty.")
         return Outcome()
 
@@ -67,6 +71,9 @@ class OpenCodeReader(EventReader):
             return f"Retrying after an API error: {text(event, 'message')}"
         elif kind == "compacted":
             return "Compacted the conversation"
+        elif kind == "no_model":
+            has_provider = value(event, "hasProvider") is True
+            self._error = missing_model(text(event, "providerID"), text(event, "modelID"), has_provider=has_provider)
         elif kind == "limit":
             self._end(long_wait(text(event, "message"), number(event, "resetsAt")))
         elif kind == "exhausted":
@@ -90,6 +97,7 @@ class OpenCodeReader(EventReader):
         self._error = None
 
     def _take_call(self, part: object) -> str:
+        self._has_called_a_tool = True
         tool = text(part, "tool")[:_MAX_NAME]
         arguments = value(part, "state", "input")
         subject = text(arguments, "filePath") or subject_of(arguments)

@@ -50,6 +50,13 @@ export const LoopctlTurn = async ({ client, directory }) => {
     return cost
   }
 
+  // OpenCode itself calls a model that it lacks an "unexpected server error".
+  async function checkModel({ providerID, modelID }) {
+    const offered = await client.config.providers()
+    const provider = offered.data?.providers.find(({ id }) => id === providerID)
+    if (offered.data && !provider?.models[modelID]) report("no_model", { providerID, modelID, hasProvider: !!provider })
+  }
+
   async function giveUp(type, fields) {
     report(type, fields)
     await client.session.abort({ path: { id: conversation } })
@@ -68,7 +75,7 @@ export const LoopctlTurn = async ({ client, directory }) => {
       config.experimental = { ...config.experimental, continue_loop_on_deny: true }
     },
 
-    "chat.message": async ({ sessionID }) => {
+    "chat.message": async ({ sessionID }, { message }) => {
       if (conversation) return
       if (directory !== settings.folder) {
         // OpenCode would work where the conversation began, print nothing, and never exit.
@@ -77,6 +84,7 @@ export const LoopctlTurn = async ({ client, directory }) => {
       }
       conversation = sessionID
       report("began", { sessionID, cost: await costOf(sessionID) })
+      await checkModel(message.model)
     },
 
     "tool.execute.before": async () => {
