@@ -112,7 +112,7 @@ class Bench:
         elif self.agent.name == "gemini":
             self.change_settings(self.box.home / ".gemini/settings.json", hooksConfig={"enabled": False})
         else:
-            self.change_settings(self.box.home / f".{self.agent.name}/settings.json", disableAllHooks=True)
+            self.change_settings(self.agent.user_hook_file(), disableAllHooks=True)
 
     def answer_hooks(self, event, *replies):
         (self.box.root / f"{event}.replies").write_text("".join(f"{json.dumps(reply)}\n" for reply in replies))

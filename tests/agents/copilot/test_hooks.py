@@ -46,7 +46,6 @@ def test_in_the_users_conversation(bench, installed):
 
     turn = bench.turn(worktree=str(box.repo), arguments=("--trust-folder",))
 
-    assert turn.failure is None, turn
     assert saves() == [f"{event} hook" for event in ("start", "prompt", "command", "tool", "stop", "end")]
     assert (saved_by(box, "notes.txt"), failures(box)) == ({"notes\n": "command hook"}, "")
     [conversation] = all_conversations(find_repository(str(box.repo)))

@@ -30,7 +30,8 @@ COMMANDS = ("git add -A", "git commit --allow-empty -m Work", "touch mine", "mkd
 )
 def test_the_users_rules_hold_but_a_question_about_everything_gets_our_answer(bench, settings, denied):
     bench.change_settings(bench.box.home / ".config/opencode/opencode.json", **settings)
-    turn = bench.turn(write_file("new.txt", "new"), *map(shell, COMMANDS), say("Done."))
+    replies = (write_file("new.txt", "new"), *map(shell, COMMANDS), shell("rm new.txt"), say("Done."))
+    turn = bench.turn(*replies, arguments=("--allow-tool", "bash(rm *)", "--allow-tool", "bash(git *)"))
     assert (turn.failure, turn.denied) == (None, tuple(f"bash({COMMANDS[index]})" for index in denied))
 
 

@@ -20,7 +20,8 @@ from loopctl.agents.shared.arguments import conversation_id, has_flag, without
 from loopctl.agents.shared.permissions import parse_call
 from loopctl.agents.shared.settings_files import not_installed_in, read_settings
 
-_CONVERSATION_FLAGS = ("--resume", "-r", "--continue", "--session-id")
+# With one of these the user chooses the conversation. The last is refused beside any of the others.
+_CONVERSATION_FLAGS = ("--resume", "-r", "--continue", "--session-id", "--trust-folder")
 _PRINT_THEN_RUN = ("/bin/sh", "-c", 'printf "%s\\n" "$1"; shift; exec "$@"', "sh")
 _PROJECT_SETTINGS = (
     ".github/copilot/settings.json",
@@ -88,7 +89,7 @@ class Copilot(Agent):
         return user_hook_file()
 
     def hook_problems(self, checkout: str, hook_commands: Mapping[str, str]) -> list[Problem]:
-        paths = [os.path.join(copilot_home(), name) for name in ("settings.json", "config.json")]
+        paths = [user_hook_file(), os.path.join(copilot_home(), "settings.json")]
         paths += [os.path.join(checkout, name) for name in _PROJECT_SETTINGS]
         return [
             Problem(f"{path} sets disableAllHooks", "Remove `disableAllHooks` from that file.")

@@ -14,8 +14,8 @@ from loopctl.agents.shared.permissions import ToolCall, allowed_commands, comman
 from loopctl.system.printable import encodable
 from loopctl.system.shell_line import simple_commands, substituted_commands
 
-Permissions = dict[str, str | dict[str, str]]
-"""For each tool, one action, or an action for each pattern."""
+Permissions = list[tuple[str, str | dict[str, str]]]
+"""Tools, each with one action or an action for each pattern. The last that matches a call counts."""
 
 ALLOW_FLAG = "--allow-tool"
 """loopctl takes this out of OpenCode's arguments, since OpenCode has no flag for a rule."""
@@ -24,10 +24,10 @@ ALLOW_FLAG = "--allow-tool"
 _HERE_DOCUMENTS = ("cat <<EOF\n*", "cat <<'EOF'\n*", 'cat <<"EOF"\n*')
 # Through these files the agent could widen its own permissions.
 _GUARDED_FILES = dict.fromkeys((".git", ".git/*", "*opencode.json", "*opencode.jsonc", "*.opencode/*"), "ask")
-_READING: Permissions = {
-    **dict.fromkeys(("glob", "grep", "list", "lsp", "skill", "task", "todowrite"), "allow"),
-    "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"},
-}
+_READING: Permissions = [
+    *((tool, "allow") for tool in ("glob", "grep", "list", "lsp", "skill", "task", "todowrite")),
+    ("read", {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}),
+]
 _FILE_TOOLS = ("read", "write", "edit", "apply_patch", "glob", "grep")
 _ALWAYS_ASKED_ABOUT = re.compile(r"/\.(git|opencode)(/|$)|opencode\.jsonc?$|\.env(\.[^/]*)?$")
 _REDIRECTIONS = r"""(?:[ \t]*[\d&]?[<>][>&|]?[ \t]*(?:'[^']*'|"[^"]*"|[^\s;&|()<>'"])+)+"""
@@ -35,29 +35,28 @@ _SPECIAL_IN_A_PATTERN = re.compile(r"\*|^[~$]")
 
 
 def permission_settings(launch: Launch) -> dict[str, Permissions]:
-    """Return the rules that come before the user's, those that answer an "ask" of theirs, and those that come last."""
+    """Return the rules that come before the user's, and those that answer where theirs ask about everything."""
     patterns = [f"{command} *" for command in allowed_commands(launch.may_push)]
     patterns += _HERE_DOCUMENTS
     for line in launch.verify_commands:
         patterns += map(_literal, _commands_as_checked(line))
     commands = _allowing(patterns)
     outbox = _allowing(f"{_literal(path)}/*" for path in (launch.outbox, os.path.realpath(launch.outbox)))
-    return {
-        "defaults": {
-            "bash": {"*": "ask", **commands},
-            "edit": _GUARDED_FILES,
-            "external_directory": outbox,
-            "webfetch": "ask",
-            "websearch": "ask",
-        },
-        "answers": {
-            **_READING,
-            "bash": commands,
-            "edit": {"*": "allow", **_GUARDED_FILES},
-            "external_directory": outbox,
-        },
-        "added": _added_by_user(launch),
-    }
+    defaults: Permissions = [
+        ("bash", {"*": "ask", **commands}),
+        ("edit", _GUARDED_FILES),
+        ("external_directory", outbox),
+        ("webfetch", "ask"),
+        ("websearch", "ask"),
+    ]
+    answers: Permissions = [
+        *_READING,
+        ("bash", commands),
+        ("edit", {"*": "allow", **_GUARDED_FILES}),
+        ("external_directory", outbox),
+    ]
+    added = _added_by_user(launch)
+    return {"defaults": defaults + added, "answers": answers + added}
 
 
 def rules_allowing(call: ToolCall) -> list[str]:
@@ -72,10 +71,8 @@ def rules_allowing(call: ToolCall) -> list[str]:
 
 
 def _added_by_user(launch: Launch) -> Permissions:
-    added: dict[str, dict[str, str]] = {}
-    for tool, pattern in map(parse_call, values_of(launch.arguments, ALLOW_FLAG)):
-        added.setdefault(tool, {})[pattern or "*"] = "allow"
-    return {**added}
+    calls = map(parse_call, values_of(launch.arguments, ALLOW_FLAG))
+    return [(tool, {pattern or "*": "allow"}) for tool, pattern in calls]
 
 
 def _allowing(patterns: Iterable[str]) -> dict[str, str]:

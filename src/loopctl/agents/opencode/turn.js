@@ -11,16 +11,15 @@ function report(type, fields = {}) {
 }
 
 // The last rule that matches counts, so the user's come after ours. Only where theirs would ask about everything do our
-// allowances follow again, as the answer to that question.
-function arrange(first, usersRules, answers, last) {
+// allowances follow again, as the answer to that question. Ours are lists of a tool's name and its rules.
+function arrange(defaults, usersRules, answers) {
   const arranged = {}
   const add = (name, rules) => {
     while (name in arranged) name += "*" // A name is a pattern too, so this gives it a second place.
     arranged[name] = rules
   }
-  const addAll = (permissions) => Object.entries(permissions).forEach(([name, rules]) => add(name, rules))
 
-  addAll(first)
+  for (const [name, rules] of defaults) add(name, rules)
   for (const [name, given] of Object.entries(usersRules ?? {})) {
     const rules = Object.entries(typeof given === "string" ? { "*": given } : given)
     const afterQuestion = rules.findIndex(([pattern, action]) => pattern === "*" && action === "ask") + 1
@@ -29,11 +28,11 @@ function arrange(first, usersRules, answers, last) {
       continue
     }
     add(name, "ask")
-    if (name === "*") addAll(answers)
-    else if (name in answers) add(name, answers[name])
+    for (const [tool, answer] of answers) {
+      if (name === "*" || name === tool) add(tool, answer)
+    }
     if (afterQuestion < rules.length) add(name, Object.fromEntries(rules.slice(afterQuestion)))
   }
-  addAll(last)
   return arranged
 }
 
@@ -65,11 +64,10 @@ export const LoopctlTurn = async ({ client, directory }) => {
   return {
     config: async (config) => {
       const { [settings.lock]: _, ...usersRules } = config.permission ?? {}
-      const defaults = { ...settings.defaults }
-      for (const server of Object.keys(config.mcp ?? {})) defaults[`${server.replace(/[^\w-]/g, "_")}_*`] = "ask"
-      config.permission = arrange(defaults, usersRules, settings.answers, settings.added)
+      const mcpTools = Object.keys(config.mcp ?? {}).map((server) => [`${server.replace(/[^\w-]/g, "_")}_*`, "ask"])
+      config.permission = arrange([...mcpTools, ...settings.defaults], usersRules, settings.answers)
       for (const agent of Object.values(config.agent ?? {})) {
-        if (agent.permission) agent.permission = arrange({}, agent.permission, settings.answers, {})
+        if (agent.permission) agent.permission = arrange([], agent.permission, settings.answers)
       }
       // With nobody to ask, OpenCode denies the call. That must not end the turn.
       config.experimental = { ...config.experimental, continue_loop_on_deny: true }
