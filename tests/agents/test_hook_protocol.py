@@ -22,8 +22,9 @@ def test_samples_are_read_and_no_field_of_the_wrong_type_matters(path):
         assert (payload.cwd, payload.transcript, payload.busy) == ("", "", False)
 
 
-def test_background_tasks_mean_busy():
-    assert hooks_of("claude").read_payload("stop", {"background_tasks": [{"id": "1"}]}).busy
+@pytest.mark.parametrize(("kind", "busy"), [("subagent", True), ("shell", False)])
+def test_only_subagents_in_the_background_mean_busy(kind, busy):
+    assert hooks_of("claude").read_payload("stop", {"background_tasks": [{"id": "1", "type": kind}]}).busy is busy
 
 
 def test_only_carry_on_at_a_stop_continues_a_conversation():
