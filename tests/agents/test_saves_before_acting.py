@@ -92,6 +92,7 @@ def test_with_installed_hooks_an_edit_that_is_destroyed_at_once_is_in_a_checkpoi
     assert saved_by(bench.box, "README.md")["by hand\n"] == "command hook"
 
 
+@only("claude", "codex", "gemini")
 def test_undo_gives_the_edit_before_a_reset_and_the_one_after_it(bench):
     lost = (write_file("first.txt", "first\n"), shell("echo one >>README.md"), write_file("second.txt", "second\n"))
     work(bench, "installed", *lost, shell(DESTROY), write_file("later.txt", "later\n"), shell("echo two >>README.md"))

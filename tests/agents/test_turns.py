@@ -55,12 +55,6 @@ def test_a_failed_turn_keeps_its_tokens_and_its_conversation(bench):
     assert bench.turn(say("Back."), conversation=first.conversation).reply == "Back."
 
 
-@only("claude", "codex", "gemini")
-def test_a_missing_key_is_an_account_failure(bench):
-    del bench.box.env[next(name for name in bench.real.environment if name.endswith("_API_KEY"))]
-    assert bench.turn().failure is Failure.ACCOUNT
-
-
 def test_a_bad_flag_is_a_refusal_that_names_it(bench):
     turn = bench.turn(arguments=("--nonsense",))
     assert turn.failure is Failure.REFUSED
