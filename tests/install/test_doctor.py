@@ -28,7 +28,7 @@ def test_a_sound_set_up_is_proved_by_use(box_with_each_git):
 
     report = box.loopctl("doctor").stdout
 
-    for line in ("post-checkout: fires", "all 8 hook commands save a checkpoint", "(files: 4)", "checkpoints use"):
+    for line in ("post-checkout: fires", "all 9 hook commands save a checkpoint", "(files: 4)", "checkpoints use"):
         assert line in report
     assert "work\n" in checkpointed(box, "new.txt")
     assert all_conversations(find_repository(str(box.repo))) == []

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from loopctl.system.process_identity import pid_of
-from tests.support.loops import configure, only_entry, status_of
+from tests.support.loops import add_session, configure, only_entry, status_of
 from tests.support.nights import (
     LOOP,
     Interface,
@@ -19,7 +19,7 @@ from tests.support.nights import (
     start_arguments,
     use_subscription,
 )
-from tests.support.real_agents import api_error, say
+from tests.support.real_agents import api_error, say, shell
 from tests.support.sandbox import wait_for
 from tests.support.terminal import Terminal
 from tests.support.tools import LOOPCTL
@@ -81,8 +81,8 @@ def test_the_duration_holds(box, real_agent, reply):
 def test_an_interface_whose_loopctl_was_killed_in_a_wait_is_taken_over_by_resume_all(box, real_agent):
     real_agent("claude").script(first(api_error("usage_limit")))
     # The shell keeps the terminal open, so that the agent outlives loopctl.
-    shell = ["sh", "-c", '"$@"; sleep 100', "sh", LOOPCTL, *start_arguments(box)]
-    with Terminal(shell, env=box.env, cwd=box.repo) as terminal:
+    in_shell = ["sh", "-c", '"$@"; sleep 100', "sh", LOOPCTL, *start_arguments(box)]
+    with Terminal(in_shell, env=box.env, cwd=box.repo) as terminal:
         wait_for(lambda: terminal.read() and state_of(box) == "waiting")
         os.kill(pid_of(only_entry(box).record.holder.process), signal.SIGKILL)
         wait_for(lambda: terminal.read() and state_of(box) == "interrupted")
@@ -117,3 +117,17 @@ def test_the_fallbacks_interface_opens_and_the_first_agents_again_after_the_rese
         terminal.until(lambda: state_of(box) == "done")
         assert terminal.process.isalive()
     assert agents_of_steps(status_of(box, LOOP)) == [["claude"], ["codex"]]
+
+
+def test_an_error_in_the_users_own_conversation_shows_and_notifies_until_they_go_on(box, real_agent):
+    notified = configure_with_notify(box)
+    claude = real_agent("claude")
+    add_session(box, tasks=[{"name": "One", "status": "pending"}])
+    box.loopctl("install-hooks")
+    claude.script(first(shell("loopctl resume --here"), api_error("usage_limit")))
+    with Terminal([claude.program, "/loopctl-resume"], env=box.env, cwd=box.repo) as terminal:
+        wait_for(lambda: terminal.read() and notified())
+        assert (state_of(box), notified()[0].split(": ")[:2]) == ("needs you", ["interrupted", "usage limit"])
+        assert "which met an error: usage limit" in status_of(box)["why"]
+        terminal.type("Go on")
+        wait_for(lambda: terminal.read() and state_of(box) == "done")

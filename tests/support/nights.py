@@ -68,8 +68,3 @@ class Interface(Terminal):
 
     def until(self, condition):
         wait_for(lambda: (self.read(), condition())[1])
-
-    def type(self, text):
-        for keys in (text, "\r"):
-            self.follow(0.7)  # Faster typing counts as a paste.
-            self.process.send(keys)

@@ -68,6 +68,11 @@ class Terminal:
             assert self.read() and time.monotonic() < deadline, f"{pattern!r} never showed on:\n{self.text}"
         return found
 
+    def type(self, text):
+        for keys in (text, "\r"):
+            self.follow(0.7)  # Faster typing counts as a paste.
+            self.process.send(keys)
+
     def resize(self, columns, rows):
         self.screen.resize(rows, columns)
         self.process.setwinsize(rows, columns)

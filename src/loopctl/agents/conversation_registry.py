@@ -26,7 +26,6 @@ class Conversation:
         self.worktree = text(stored, "worktree")
         """A path as `Repository.relative` gives it."""
         self.transcript = text(stored, "transcript")
-        """Known only for one that drives a loop."""
         self.ended = text(stored, "ended")
         """Why it ended; empty while it may still be going."""
         self.loop = text(stored, "loop")

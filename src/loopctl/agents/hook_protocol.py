@@ -15,6 +15,7 @@ HOOK_EVENTS = {
     "failure": 30,
     "compact": 30,
     "stop": 3600,  # It may run the user's verify command.
+    "error": 60,  # It may run the user's notify command.
     "end": 30,
 }
 """These are loopctl's hook events, each with the seconds that its hook may take. Installed commands hold the names."""

@@ -135,7 +135,8 @@ def _record_conversation(
         agent=agent,
         process=process,
         worktree=relative_worktree,
-        ended=payload.ended,
+        transcript=None if payload.subagent else payload.transcript or None,
+        ended=payload.ended if event != "error" else None,  # That hook is not awaited, and may outlast the end.
         saves_before_acting=True if event in BEFORE_ACTING else None,
     )
     if event == "start":
@@ -193,4 +194,4 @@ def _concerns_loops(event: str, conversation: Conversation) -> bool:
     if event == "start":
         return True
     is_bound = bool(conversation.loop or os.environ.get(BIND))
-    return is_bound and event in ("stop", "end")
+    return is_bound and event in ("stop", "error", "end")

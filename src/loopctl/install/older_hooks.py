@@ -12,7 +12,7 @@ from loopctl.install.ledger import clone_ledger_path, read_ledger, user_ledger_p
 from loopctl.repository import Repository
 from loopctl.system.text_files import read_text
 
-ADDED_EVENTS = ("prompt", "command", "failure")
+ADDED_EVENTS = ("prompt", "command", "failure", "error")
 
 
 def has_older_hooks(agent_name: str, settings_path: str) -> bool:

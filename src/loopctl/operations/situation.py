@@ -30,6 +30,7 @@ class Cause(Enum):
     """The record or the state file gives the reason, which is `Situation.detail`."""
     DRIVEN = auto()
     ASKS_IN_CONVERSATION = auto()
+    ERROR_IN_CONVERSATION = auto()
     DRIVER_DIED = auto()
     CONVERSATION_ENDED = auto()
     PROCESS_UNKNOWN = auto()
@@ -103,6 +104,8 @@ class LoopFacts:
 
     # From the machine.
     live_driver: LiveDriver | None = None
+    conversation_error: str = ""
+    """The API error at which the user's own conversation stands idle."""
     conversation_ending: str | None = None
     """How the conversation that last drove it ended, with "" if its agent died. None if none is known."""
     needs_force: bool = False
@@ -196,6 +199,8 @@ def _while_driven(facts: LoopFacts) -> Situation:
     is_held = not isinstance(facts.holder, Nobody)
     if is_held and facts.stop is Stop.APPROVAL:
         return Situation(State.NEEDS_YOU, Cause.ASKS_IN_CONVERSATION, NextMove.FOLLOW, facts.reason, facts.live_driver)
+    if error := facts.conversation_error:
+        return Situation(State.NEEDS_YOU, Cause.ERROR_IN_CONVERSATION, NextMove.FOLLOW, error, facts.live_driver)
     if is_held and facts.waiting_until:
         return Situation(State.WAITING, Cause.STATED, NextMove.FOLLOW, facts.reason, until=facts.waiting_until)
     return Situation(State.RUNNING, Cause.DRIVEN, NextMove.FOLLOW, driver=facts.live_driver)

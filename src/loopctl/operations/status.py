@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from loopctl.checkpoints.history import newest_times
+from loopctl.driver.conversation_error import error_that_halted
 from loopctl.driver.liveness import Drivers
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
@@ -127,6 +128,7 @@ def present_situation(
         reason=record.progress.reason,
         waiting_until=record.progress.waiting_until,
         live_driver=live_driver,
+        conversation_error=error_that_halted(repo, record) if live_driver else "",
         conversation_ending=conversation_ending,
         needs_force=needs_force,
         work=survey.work_of(entry) if survey and record.seen.standing is Standing.DONE else None,

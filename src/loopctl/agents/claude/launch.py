@@ -47,6 +47,7 @@ class Claude(Agent):
             "failure": "PostToolUseFailure",
             "compact": "PreCompact",
             "stop": "Stop",
+            "error": "StopFailure",
             "end": "SessionEnd",
         }
     )

@@ -45,6 +45,8 @@ def why(entry: LoopEntry, situation: Situation) -> str:
             return _driven_by(entry, situation)
         case Cause.ASKS_IN_CONVERSATION:
             return f"answer in {situation.driver}: {situation.detail}"
+        case Cause.ERROR_IN_CONVERSATION:
+            return f"go on in {situation.driver}, which met an error: {situation.detail}"
         case Cause.DRIVER_DIED:
             return "its driver died"
         case Cause.CONVERSATION_ENDED:

@@ -17,6 +17,7 @@ from loopctl.driver.event_listener import Listener
 from loopctl.driver.event_text import lines_for
 from loopctl.driver.finish_turn import finish_turn, take_back_tick
 from loopctl.driver.message_delivery import give_long_messages, note_given_in_prompt
+from loopctl.driver.modes.users_conversation import notify_of_error
 from loopctl.driver.notify import notify
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
 from loopctl.driver.release import release, report_left_running
@@ -107,7 +108,9 @@ def _answer(run: Run, event: str, payload: Payload, conversation: Conversation) 
             return _on_start(run, payload, conversation)
         if event == "end":
             return _on_end(run, payload)
-        if event == "stop" and payload.busy:
+        if event == "error":
+            notify_of_error(run)
+        elif event == "stop" and payload.busy:
             with run.edit_record() as record:
                 record.await_subagents(time.time())
         elif event == "stop":
@@ -128,7 +131,6 @@ def _answer(run: Run, event: str, payload: Payload, conversation: Conversation) 
 
 
 def _on_start(run: Run, payload: Payload, conversation: Conversation) -> Answer:
-    update_conversation(run.repo, conversation.id, transcript=payload.transcript)
     if payload.source == "clear":
         with run.edit_record() as record:
             record.count_transcript_to(0)
