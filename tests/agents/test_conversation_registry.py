@@ -16,7 +16,7 @@ from loopctl.repository import find_repository
 from loopctl.system.process_identity import identify
 from tests.support.sandbox import write_files
 
-KEYS = ["version", "id", "began", "agent", "process", "worktree", "ended", "loop", "saves_before_acting"]
+KEYS = ["version", "id", "began", "agent", "process", "worktree", "transcript", "ended", "loop", "saves_before_acting"]
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_the_stored_keys(repo):
     update_conversation(repo, "a/b", agent="one", process="two", worktree="three", ended="four", loop="five")
     stored = json.loads(file_of(repo, "a_b").read_text())
     assert list(stored) == KEYS
-    assert list(stored.values()) == [1, "a/b", stored["began"], "one", "two", "three", "four", "five", False]
+    assert list(stored.values()) == [1, "a/b", stored["began"], "one", "two", "three", "", "four", "five", False]
 
 
 def test_unknown_keys_are_kept_and_change_no_attribute(repo):

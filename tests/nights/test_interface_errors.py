@@ -125,7 +125,8 @@ def test_an_error_in_the_users_own_conversation_shows_and_notifies_until_they_go
     add_session(box, tasks=[{"name": "One", "status": "pending"}])
     box.loopctl("install-hooks")
     claude.script(first(shell("loopctl resume --here"), api_error("usage_limit")))
-    with Terminal([claude.program, "/loopctl-resume"], env=box.env, cwd=box.repo) as terminal:
+    command = [claude.program, "Take up the loop", "--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
+    with Terminal(command, env=box.env, cwd=box.repo) as terminal:
         wait_for(lambda: terminal.read() and notified())
         assert (state_of(box), notified()[0].split(": ")[:2]) == ("needs you", ["interrupted", "usage limit"])
         assert "which met an error: usage limit" in status_of(box)["why"]
