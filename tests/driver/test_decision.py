@@ -4,7 +4,8 @@ import pytest
 
 from loopctl.agents.failure import Failure
 from loopctl.config import Config
-from loopctl.driver.decision import Action, Decision, Facts, decide, feedback_after
+from loopctl.driver.decision import decide, feedback_after
+from loopctl.driver.turn_facts import Action, Decision, Facts
 from loopctl.loops.model import Step, Stop
 
 

@@ -99,6 +99,16 @@ def test_a_fallback_that_is_of_no_use_does_not_end_the_night(box, agents, reply,
     assert f"the loop does without Codex until it is resumed: {why}" in log
 
 
+@pytest.mark.parametrize(("flags", "finisher"), [((), "codex"), (("--agent", "claude"), "claude")])
+def test_a_resumed_step_stays_with_the_fallback_unless_an_agent_is_named(box, agents, flags, finisher):
+    claude, codex = agents
+    claude.script(first(limit_for(7200)))
+    codex.script(first(say("Half way")))
+    box.loopctl(*start_arguments(box, *FALLBACK, "--max-turns", "1", tasks=["One"]), expect=5)
+    box.loopctl("resume", *flags)
+    assert agents_of_steps(status_of(box, LOOP))[0][-1] == finisher
+
+
 def test_a_loop_that_only_repeats_returns_at_an_iteration(box, agents):
     claude, codex = agents
     add_ralph(box.repo)

@@ -8,7 +8,7 @@ from loopctl.agents.failure import Failure
 from loopctl.checkpoints.history import hold_the_same
 from loopctl.driver import outbox, reply_tags
 from loopctl.driver.check_work import check_work
-from loopctl.driver.decision import Action, Decision, Facts, decide, feedback_after
+from loopctl.driver.decision import decide, feedback_after
 from loopctl.driver.ending import Stopped, stop_unless_active
 from loopctl.driver.ensure_worktree import set_up_worktree, was_recreated
 from loopctl.driver.events import StepCompleted, StepNotCompleted, WorkChecked
@@ -19,6 +19,7 @@ from loopctl.driver.prepare_turn import PreparedTurn, present_turn
 from loopctl.driver.roster import is_stand_in, note_what_turn_showed, other_agents
 from loopctl.driver.run import Run
 from loopctl.driver.streaks import is_cut_off, streaks_after
+from loopctl.driver.turn_facts import Action, Decision, Facts
 from loopctl.driver.turn_history import log_turn
 from loopctl.driver.verify import Objection, verify_step
 from loopctl.loops.history.findings import Finding

@@ -9,10 +9,10 @@ from loopctl.agents.custom import CustomAgent
 from loopctl.agents.failure import Failure
 from loopctl.agents.registry import AGENT_NAMES, agent_named
 from loopctl.agents.shared_limits import Rest, SharedLimits, rest_for_usage
-from loopctl.driver.decision import Decision
 from loopctl.driver.events import AgentDropped
 from loopctl.driver.launch_context import arguments_for
 from loopctl.driver.run import Run
+from loopctl.driver.turn_facts import Decision
 from loopctl.loops.model import ITERATION, Step
 from loopctl.loops.record.holder import LoopctlHolder
 
@@ -42,9 +42,8 @@ def agents_for(run: Run, step: Step) -> list[Agent]:
     if not others:
         return [first]
     unusable = run.record.progress.unusable_agents
-    return [agent for agent in (first, *others) if agent.name not in unusable and shutil.which(agent.program)] or [
-        first
-    ]
+    usable = [agent for agent in (first, *others) if agent.name not in unusable and shutil.which(agent.program)]
+    return usable or [first]
 
 
 def is_stand_in(run: Run, step: Step) -> bool:

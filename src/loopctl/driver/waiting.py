@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from loopctl.agents.shared_limits import Rest
 from loopctl.driver import budget, events
-from loopctl.driver.decision import Decision
 from loopctl.driver.last_step import stop_if_last_step_is_over
 from loopctl.driver.notify import notify_of_wait
 from loopctl.driver.roster import agents_for, choose
 from loopctl.driver.run import Run
+from loopctl.driver.turn_facts import Decision
 from loopctl.loops.locked_editing import LostStateError
 from loopctl.loops.model import Step
 

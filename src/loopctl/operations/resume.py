@@ -165,6 +165,8 @@ def _claim(repo: Repository, plan: ResumePlan, repaired: Receipt | None, options
         if follows_up and not limits:
             limits = dict(record.grants.limits)  # The finished run's limits begin anew, with nothing spent.
         record.start_budget(limits, time.time(), restart_clock=restart_clock)
+        if options.agent:
+            record.give_turns_to(options.agent)  # Otherwise a stand-in would keep the step that it has begun.
         if options.fresh:
             record.forget_conversation()
         if repaired:

@@ -8,7 +8,6 @@ from loopctl.agents.base import Agent, Launch, Turn
 from loopctl.agents.failure import Failure
 from loopctl.driver import budget, events
 from loopctl.driver.child_process import run_child
-from loopctl.driver.decision import Decision
 from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finish_turn, take_back_tick
@@ -18,6 +17,7 @@ from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
 from loopctl.driver.roster import agent_at_work
 from loopctl.driver.run import Run
 from loopctl.driver.turn_end import TurnEnd
+from loopctl.driver.turn_facts import Decision
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
 from loopctl.driver.waiting import wait_for_next_turn
 from loopctl.loops.model import Stop

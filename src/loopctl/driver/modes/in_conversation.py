@@ -10,7 +10,6 @@ from loopctl.agents.hook_protocol import CLOSED_BY_PERSON, Payload
 from loopctl.agents.registry import hooks_of
 from loopctl.config import Config
 from loopctl.driver import approval_gates, events, outbox, prompts, reply_tags
-from loopctl.driver.decision import Action
 from loopctl.driver.ending import Ending, Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree, was_recreated
 from loopctl.driver.event_listener import Listener
@@ -23,6 +22,7 @@ from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn, present_turn
 from loopctl.driver.release import release, report_left_running
 from loopctl.driver.roster import choose
 from loopctl.driver.run import Run, SupersededError
+from loopctl.driver.turn_facts import Action
 from loopctl.errors import LoopctlError
 from loopctl.loops.locked_editing import editing_record
 from loopctl.loops.model import Step, Stop

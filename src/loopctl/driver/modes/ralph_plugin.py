@@ -4,7 +4,6 @@ import uuid
 
 from loopctl.agents.base import Agent
 from loopctl.driver import reply_tags
-from loopctl.driver.decision import Decision
 from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree
 from loopctl.driver.message_text import prompt_section
@@ -12,6 +11,7 @@ from loopctl.driver.modes import headless
 from loopctl.driver.plugin_silencing import PLUGINS_AGENT
 from loopctl.driver.prepare_turn import PreparedTurn, save_before_turn
 from loopctl.driver.run import Run
+from loopctl.driver.turn_facts import Decision
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.errors import UsageError
 from loopctl.loops.formats.ralph import plugin
