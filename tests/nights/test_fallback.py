@@ -109,6 +109,18 @@ def test_a_resumed_step_stays_with_the_fallback_unless_an_agent_is_named(box, ag
     assert agents_of_steps(status_of(box, LOOP))[0][-1] == finisher
 
 
+def test_a_fallback_with_a_bad_setting_is_warned_of_at_the_start_and_left_out(box, real_agent):
+    configure(
+        box, backoff_seconds=0, limit_wait_seconds=3, fallback=["codex", "gemini"], gemini_args=["--allow-tool=a(b)"]
+    )
+    real_agent("claude").script(first(api_error("usage_limit")))
+    real_agent("gemini")
+    before, _, after = box.loopctl(*start_arguments(box, tasks=["One"])).stderr.partition("Task 1")
+    assert "Codex won't be able to take its turns: `codex` is not on PATH" in before
+    assert "Gemini CLI won't be able to take its turns: --allow-tool takes" in before
+    assert "the loop does without Gemini CLI" in after
+
+
 def test_a_loop_that_only_repeats_returns_at_an_iteration(box, agents):
     claude, codex = agents
     add_ralph(box.repo)

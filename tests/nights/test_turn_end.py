@@ -73,7 +73,7 @@ def test_an_agent_that_its_subagent_has_woken_may_work_as_long_as_it_needs(box, 
     real_agent("claude").script(lambda prompt: main(prompt) if "<promise>" in prompt else say("REPORT", delay=2))
     with Interface(box, *start_arguments(box, "--verify", "sleep 1", tasks=["One"])) as terminal:
         terminal.wait_for("has stopped, done")
-    assert "subagents" not in box.loopctl("logs").stdout
+    assert "still waited for" not in box.loopctl("logs").stdout
 
 
 @pytest.mark.parametrize("mode", ["headless", "interface"])
@@ -83,7 +83,7 @@ def test_a_subagent_that_never_reports_is_waited_for_only_so_long(box, real_agen
     real_agent("claude").script(lambda prompt: main(prompt) if "<promise>" in prompt else say("late", delay=600))
     with Interface(box, *start_arguments(box, *["--headless"] * (mode == "headless"), tasks=["One"])) as terminal:
         assert terminal.exit_code() == 0
-    assert "ended the subagents that were still at work 2s after the reply" in terminal.text
+    assert "ended what the agent still waited for 2s after its reply" in terminal.text
 
 
 def test_a_process_that_wont_exit_after_its_result_is_ended(box):

@@ -94,7 +94,7 @@ class Reader(ABC):
     has_result = False
     """The agent has said how the turn ended. Should it linger, it is killed, which changes nothing in `finish`."""
     awaits_subagents = False
-    """The agent has replied, and will go on when the subagents that still run in the background report."""
+    """The agent has replied, and will go on when its subagents report, or a command that it waits for as for one."""
     background_commands: tuple[str, ...] = ()
     """What it runs in the background besides subagents, and would wait for before it exits."""
     usage_windows: tuple[UsageWindow, ...] = ()

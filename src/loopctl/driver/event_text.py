@@ -81,8 +81,8 @@ def _agent_lines(event: events.AgentEvent) -> list[str]:
             return [f"Stopped the agent that the last driver of {loop_id} left running"]
         case events.AgentDropped(agent_title, reason):
             return [f"Warning: the loop does without {agent_title} until it is resumed: {reason}"]
-        case events.AgentMissing(program):
-            return [f"Warning: the agent `{program}` is not on PATH, so it can't take its turns"]
+        case events.AgentCannotStart(agent_title, cause):
+            return [f"Warning: {agent_title} won't be able to take its turns: {cause}"]
         case events.AgentCannotChange():
             return ["Warning: the same agent takes every step here, so no fallback or reviewer takes over"]
         case events.UsageNotReported(agent_title, circumstance):
@@ -91,7 +91,7 @@ def _agent_lines(event: events.AgentEvent) -> list[str]:
         case events.RunsHeadlessForUsage(agent_title):
             return [f"The loop runs headless, since only then does {agent_title} report the usage for --max-usage"]
         case events.SubagentsCutOff(seconds):
-            return [f"Warning: ended the subagents that were still at work {time_text(seconds)} after the reply"]
+            return [f"Warning: ended what the agent still waited for {time_text(seconds)} after its reply"]
         case events.BackgroundCommandsEnded(commands):
             return [f"Ended what the turn left running in the background: {some_of(commands)}"]
         case events.LeftRunning(processes):

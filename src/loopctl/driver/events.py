@@ -103,8 +103,9 @@ class AgentDropped(NamedTuple):
     reason: str
 
 
-class AgentMissing(NamedTuple):
-    program: str
+class AgentCannotStart(NamedTuple):
+    agent_title: str
+    cause: str
 
 
 class AgentCannotChange(NamedTuple):
@@ -297,7 +298,7 @@ AgentEvent = (
     | FellBackToHeadless
     | LeftoverAgentEnded
     | AgentDropped
-    | AgentMissing
+    | AgentCannotStart
     | AgentCannotChange
     | UsageNotReported
     | RunsHeadlessForUsage

@@ -16,9 +16,9 @@ pytestmark = only("copilot")
 def test_it_deletes_no_branch_or_tag_unless_the_user_allows_that(bench):
     bench.box.git("branch", "other")
     bench.box.git("tag", "v1")
-    deleting = (shell("git branch -D other"), shell("git tag -d v1"))
-    turn = bench.turn(*deleting, shell("git branch --show-current"), say("Stuck."))
-    assert turn.denied == ("bash(git branch -D other)", "bash(git tag -d v1)")
+    deleting = (shell("git branch other -df"), shell("git tag -d v1"))
+    turn = bench.turn(*deleting, say("Stuck."))
+    assert turn.denied == ("bash(git branch other -df)", "bash(git tag -d v1)")
 
     bench.turn(*deleting, say("Done."), arguments=tuple(shlex.split(bench.agent.how_to_allow(turn.denied))))
     assert bench.box.git("for-each-ref", "refs/tags", "refs/heads/other") == ""
@@ -62,6 +62,13 @@ def test_a_server_in_the_background_holds_no_step(bench):
 
     assert "Ended what the turn left running in the background: sleep 600\n" in said
     assert (status_of(bench.box)["state"], status_of(bench.box)["tokens"]) == ("done", 4 * TOKENS_PER_REPLY)
+
+
+def test_a_slow_command_that_it_moved_to_the_background_is_waited_for(bench):
+    slow = shell("sleep 34; touch result.txt")  # Copilot CLI waits 30 s at least.
+    said = drive(bench, slow, say("I wait for the tests."), arguments=("--allow-tool", "shell"))
+    assert (bench.worktree / "result.txt").exists()
+    assert "Not complete" not in said
 
 
 def test_a_subagent_in_the_background_is_waited_for_and_counted(bench):

@@ -101,3 +101,27 @@ def test_the_users_own_configuration_in_the_environment_is_kept(empty_box, monke
 def test_without_plugins_it_is_not_run(bench):
     said = drive(bench, arguments=("--pure",), expect=2)
     assert ("wouldn't load the plugin" in said, bench.real.prompts) == (True, [])
+
+
+@only("opencode")
+def test_output_is_redirected_only_to_where_it_may_write(bench):
+    mine = bench.box.repo / "README.md"
+    mine.write_text("my edit\n")
+    denied = [
+        f"git show HEAD:README.md > {mine}",
+        "git status && git log >>../../../README.md",
+        f"> '{mine}'",
+        'git log -1 > "$HOME/x"',
+        "git log -1 > opencode.json",
+    ]
+    allowed = [
+        "git log -1 > 'a log.txt' 2>/dev/null",
+        f"git log -1 > {bench.outbox}/log.txt 2>&1",
+        "git commit --allow-empty -m 'a > /b' -m \"By <a@b.c> /d\"",
+        "git commit --allow-empty -m \"$(cat <<'EOF'\nIt's > /e\nEOF\n)\"",
+    ]
+
+    turn = bench.turn(*map(shell, denied + allowed), say("Done."))
+
+    assert turn.denied == tuple(f"bash({command})" for command in denied)
+    assert (mine.read_text(), (bench.worktree / "a log.txt").exists()) == ("my edit\n", True)

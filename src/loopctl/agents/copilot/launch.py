@@ -72,7 +72,8 @@ class Copilot(Agent):
     @contextmanager
     def hooks_for_turn(self, launch: Launch, hook_commands: Mapping[str, str]) -> Iterator[list[str] | None]:
         missing = self.hook_entries(not_installed_in(user_hook_file(), hook_commands))
-        if self.hook_problems(launch.worktree, hook_commands):
+        # A project's `disableAllHooks` counts only in a trusted folder, so it is no reason to leave ours out.
+        if _disabling_hooks(_users_files()):
             yield None
         elif missing:
             yield write_plugin(launch.scratch, "loopctl-hooks", missing)
@@ -89,13 +90,17 @@ class Copilot(Agent):
         return user_hook_file()
 
     def hook_problems(self, checkout: str, hook_commands: Mapping[str, str]) -> list[Problem]:
-        paths = [user_hook_file(), os.path.join(copilot_home(), "settings.json")]
-        paths += [os.path.join(checkout, name) for name in _PROJECT_SETTINGS]
-        return [
-            Problem(f"{path} sets disableAllHooks", "Remove `disableAllHooks` from that file.")
-            for path in paths
-            if read_settings(path).get("disableAllHooks") is True
-        ]
+        paths = [*_users_files(), *(os.path.join(checkout, name) for name in _PROJECT_SETTINGS)]
+        remedy = "Remove `disableAllHooks` from that file."
+        return [Problem(f"{path} sets disableAllHooks", remedy) for path in _disabling_hooks(paths)]
+
+
+def _users_files() -> list[str]:
+    return [user_hook_file(), os.path.join(copilot_home(), "settings.json")]
+
+
+def _disabling_hooks(paths: list[str]) -> list[str]:
+    return [path for path in paths if read_settings(path).get("disableAllHooks") is True]
 
 
 def _announcing(conversation: str, argv: list[str], flag: str) -> Command:

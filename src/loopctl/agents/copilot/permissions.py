@@ -13,11 +13,12 @@ from loopctl.agents.shared.permissions import ToolCall, allowed_commands, comman
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.printable import encodable
 
-# It takes `git branch` and `git tag` for read-only, and allows `gh pr` only as a whole. A denial can name more words.
+# It takes every `git branch` and `git tag` for read-only, even one that deletes, and allows `gh pr` only as a whole.
+_UNWANTED_GH_PR = "-R --repo checkout co close comment lock merge ready reopen revert review unlock update-branch"
 _UNWANTED_USES = {
-    "git branch": "-d -D --delete -f --force -m -M --move -C",
-    "git tag": "-d --delete -f --force",
-    "gh pr": "checkout close comment lock merge ready reopen revert review unlock update-branch",
+    "git branch": ["git branch"],
+    "git tag": ["git tag"],
+    "gh pr": [f"gh pr {word}" for word in _UNWANTED_GH_PR.split()],
 }
 _GIT_FILES = ("write(.git)", "write(.git/**)")
 _KNOWN_BY_ONE_WORD = ("bun", "docker", "uv")
@@ -67,7 +68,7 @@ def _denials(arguments: Sequence[str]) -> list[str]:
     rules = list(_GIT_FILES)
     for command, uses in _UNWANTED_USES.items():
         if not any(command.startswith(start) for start in allowed):
-            rules += [f"shell({command} {use}:*)" for use in uses.split()]
+            rules += [f"shell({use}:*)" for use in uses]
     return rules
 
 

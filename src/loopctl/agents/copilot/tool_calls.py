@@ -7,7 +7,9 @@ from loopctl.agents.shared.permissions import describe_call, parse_call
 from loopctl.agents.shared.progress_lines import shorten, subject_of, tool_line
 
 # A shell's state is told only in the last line of a tool's result.
-_RUNS_ON = re.compile(r"<command (?:started in background )?with shellId: (?P<id>[^\s>]+)(?:>| is still running.*)$")
+_RUNS_ON = re.compile(
+    r"<command (?:started in background )?with shellId: (?P<id>[^\s>]+)(?:>|(?P<overran> is still running.*))$"
+)
 _HAS_ENDED = re.compile(r"<(?:command with id|shellId): (?P<id>\S+) (?:stopped|completed).*$")
 _END_OF_RESULT = 500
 _MAX_REMEMBERED = 100
@@ -18,6 +20,8 @@ class ToolCalls:
     def __init__(self) -> None:
         self._open: dict[str, str] = {}
         self._command_by_shell: dict[str, str] = {}
+        self.slow_shells: set[str] = set()
+        """Those that the model meant to wait for. Copilot CLI moves one to the background after 30 s."""
 
     @property
     def background_commands(self) -> tuple[str, ...]:
@@ -40,10 +44,13 @@ class ToolCalls:
             self.note_shell_ended(ended["id"])
         elif tool == "bash" and (running := _RUNS_ON.search(said)) and len(self._command_by_shell) < _MAX_REMEMBERED:
             self._command_by_shell[running["id"]] = shorten(command)
+            if running["overran"]:
+                self.slow_shells.add(running["id"])
         return call
 
     def note_shell_ended(self, shell_id: str) -> None:
         self._command_by_shell.pop(shell_id, None)
+        self.slow_shells.discard(shell_id)
 
 
 def _call_id(data: object) -> str:

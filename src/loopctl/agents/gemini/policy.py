@@ -85,13 +85,14 @@ def displaced_policies(launch: Launch) -> list[str]:
 
 
 def _rule_allowing(allowance: str) -> str:
-    """Take `TOOL`, or `run_shell_command(START)` for the commands that start so."""
-    if not _ALLOWANCE.fullmatch(allowance):
+    """Take `TOOL`, or `run_shell_command(START)` for the commands that start so. Other agents want ` *` there."""
+    is_a_list = f"{SHELL_TOOL}(" in allowance[1:]
+    if is_a_list or not _ALLOWANCE.fullmatch(allowance):
         raise LoopctlError(f"{ALLOW_FLAG} takes a tool's name or '{SHELL_TOOL}(COMMAND)', not '{allowance}'")
     call = parse_call(allowance)
     rule = _TOOL_RULE.format(tool=_toml_string(call.tool), priority=_ALLOWED_BY_FLAG)
     if call.subject:
-        rule += f"commandPrefix = {_toml_string(call.subject)}\n"
+        rule += f"commandPrefix = {_toml_string(call.subject.removesuffix(' *'))}\n"
     return rule
 
 

@@ -9,7 +9,7 @@ from loopctl.agents.shared.event_reader import MAX_REPLY, EventReader
 from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.progress_lines import subject_of, tool_line
 
-_DENIALS = ("The user rejected permission", "The user has specified a rule")
+_DENIALS = ("The user rejected permission", "The user has specified a rule", "loopctl denies")
 _FIRST_LINE_OF_HELP = "opencode run [message..]"
 _MAX_NAME = 200
 # OpenCode exits with 1 after any error, even one that it recovered from.

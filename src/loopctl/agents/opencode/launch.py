@@ -17,7 +17,7 @@ from loopctl.agents.json_fields import items, table
 from loopctl.agents.opencode import plugins
 from loopctl.agents.opencode.events import OpenCodeReader
 from loopctl.agents.opencode.hooks import HOOKS
-from loopctl.agents.opencode.permissions import ALLOW_FLAG, permission_settings, rules_allowing
+from loopctl.agents.opencode.permissions import ALLOW_FLAG, permission_settings, redirection_settings, rules_allowing
 from loopctl.agents.shared.arguments import has_flag, repeat_flag, values_of, without
 from loopctl.agents.shared.permissions import parse_call
 from loopctl.agents.shared.settings_files import parse_settings
@@ -30,6 +30,7 @@ _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 # This rule for every tool denies all calls, should turn.js not load. That plugin takes it out.
 _LOCK = "?*"
 _SESSION_ID = re.compile(r"ses_\w+", re.ASCII)
+_ESCAPE_IN_URL = re.compile(r"%[0-9a-fA-F]{2}")
 _ID_OF_NO_CONVERSATION = "ses_none"
 
 
@@ -58,13 +59,15 @@ class OpenCode(Agent):
         _refuse_what_skips_plugins(launch)
         arguments = without(launch.arguments, "--format", "--dir", ALLOW_FLAG, _PLUGIN_FLAG)
         folder = os.path.realpath(launch.start_folder)
+        if _ESCAPE_IN_URL.search(folder):
+            raise UsageError(f"OpenCode would read {folder} as a URL, and work elsewhere", "Use another agent here.")
         argv = [self.program, "run", *arguments, "--format", "json", "--dir", folder]
         if not has_flag(arguments, "--title"):
             argv += ["--title", "loopctl"]  # The model would be asked for one.
         if launch.conversation and not has_flag(arguments, "--session", "-s", "--continue", "-c"):
             is_valid = _SESSION_ID.fullmatch(launch.conversation)
             argv += ["--session", launch.conversation if is_valid else _ID_OF_NO_CONVERSATION]
-        settings = {"folder": folder, "lock": _LOCK, **permission_settings(launch)}
+        settings = {"folder": folder, "lock": _LOCK, **permission_settings(launch), **redirection_settings(launch)}
         env = {_CONFIG_VARIABLE: _config_with_plugins(launch), "LOOPCTL_OPENCODE_TURN": json.dumps(settings)}
         return Command(tuple(argv), env)
 

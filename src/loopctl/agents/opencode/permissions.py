@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 
 from loopctl.agents.base import Launch
-from loopctl.agents.shared.arguments import values_of
+from loopctl.agents.shared.arguments import has_flag, values_of
 from loopctl.agents.shared.permissions import ToolCall, allowed_commands, commands_to_allow, nearest_folder, parse_call
 from loopctl.system.printable import encodable
 from loopctl.system.shell_line import simple_commands, substituted_commands
@@ -59,6 +59,16 @@ def permission_settings(launch: Launch) -> dict[str, Permissions]:
     return {"defaults": defaults + added, "answers": answers + added}
 
 
+def redirection_settings(launch: Launch) -> dict[str, object]:
+    """Return what turn.js needs to keep a command's output in the places where the agent may write."""
+    folders = [launch.worktree, launch.outbox]
+    return {
+        "writable": [*folders, *map(os.path.realpath, folders)],
+        "verifyLines": list(launch.verify_commands),
+        "anyCommand": has_flag(launch.arguments, "--auto") or ("bash", {"*": "allow"}) in _added_by_user(launch),
+    }
+
+
 def rules_allowing(call: ToolCall) -> list[str]:
     """Return values of `ALLOW_FLAG` for a call that was denied."""
     if call.tool == "bash":
@@ -72,7 +82,8 @@ def rules_allowing(call: ToolCall) -> list[str]:
 
 def _added_by_user(launch: Launch) -> Permissions:
     calls = map(parse_call, values_of(launch.arguments, ALLOW_FLAG))
-    return [(tool, {pattern or "*": "allow"}) for tool, pattern in calls]
+    # People copy rules from Claude Code, where the tool is `Bash`.
+    return [("bash" if tool == "Bash" else tool, {pattern or "*": "allow"}) for tool, pattern in calls]
 
 
 def _allowing(patterns: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 // The plugin that OpenCode loads for a turn that loopctl drives. It puts loopctl's permissions in their place among the
 // user's, prints what OpenCode's own events leave out, and ends a turn that would wait or compact without end.
 // launch.py gives it its settings, and events.py reads what it prints.
+import { resolve } from "node:path"
 
 // OpenCode's own pauses between retries are shorter. A longer one is a limit, which loopctl shows and waits out.
 const LONGEST_WAIT_MS = 60_000
@@ -36,10 +37,38 @@ function arrange(defaults, usersRules, answers) {
   return arranged
 }
 
+const HERE_DOCUMENT = /<<-?\s*(['"]?)(\w+)\1([^\n]*)\n[\s\S]*?(?:^\s*\2$|(?![\s\S]))/gm
+const QUOTED_TEXT = /'([^']*)'|"((?:\\.|[^"\\`$]|\$(?!\())*)"/g
+const REDIRECTION = />[>|]?(?!&[\d-])&?\s*([^\s;&|()<>]*)/g
+const GUARDED_FILE = /(^|\/)(\.git|\.opencode|opencode\.jsonc?)(\/|$)/
+
+// Spaces and the shell's signs are text inside quotes, so they must not end a word or begin a redirection.
+const asOneWord = (text) => text.replace(/[\s;&|()<>]/g, "_")
+
+// OpenCode's rules don't look at where a command's output goes, so `git show HEAD:x > ../../x` would pass them.
+function forbiddenRedirection(line, folder, writable) {
+  const unquoted = line
+    .replace(HERE_DOCUMENT, "$3")
+    .replace(QUOTED_TEXT, (_, single, double) => asOneWord(single ?? double))
+    .replace(/\$\{?LOOPCTL_OUTBOX\}?/g, () => asOneWord(process.env.LOOPCTL_OUTBOX ?? "$"))
+  for (const [, target] of unquoted.matchAll(REDIRECTION)) {
+    const path = resolve(asOneWord(folder), target)
+    const top = writable.map(asOneWord).find((top) => path.startsWith(`${top}/`))
+    const isExpanded = /^~|[$`]/.test(target)
+    if (path !== "/dev/null" && (!top || isExpanded || GUARDED_FILE.test(path.slice(top.length)))) return target
+  }
+}
+
+function allowsAnyCommand(rules) {
+  const rule = rules.bash ?? rules["*"]
+  return (rule?.["*"] ?? rule) === "allow"
+}
+
 export const LoopctlTurn = async ({ client, directory }) => {
   const settings = JSON.parse(process.env.LOOPCTL_OPENCODE_TURN)
   let conversation
   let compactions = 0
+  let guardsRedirections = !settings.anyCommand
 
   async function costOf(id) {
     const session = await client.session.get({ path: { id } })
@@ -64,6 +93,7 @@ export const LoopctlTurn = async ({ client, directory }) => {
   return {
     config: async (config) => {
       const { [settings.lock]: _, ...usersRules } = config.permission ?? {}
+      guardsRedirections &&= !allowsAnyCommand(usersRules)
       const mcpTools = Object.keys(config.mcp ?? {}).map((server) => [`${server.replace(/[^\w-]/g, "_")}_*`, "ask"])
       config.permission = arrange([...mcpTools, ...settings.defaults], usersRules, settings.answers)
       for (const agent of Object.values(config.agent ?? {})) {
@@ -85,8 +115,11 @@ export const LoopctlTurn = async ({ client, directory }) => {
       await checkModel(message.model)
     },
 
-    "tool.execute.before": async () => {
+    "tool.execute.before": async ({ tool }, { args }) => {
       compactions = 0
+      if (tool !== "bash" || !guardsRedirections || settings.verifyLines.includes(args.command)) return
+      const target = forbiddenRedirection(args.command ?? "", resolve(directory, args.workdir ?? ""), settings.writable)
+      if (target !== undefined) throw new Error(`loopctl denies writing to ${target}. Write inside the worktree.`)
     },
 
     event: async ({ event: { type, properties } }) => {

@@ -14,12 +14,13 @@ from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finis
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
-from loopctl.driver.roster import agent_at_work
+from loopctl.driver.roster import agent_at_work, is_stand_in
 from loopctl.driver.run import Run
 from loopctl.driver.turn_end import TurnEnd
 from loopctl.driver.turn_facts import Decision
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
 from loopctl.driver.waiting import wait_for_next_turn
+from loopctl.errors import LoopctlError
 from loopctl.loops.model import Stop
 from loopctl.loops.unread_flag import DRIVEN_LOOP
 
@@ -57,7 +58,12 @@ def run_agent(
 
 
 def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, launch: Launch) -> Turn:
-    command = agent.headless(launch)
+    try:
+        command = agent.headless(launch)
+    except LoopctlError as error:
+        if not is_stand_in(run, prepared.step):
+            raise
+        return Turn(failure=Failure.REFUSED, detail=error.message)
     reader = agent.reader()
     end = TurnEnd(run, reader, max_usage=run.record.grants.max_usage)
 
