@@ -129,8 +129,6 @@ def _gather_facts(
     progress = run.record.progress
     now = time.time()
     streaks = streaks_after(progress, turn, run.config, changed=changed, now=now)
-    stands_in = is_stand_in(run, prepared.step)
-    others = other_agents(run, prepared.step)
     facts = Facts(
         promised=promised,
         blocked=blocked,
@@ -148,12 +146,21 @@ def _gather_facts(
         earlier_feedback=progress.feedback,
         person_present=run.record.conversation_drives,
         unattended=run.unattended,
-        lacks_login=progress.lacked_login if stands_in else turn.failure is Failure.NO_LOGIN,
+    )
+    return _with_other_agents(run, prepared.step, facts), streaks
+
+
+def _with_other_agents(run: Run, step: Step, facts: Facts) -> Facts:
+    """Add how the turn's agent stands among the loop's others."""
+    stands_in = is_stand_in(run, step)
+    others = other_agents(run, step)
+    return replace(
+        facts,
+        lacks_login=run.record.progress.lacked_login if stands_in else facts.failure is Failure.NO_LOGIN,
         is_stand_in=stands_in,
         has_other_agent=bool(others),
         other_agent_is_ready=any(other.rest is None for other in others),
     )
-    return facts, streaks
 
 
 def _object_to_promise(run: Run, step: Step, result: TurnResult) -> Objection:

@@ -39,7 +39,24 @@ def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
     if not guard.probe:
         with guard:
             update_throttle(guard.data_folder, stamp, event, payload, config.hook_throttle_seconds)
+    conversation = _record_and_save(guard, repo, config, agent, event, payload)
+    _signal.alarm(0)  # What follows may run the user's verify command, which has its own time-out.
 
+    if event in AFTER_TOOL:
+        # This comes last, so that a message is not taken by a hook that is then cut off.
+        return protocol.render_reply(event, context=waiting_messages(repo, protocol, payload, conversation))
+    if conversation is None or not _concerns_loops(event, conversation):
+        return ""
+    from loopctl.hooks.loop_answer import answer_about_loops
+
+    answer = answer_about_loops(repo, config, event, payload, conversation)
+    return protocol.render_reply(event, carry_on=answer.carry_on, context=answer.context, message=answer.message)
+
+
+def _record_and_save(
+    guard: Guard, repo: Repository, config: Config, agent: str, event: str, payload: Payload
+) -> Conversation | None:
+    """Each part is guarded on its own, so that one which fails stops no other."""
     worktree = None
     with guard:
         worktree = _find_worktree(repo, payload)
@@ -56,19 +73,9 @@ def on_agent_event(guard: Guard, agent: str, event: str, stamp: str) -> str:
             _protect_bound_loop(guard, repo, config, conversation, event, payload)
     if event == "start" and worktree and conversation and not _has_driver():
         with guard:
-            if script := protocol.shell_setup_file(conversation.id):
+            if script := hooks_of(agent).shell_setup_file(conversation.id):
                 set_ceiling_for_commands(repo, worktree, script)
-    _signal.alarm(0)  # What follows may run the user's verify command, which has its own time-out.
-
-    if event in AFTER_TOOL:
-        # This comes last, so that a message is not taken by a hook that is then cut off.
-        return protocol.render_reply(event, context=waiting_messages(repo, protocol, payload, conversation))
-    if conversation is None or not _concerns_loops(event, conversation):
-        return ""
-    from loopctl.hooks.loop_answer import answer_about_loops
-
-    answer = answer_about_loops(repo, config, event, payload, conversation)
-    return protocol.render_reply(event, carry_on=answer.carry_on, context=answer.context, message=answer.message)
+    return conversation
 
 
 def _has_driver() -> bool:

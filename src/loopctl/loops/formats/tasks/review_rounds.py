@@ -2,7 +2,6 @@
 
 from loopctl.loops import reviews
 from loopctl.loops.formats.tasks.session import SKIPPED, Session, SessionTask
-from loopctl.loops.messages import without_signals
 from loopctl.loops.model import Step, TurnResult
 
 _ROUNDS = 3
@@ -60,6 +59,8 @@ def verdict_in(result: TurnResult) -> str:
 
 def take_review(session: Session, task: SessionTask, result: TurnResult) -> str:
     """Store the verdict, and make a task of a failure. Return why the person must decide now, if they must."""
+    from loopctl.loops.messages import without_signals  # Hooks import the formats, and seldom end a review.
+
     verdict = verdict_in(result)
     findings = without_signals(_findings_in(result))[:_FINDINGS_CHARACTERS]
     task.delete("outdated")
