@@ -56,6 +56,18 @@ def test_a_server_in_the_background_holds_no_step_in_the_interface(box, real_age
     assert not is_running(server) or f"{server}  sleep 600" in terminal.text
 
 
+@pytest.mark.parametrize(("reply", "seconds"), [(say("I wait."), 4), (promise, 600)], ids=["waits", "promises"])
+def test_a_command_that_outlasts_its_time_out_is_waited_for_unless_the_reply_promises(box, real_agent, reply, seconds):
+    command = f"echo $$ > slow.pid; sleep {seconds}; touch result.txt"
+    real_agent("claude").script(first(call_tool("Bash", {"command": command, "timeout": 1500}), reply))
+
+    log = box.loopctl(*start_arguments(box, *ANY_COMMAND, tasks=["One"])).stderr
+
+    assert "Not complete" not in log
+    assert (box.repo / f".claude/worktrees/loop-{LOOP}/result.txt").exists() == (reply is not promise)
+    assert not is_running(pid_in(box, "slow.pid"))
+
+
 def with_subagent(subagents_reply):
     main = first(SUBAGENT, then=lambda prompt: promise(prompt) if "REPORT" in prompt else say("I wait."))
     return lambda prompt: main(prompt) if "<promise>" in prompt else subagents_reply

@@ -1,5 +1,6 @@
 """Read a turn from Claude Code's `stream-json` events."""
 
+import re
 from collections.abc import Iterator
 
 from loopctl.agents.base import UsageWindow
@@ -12,6 +13,7 @@ from loopctl.agents.shared.permissions import describe_call
 from loopctl.agents.shared.progress_lines import shorten, subject_of, tool_line
 
 _SUBAGENT_TASKS = ("local_agent", "local_workflow")
+_MOVED_TO_BACKGROUND = re.compile(r"Command did not complete .{0,80}moved to the background \(ID: (?P<task>\w+)\)")
 _USAGE_WINDOWS = {"five_hour": "five-hour", "seven_day": "weekly"}
 
 
@@ -26,6 +28,7 @@ class ClaudeReader(EventReader):
         self._open_calls: set[str] = set()
         self._has_replied = False
         self._has_subagents = False
+        self._slow_commands: set[str] = set()
         self._reported_windows: dict[str, UsageWindow] = {}
 
     def take(self, kind: str, event: object) -> Iterator[str]:
@@ -38,9 +41,11 @@ class ClaudeReader(EventReader):
         elif kind == "result":
             self._take_result(event)
         elif kind == "user":
-            self._open_calls -= {text(block, "tool_use_id") for block in items(event, "message", "content")}
+            self._take_tool_results(items(event, "message", "content"))
         self.is_in_tool_call = bool(self._open_calls)
-        self.awaits_subagents = self._has_replied and self._has_subagents
+        self.note_background_work(
+            has_replied=self._has_replied, has_subagents=self._has_subagents, has_slow_command=bool(self._slow_commands)
+        )
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
         if self._outcome is None and self.awaits_subagents:
@@ -64,8 +69,13 @@ class ClaudeReader(EventReader):
         commands = [task for task in tasks if text(task, "task_type") not in _SUBAGENT_TASKS]
         self._has_subagents = len(commands) < len(tasks)
         self.background_commands = tuple(shorten(text(task, "description")) for task in commands)
-        if self.awaits_subagents and not self._has_subagents:
-            self.has_result = False  # Their report is about to wake the agent.
+        self._slow_commands &= {text(task, "task_id") for task in commands}
+
+    def _take_tool_results(self, results: list[object]) -> None:
+        for result in results:
+            self._open_calls.discard(text(result, "tool_use_id"))
+            if moved := _MOVED_TO_BACKGROUND.match(text(result, "content")):
+                self._slow_commands.add(moved["task"])
 
     def _take_limits(self, limits: object) -> None:
         self._resets_at = _reset_time(limits)

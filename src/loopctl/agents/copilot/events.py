@@ -46,10 +46,12 @@ class CopilotReader(EventReader):
         elif not text(event, "agentId"):
             yield from self._take_from_main_agent(kind, data)
         self.background_commands = self._calls.background_commands
-        was_waiting = self.awaits_subagents
-        self.awaits_subagents = self.has_result and (self._subagents > 0 or self._awaits_slow_command())
-        if was_waiting and not self.awaits_subagents and kind != "result":
-            self.has_result = False  # The news is about to wake the agent.
+        if kind != "result":
+            self.note_background_work(
+                has_replied=self.has_result,
+                has_subagents=self._subagents > 0,
+                has_slow_command=bool(self._calls.slow_shells),
+            )
 
     def conclude(self, exit_code: int, stderr: str) -> Outcome | None:
         if not self.began:
@@ -58,10 +60,6 @@ class CopilotReader(EventReader):
         if not self.has_result:
             return None
         return self._error or Outcome()
-
-    def _awaits_slow_command(self) -> bool:
-        """Copilot CLI tells the model to end its reply if it needs such a command's result. A promise needs none."""
-        return bool(self._calls.slow_shells) and "<promise>" not in self.reply
 
     def _take_from_main_agent(self, kind: str, data: object) -> Iterator[str]:
         if kind == "user.message":

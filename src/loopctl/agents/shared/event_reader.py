@@ -54,6 +54,17 @@ class EventReader(Reader):
             denied=tuple(self.denied),
         )
 
+    def note_background_work(self, *, has_replied: bool, has_subagents: bool, has_slow_command: bool) -> None:
+        """A slow command is one that the agent's program, and not the model, moved to the background.
+
+        The model is then told to end its reply and await the result, which a reply with a promise doesn't need.
+        """
+        awaits_command = has_slow_command and "<promise>" not in self.reply
+        is_woken = self.awaits_subagents and not has_subagents and not has_slow_command
+        self.awaits_subagents = has_replied and (has_subagents or awaits_command)
+        if is_woken:
+            self.has_result = False
+
     def note_denial(self, call: str) -> None:
         if call not in self.denied and len(self.denied) < _MAX_DENIED:
             self.denied.append(call)
