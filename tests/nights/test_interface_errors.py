@@ -106,6 +106,15 @@ def test_an_error_that_claude_code_gets_past_itself_closes_nothing(box, real_age
     assert "Not complete" not in box.loopctl("logs").stdout
 
 
+def test_a_fallback_whose_interface_cant_be_opened_does_not_end_the_loop(box, real_agent):
+    configure(box, backoff_seconds=0, limit_wait_seconds=5, claude_args=["--settings", "missing.json"])
+    real_agent("claude")
+    real_agent("codex").script(first(api_error("usage_limit")))
+    with Interface(box, *start_arguments(box, "--agent", "codex", "--fallback", "claude", tasks=["One"])) as terminal:
+        assert terminal.exit_code() == 0
+    assert "the loop does without Claude Code" in box.loopctl("logs").stdout
+
+
 def test_the_fallbacks_interface_opens_and_the_first_agents_again_after_the_reset(box, real_agent):
     configure(box, backoff_seconds=0, limit_wait_seconds=8)
     codex, claude = real_agent("codex"), real_agent("claude")

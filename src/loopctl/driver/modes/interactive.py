@@ -21,10 +21,11 @@ from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.modes.in_conversation import binding_variable
 from loopctl.driver.modes.sitting import Closed, Sitting
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
-from loopctl.driver.roster import agent_at_work
+from loopctl.driver.roster import agent_at_work, is_stand_in
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.driver.waiting import wait_for_next_turn
+from loopctl.errors import LoopctlError
 from loopctl.loops.model import Stop
 from loopctl.system.process_identity import identify
 from loopctl.system.process_tree import end_processes
@@ -39,7 +40,12 @@ def drive_interactively(run: Run, hook_commands: HookCommands, lease: Lease) -> 
         prepared = prepare_turn(run)
         agent = agent_at_work(run)
         launch = launch_for(run, agent)
-        command = agent.interactive(launch, prepared.prompt, hook_commands(agent.name))
+        try:
+            command = agent.interactive(launch, prepared.prompt, hook_commands(agent.name))
+        except LoopctlError:
+            if not is_stand_in(run, prepared.step):
+                raise
+            return  # Headless, its refusal is a turn's result, and the loop goes on without it.
         if not command:
             return
         with _opened(run, command, launch.start_folder, prepared) as process:
