@@ -95,3 +95,14 @@ def test_its_work_is_saved_before_a_destructive_command(bench):
     assert "git reset --hard" in bench.box.loopctl("undo", "--yes", cwd=bench.worktree).stdout
     texts = [(bench.worktree / name).read_text() for name in ("first.txt", "second.txt", "README.md", "later.txt")]
     assert texts == ["first\n", "second\n", "by hand\n", "later\n"]
+
+
+def test_the_users_edit_is_saved_before_a_command_that_names_their_checkout(bench):
+    mine = bench.box.repo / "README.md"
+    mine.write_text("my edit\n")
+
+    drive(bench, shell(f"git log -1 --output={mine}"))
+
+    assert mine.read_text() != "my edit\n"
+    bench.box.loopctl("restore", "--", "README.md")
+    assert mine.read_text() == "my edit\n"

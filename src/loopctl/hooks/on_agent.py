@@ -68,6 +68,9 @@ def _record_and_save(
         with guard:
             _repair_before_command(guard, repo, config, worktree, event)
             _save(guard, repo, config, worktree, event, payload)
+    if worktree and _may_reach_main_checkout(repo, worktree, payload.command):
+        with guard:
+            _save(guard, repo, config, repo.root, event, payload)
     if conversation and conversation.loop and event in AROUND_ACTIONS:
         with guard:
             _protect_bound_loop(guard, repo, config, conversation, event, payload)
@@ -166,6 +169,14 @@ def _protect_bound_loop(
     was_saved_with_its_state = record.seen.home == conversation.worktree
     if not was_saved_with_its_state:
         _save(guard, repo, config, worktree, event, payload)
+
+
+def _may_reach_main_checkout(repo: Repository, worktree: str, command: str) -> bool:
+    """No list of allowed commands keeps `git log --output=FILE` or a redirection from writing over the user's work."""
+    if worktree == repo.root or repo.bare:
+        return False
+    without_own_paths = command.replace(worktree, "")
+    return repo.root in without_own_paths or "../../.." in without_own_paths
 
 
 def _repair_before_command(guard: Guard, repo: Repository, config: Config, worktree: str, event: str) -> None:
