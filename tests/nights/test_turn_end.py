@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.hooks import write_script
-from tests.support.loops import ScriptedAgent, configure, status_of
+from tests.support.loops import COMMIT, ScriptedAgent, configure, status_of
 from tests.support.nights import LOOP, Interface, first, promise, start_arguments
 from tests.support.real_agents import call_tool, say
 from tests.support.sandbox import wait_for
@@ -117,6 +117,17 @@ def test_what_an_agent_left_running_is_named_at_the_end_and_in_status(box, endin
     assert status_of(box, LOOP)["still_running"] == [{"pids": [daemon], "command": "sleep 600"}]
     os.kill(daemon, signal.SIGTERM)
     wait_for(lambda: status_of(box, LOOP)["still_running"] == [])
+
+
+def test_what_a_merges_verify_command_left_running_is_named(box):
+    box.loopctl(*start_arguments(box, ScriptedAgent(box, {"*": COMMIT}).flag, tasks=["One"]))
+    verify = f"sleep 600 >/dev/null 2>&1 & echo $! > {box.root}/server.pid"
+
+    said = box.loopctl("merge", LOOP, "--yes", "--verify", verify).stderr
+
+    server = int((box.root / "server.pid").read_text())
+    os.kill(server, signal.SIGTERM)
+    assert f"To end them: kill {server}\n" in said
 
 
 def test_status_names_the_agent_of_a_driver_that_was_killed(box):

@@ -15,7 +15,7 @@ from loopctl.driver.ensure_worktree import ensure_folder, set_up_worktree
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.lease import Lease
 from loopctl.driver.log import begin_attempt
-from loopctl.driver.release import end_started_processes
+from loopctl.driver.release import end_started_processes, report_left_running
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.driver.user_commands import run_user_command
@@ -143,6 +143,8 @@ def _land_and_log(bench: Workbench, plan: MergePlan, options: MergeOptions, hook
     except LoopctlError as error:
         run.log.write(f"Not merged: {error.message}".split("\n"))
         raise
+    finally:
+        report_left_running(run)
     run.log.write([f"Merged into {bench.base} at {commit}" if commit else f"{bench.base} has all of this work"])
     return commit
 
