@@ -32,7 +32,7 @@ picture: tools
 	$(BIN)/pytest tests/agents/test_evening_to_merged.py --picture=$(CURDIR)/docs/evening-to-merged.svg
 
 tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done \
-	.tools/git-2.34/.done .tools/git-2.30/.done
+	.tools/git-2.34/.done .tools/git-2.30/.done .tools/gitea/.done
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -61,6 +61,12 @@ tools: .venv/.dev .tools/wheels/.done .tools/npm/.done .tools/conda/.done \
 		rm -rf .tools/conda && micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/conda" \
 		--override-channels --channel conda-forge $(CONDA_TOOLS) && touch $@; \
 	else echo "micromamba is not installed: tests with a current git and git-lfs will be skipped"; fi
+
+.tools/gitea/.done: Makefile
+	@if command -v micromamba >/dev/null; then \
+		rm -rf $(@D) && micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" \
+		--override-channels --channel conda-forge gitea=1.25.5 && touch $@; \
+	else echo "micromamba is not installed: tests with Gitea will be skipped"; fi
 
 # The lowest git that loopctl supports, and one that it refuses.
 .tools/git-%/.done:

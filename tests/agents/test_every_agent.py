@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 
 import psutil
 import pytest
@@ -11,6 +10,7 @@ from loopctl.agents.registry import AGENT_NAMES
 from loopctl.system.process_identity import pid_of
 from tests.agents.test_loop_headless import keep_promises
 from tests.agents.test_saves_before_acting import ANY_COMMAND, DESTROY, by_hand, drive
+from tests.support.git_servers import serve_with_daemon
 from tests.support.hooks import failures, saved_by
 from tests.support.loops import add_session, only_entry, status_of
 from tests.support.real_agents import TOKENS_PER_REPLY, say, shell, write_file
@@ -64,12 +64,8 @@ def remote(box):
     """A repository that takes pushes over the network, as a real remote does."""
     path = box.root / "remote.git"
     box.git("init", "-q", "--bare", path)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = ("--listen=127.0.0.1", f"--port={port}", "--export-all", "--enable=receive-pack")
-    box.spawn("git", "daemon", *options, f"--base-path={box.root}")
-    box.git("remote", "add", "origin", f"git://127.0.0.1:{port}/remote.git")
-    wait_for(lambda: box.run("git", "push", "origin", "main", expect=None).returncode == 0)
+    box.git("remote", "add", "origin", f"{serve_with_daemon(box, box.root)}/remote.git")
+    box.git("push", "origin", "main")
     return path
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import os
 import socket
 import struct
 import sys
@@ -10,6 +11,7 @@ CLONE_NEWNET, CLONE_NEWNS = 0x40000000, 0x20000
 MS_REC, MS_PRIVATE = 0x4000, 0x40000
 SIOCSIFFLAGS = 0x8914
 IFF_UP = 1
+_entered = set()
 
 
 def enter_loopback_only_namespace():
@@ -18,7 +20,17 @@ def enter_loopback_only_namespace():
         return False
     with socket.socket() as probe:
         fcntl.ioctl(probe, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    _entered.add(_network_namespace())
     return True
+
+
+def is_in_loopback_only_namespace():
+    """Whether this thread's network is the tests' own, so that changing it leaves the machine's alone."""
+    return bool(_entered) and _network_namespace() in _entered
+
+
+def _network_namespace():
+    return os.readlink("/proc/thread-self/ns/net")
 
 
 def enter_private_mount_namespace():

@@ -28,6 +28,10 @@ def old_git(version):
     return _installed(TOOLS / f"git-{version}/bin/git", "micromamba")
 
 
+def gitea_program():
+    return _installed(TOOLS / "gitea/bin/gitea", "micromamba")
+
+
 def _installed(path, installer):
     if not path.exists():
         pytest.skip(f"{path.name} is not in .tools; `make tools` needs {installer} for it")
