@@ -9,7 +9,9 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.case_insensitive_box import case_insensitive_box, case_insensitive_folder  # noqa: E402, F401
 from tests.support.detached import detached  # noqa: E402, F401
+from tests.support.gitea import gitea  # noqa: E402, F401
 from tests.support.namespaces import enter_loopback_only_namespace, enter_private_mount_namespace  # noqa: E402
+from tests.support.networks import network  # noqa: E402, F401
 from tests.support.real_agents import real_agent  # noqa: E402, F401
 from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.tools import link_system_programs, old_git  # noqa: E402

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _ARGUMENTS_SUFFIX = "_args"
 _MAX_NUMBER = 1e12
+_SHORTEST_LEASE_SECONDS = 2
 
 _MAX_KEY_PARTS = 32
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -60,6 +61,9 @@ DEFAULTS: dict[str, Value] = {
     "keep_days": 30,
     "hook_throttle_seconds": 30,
     "auto_recover": True,
+    "remote_prefix": "refs/loopctl/shared/",
+    "lease_seconds": 240.0,
+    "publish_seconds": 10.0,
 }
 """The keys of the files, which docs/configuration.md explains. A value must have the type of its default."""
 
@@ -101,6 +105,9 @@ class Config:
         self.hook_throttle_seconds: int = values["hook_throttle_seconds"]
         self.auto_recover: bool = values["auto_recover"]
         self.tick_plan: bool = values["tick_plan"]
+        self.remote_prefix: str = values["remote_prefix"]
+        self.lease_seconds: float = values["lease_seconds"]
+        self.publish_seconds: float = values["publish_seconds"]
 
     def agent_arguments(self, agent_name: str) -> tuple[str, ...]:
         arguments = self.chosen.get(agent_name + _ARGUMENTS_SUFFIX)
@@ -185,6 +192,10 @@ def convert(key: str, value: object, defaults: dict[str, Value]) -> Value:
         return _as_agents(key, value, defaults)
     if key == "agent" and value != "":
         return _as_agent(key, value, defaults)
+    if key == "remote_prefix":
+        return _as_ref_folder(key, value)
+    if key == "lease_seconds" and (_as_number(value, float) or 0) < _SHORTEST_LEASE_SECONDS:
+        raise ValueError(f"`{key}` must be a number, {_SHORTEST_LEASE_SECONDS} or more, not {value!r}")
     converted: Value | None
     match defaults.get(key):
         case None:
@@ -227,6 +238,16 @@ def _as_agents(key: str, value: object, defaults: dict[str, Value]) -> tuple[str
     if texts is None:
         raise ValueError(f"`{key}` must be a list of agents, not {value!r}")
     return tuple(_as_agent(key, name, defaults) for name in names_in(" ".join(texts)))
+
+
+def _as_ref_folder(key: str, value: object) -> str:
+    """A whole namespace such as refs/heads/ won't do, since every ref in the folder is fetched to be listed."""
+    import re
+
+    folder = f"{str(value).removesuffix('/')}/"
+    if not re.fullmatch(r"refs/([\w-]+/)+", folder, re.ASCII) or folder in ("refs/heads/", "refs/tags/"):
+        raise ValueError(f"`{key}` must be a folder of refs of its own, like refs/heads/loopctl/, not {value!r}")
+    return folder
 
 
 def _as_switch(value: object) -> bool | None:

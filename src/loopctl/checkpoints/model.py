@@ -11,13 +11,16 @@ from loopctl.checkpoints.stored_format import (
     EXACT_FOLDER,
     ID_LENGTH,
     MANIFEST,
+    OPERATION_FILES,
     PARTLY_RESTORED,
     has_time,
     time_of,
 )
+from loopctl.errors import LoopctlError
+from loopctl.git import sparse
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
-from loopctl.git.relative_paths import is_in_listed_folder
+from loopctl.git.relative_paths import is_in_listed_folder, stays_inside
 from loopctl.system.versioned_json import FORMAT_VERSION, NewerFormatError
 
 _CLOCK_TOLERANCE_SECONDS = 5
@@ -154,7 +157,7 @@ def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
     with git.start("cat-file", "blob", f"{checkpoint.extras}:{MANIFEST}") as reading:
         entries = list_tree(git, checkpoint.extras, EXACT_FOLDER, ADMIN_FOLDER)
         manifest = json.loads(reading.finish())
-    return Extras(
+    extras = Extras(
         conflicts=manifest["conflicts"],
         intent_to_add=manifest["intent_to_add"],
         assume_unchanged=manifest["assume_unchanged"],
@@ -167,6 +170,18 @@ def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
         nested=manifest.get("nested", {}),
         deleted_loans=manifest.get("deleted_loans", []),
     )
+    if stray := _stray_paths(extras):
+        raise LoopctlError(f"Checkpoint {checkpoint.id} would write to {stray[0]}, which none that loopctl saves does")
+    return extras
+
+
+def _stray_paths(extras: Extras) -> list[str]:
+    """A checkpoint may have come from another machine, and these paths are written without git's own checks."""
+    stray = [path for path in (*extras.nested, *extras.admin) if not stays_inside(path)]
+    for name in extras.admin:
+        if name != sparse.PATTERNS and name.partition("/")[0] not in OPERATION_FILES:
+            stray.append(name)
+    return stray
 
 
 def was_left_out(left_out: dict[str, str], path: str, entry: str) -> bool:

@@ -5,10 +5,17 @@ holds its refs and its newest checkpoint, with their objects in packs that are s
 """
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 
+from loopctl.checkpoints.stored_format import CHECKPOINT_REFS
+from loopctl.errors import LoopctlError
+from loopctl.git.admin_files import is_object_id
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
+
+SETTINGS = r"^(remote\..*\.(url|fetch|promisor|partialclonefilter)|branch\..*\.(remote|merge)|user\.(name|email))$"
+"""The keys of git's config that a copy holds."""
 
 
 @dataclass(frozen=True)
@@ -64,4 +71,18 @@ class NestedCopy:
 def read_copy(git: Git, blob_id: str) -> NestedCopy:
     [text] = read_blobs(git, [blob_id])
     stored = json.loads(text)
-    return NestedCopy(**{key: value for key, value in stored.items() if key in NestedCopy.__dataclass_fields__})
+    copy = NestedCopy(**{key: value for key, value in stored.items() if key in NestedCopy.__dataclass_fields__})
+    if not _is_harmless(copy):
+        raise LoopctlError("its copy holds a setting or a ref that none which loopctl saves does")
+    return copy
+
+
+def _is_harmless(copy: NestedCopy) -> bool:
+    """A copy may have come from another machine, and its words go into git's config and onto its command lines."""
+    object_ids = [*copy.tips, *copy.packs, *filter(None, [copy.checkpoint])]
+    return (
+        all(re.fullmatch(SETTINGS, key) for key, _value in copy.settings)
+        and all(is_object_id(object_id) for object_id in object_ids)
+        and all(re.fullmatch(r"refs/\S+", ref, re.ASCII) for ref in copy.refs)
+        and bool(re.fullmatch(rf"({CHECKPOINT_REFS}[\w-]+/\d+)?", copy.checkpoint_ref))
+    )

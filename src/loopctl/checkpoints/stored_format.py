@@ -12,12 +12,28 @@ CHECKPOINT_REFS = "refs/loopctl/checkpoints/"
 PIN_REFS = "refs/loopctl/pins/"
 LOOP_REFS = "refs/loopctl/loops/"
 KEPT_REFS = "refs/loopctl/kept/"
+REMOTE_REFS = "refs/loopctl/remote/"
 
 # These are in the tree of a checkpoint's last parent, its extras.
 MANIFEST = "manifest.json"
 EXACT_FOLDER = "exact"
 ADMIN_FOLDER = "admin"
 NESTED_FOLDER = "nested"
+
+OPERATION_FILES = (
+    "MERGE_HEAD",
+    "MERGE_MSG",
+    "MERGE_MODE",
+    "MERGE_AUTOSTASH",
+    "SQUASH_MSG",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "REBASE_HEAD",
+    "sequencer",
+    "rebase-merge",
+    "rebase-apply",
+)
+"""The files and folders of an unfinished merge, rebase or the like, which `ADMIN_FOLDER` holds."""
 
 # These reasons for a checkpoint have a meaning to loopctl. Any other is only shown.
 MANUAL = "manual"
@@ -29,6 +45,7 @@ UNDONE = "undo"
 DURING_TURN = "during turn"
 CLEAN = "clean"
 BEFORE_REMOVAL = "before removal"
+HANDOFF = "handoff"
 
 
 def checkpoint_ref(folder: str, milliseconds: int) -> str:

@@ -16,6 +16,7 @@ COMMANDS_BY_JOB = {
     "See what they do": ("status", "logs", "diff"),
     "Land the work": ("merge", "pr", "clean"),
     "Get lost work back": ("undo", "recover", "restore", "checkpoints", "checkpoint"),
+    "Use other machines": ("remote", "handoff"),
     "Set up": ("demo", "install-hooks", "uninstall-hooks", "doctor", "config"),
 }
 COMMANDS = tuple(name for names in COMMANDS_BY_JOB.values() for name in names)

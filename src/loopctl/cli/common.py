@@ -12,6 +12,10 @@ from loopctl.repository import Repository, find_repository
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, for errors too.")]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Print the plan and change nothing.")]
+OfflineFlag = Annotated[bool, typer.Option("--offline", help="Go on although the remote can't renew the lease.")]
+TakeOverFlag = Annotated[
+    bool, typer.Option("--take-over", help="Wait out the lease of a machine that is gone, and go on.")
+]
 
 _deleted_directory = ""
 """Where the shell stands, if that folder no longer exists."""

@@ -12,7 +12,7 @@ from loopctl.cli import output
 from loopctl.cli.app import COMMANDS, build_app
 from loopctl.errors import BadFileError, LoopctlError, UsageError, explained
 
-_PRINT_WHILE_HOLDING_LOCKS = (("start",), ("resume",), ("recover",), ("merge",))
+_PRINT_WHILE_HOLDING_LOCKS = (("start",), ("resume",), ("recover",), ("merge",), ("handoff",))
 _WORK_WITH_ANY_GIT = ("status", "logs", "tell", "set", "cancel", "config", "doctor", "uninstall-hooks")
 _PASS_ARGUMENTS_TO_AGENT = (("start",), ("resume",))
 _EXITS_AFTER_SIGNAL = (128 + signal.SIGHUP, 128 + signal.SIGINT, 128 + signal.SIGTERM)

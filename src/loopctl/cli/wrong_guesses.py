@@ -34,6 +34,8 @@ _JOBS = (
     _Job("push publish submit pull-request mr", "push a loop's branch and open a pull request", "pr ID"),
     _Job("rm remove delete del prune gc purge clear cleanup archive", "remove a loop and its worktree", "clean ID"),
     _Job("save snapshot stash backup", "save uncommitted work", "checkpoint"),
+    _Job("move migrate transfer export sync hand-off handover", "send a loop to another machine", "handoff ID"),
+    _Job("pull fetch import takeover take-over", "take up a loop from another machine", "resume ID"),
     _Job("snapshots", "list what was saved", "checkpoints"),
     _Job("revert rollback rewind", "go back to a checkpoint", "restore CHECKPOINT"),
     _Job("repair fix rescue", "repair a worktree", "recover"),

@@ -6,6 +6,7 @@ from loopctl.driver.ensure_worktree import ensure_worktree
 from loopctl.driver.event_listener import ANSWER_SECONDS
 from loopctl.driver.events import GateApproved
 from loopctl.driver.notify import notify
+from loopctl.driver.remote_watch import publish_soon
 from loopctl.driver.run import Run
 from loopctl.loops.model import Step, Stop
 
@@ -15,6 +16,7 @@ def ask_listener(run: Run, step: Step) -> None:
     with run.edit_record() as record:
         record.wait_at_gate(step)
     run.checkpoint("approval")
+    publish_soon(run)
     notify(run, Ending(Stop.APPROVAL, step.gate))
     if not run.listener.confirm(step.gate, _seconds_to_answer(run)):
         raise Stopped(Stop.APPROVAL, step.gate)

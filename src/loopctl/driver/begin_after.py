@@ -1,6 +1,7 @@
 """Wait for the loop that this one was queued after, and then begin from its work."""
 
 import time
+from collections.abc import Callable
 
 from loopctl.driver import events
 from loopctl.driver.ending import Stopped
@@ -9,6 +10,7 @@ from loopctl.driver.lease import loop_lock_by_key
 from loopctl.driver.options import Options
 from loopctl.driver.predecessor_text import why_it_waits
 from loopctl.driver.predecessor_work import Beginning, finished_work, unfinished_work
+from loopctl.driver.remote_watch import stop_if_taken_over
 from loopctl.driver.run import Run
 from loopctl.driver.verify_check import check_verify_commands
 from loopctl.errors import BusyError, LoopctlError
@@ -41,8 +43,10 @@ def begin_after_predecessor(run: Run, options: Options) -> None:
 
 def _wait_for_work(run: Run, options: Options) -> Beginning:
     announced = None
+    ask_remote = _asking_remote(run)
     while True:
-        predecessor = predecessor_of(run.repo, run.record)
+        stop_if_taken_over(run)
+        predecessor = ask_remote() or predecessor_of(run.repo, run.record)
         if predecessor.fate is Fate.DONE:
             if beginning := _take_finished_work(run, force=options.force):
                 return beginning
@@ -55,6 +59,14 @@ def _wait_for_work(run: Run, options: Options) -> Beginning:
             run.emit(events.AwaitsPredecessor(why_it_waits(predecessor)))
             announced = predecessor
         time.sleep(_POLL_SECONDS)
+
+
+def _asking_remote(run: Run) -> Callable[[], Predecessor | None]:
+    if run.keeper is None:
+        return lambda: None
+    from loopctl.driver.predecessor_elsewhere import Lookout  # Without a remote, `resume` is spared these imports.
+
+    return Lookout(run, run.keeper.slot).predecessor
 
 
 def _is_worth_waiting_for(predecessor: Predecessor, options: Options) -> bool:

@@ -158,6 +158,7 @@ def _follow(
                 return ""
             if reason := reason_to_abort(now - last_heard):
                 return reason
+            last_heard += time.monotonic() - now  # The program may have been paused meanwhile, which is no silence.
     # A background process may hold the pipes open and go on writing, so we don't wait for their end.
     deadline = time.monotonic() + _DRAIN_SECONDS
     while output.read(0) and time.monotonic() <= deadline:

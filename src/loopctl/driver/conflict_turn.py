@@ -12,6 +12,7 @@ from loopctl.driver.launch_context import bare_launch
 from loopctl.driver.message_delivery import give_long_messages
 from loopctl.driver.message_text import prompt_section
 from loopctl.driver.options import Options
+from loopctl.driver.remote_watch import keep_watch
 from loopctl.driver.run import Run
 from loopctl.driver.turn_end import TurnEnd
 from loopctl.driver.turn_hooks import HookCommands, with_saving_hooks
@@ -91,7 +92,7 @@ def _run_agent(run: Run, agent: Agent, prompt: str, mark: str, hook_commands: Ho
                 run.emit(events.AgentSaid(text))
 
     def reason_to_abort(_seconds_of_silence: float) -> str:
-        run.checkpoint_if_due()
+        keep_watch(run)
         if seconds and time.monotonic() > deadline:
             return f"no result after {seconds:g} s"
         return ""

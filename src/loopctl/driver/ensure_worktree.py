@@ -13,6 +13,7 @@ from loopctl.driver.events import (
     StateRestored,
     WorktreeRepaired,
 )
+from loopctl.driver.remote_watch import pause_while_lapsed
 from loopctl.driver.run import Run
 from loopctl.driver.user_commands import run_user_command
 from loopctl.driver.verify_check import check_verify_commands
@@ -156,7 +157,8 @@ def _run_setup_command(run: Run) -> None:
     environment = {**run.environment(), MAIN_CHECKOUT: run.repo.root}
     before = _uncommitted(run.worktree)
     run.emit(SetupBegan(command))
-    if failure := run_user_command(command, folder, environment, run.config.command_seconds):
+    seconds = run.config.command_seconds
+    if failure := run_user_command(command, folder, environment, seconds, lambda: pause_while_lapsed(run)):
         run.emit(CommandFailed(failure.last_lines(_SETUP_LINES_SHOWN)))
         raise Stopped(Stop.ERROR, f"the setup command failed with {failure.how}")
     if left := _uncommitted(run.worktree) - before:

@@ -6,6 +6,7 @@ from loopctl.driver import events
 from loopctl.driver.finding_text import finding_lines
 from loopctl.driver.lending_text import not_lent_lines, some_of
 from loopctl.driver.plan_change_text import plan_change_line
+from loopctl.driver.remote_text import remote_lines
 from loopctl.system.printable import argument, counted, moment_text, time_text
 from loopctl.system.started_processes import StartedProcess
 
@@ -21,6 +22,8 @@ def lines_for(event: events.Event) -> list[str]:
         return _worktree_lines(event)
     if isinstance(event, events.PlanEvent):
         return _plan_lines(event)
+    if isinstance(event, events.RemoteEvent):
+        return remote_lines(event)
     return _merge_lines(event)
 
 

@@ -273,6 +273,45 @@ class NotTakenOver(NamedTuple):
     cause: str
 
 
+class NotPublished(NamedTuple):
+    cause: str
+
+
+class FilesStayHere(NamedTuple):
+    paths: tuple[str, ...]
+    uncommits: bool
+    """Whether one of them is in a commit, so that commits from there on are published as uncommitted work."""
+
+
+class TooLargeToPublish(NamedTuple):
+    paths: tuple[str, ...]
+
+
+class LeaseLapsed(NamedTuple):
+    loop_id: str
+    cause: str
+
+
+class LeaseRegained(NamedTuple):
+    pass
+
+
+class WaitingOutLease(NamedTuple):
+    loop_id: str
+    seconds: float
+
+
+class CommandsArrived(NamedTuple):
+    loop_id: str
+    machine: str
+    commands: tuple[tuple[str, str], ...]
+    """Each with what it is for."""
+
+
+class CopyIsBehind(NamedTuple):
+    machine: str
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -348,4 +387,14 @@ MergeEvent = (
     | BaseMovedMeanwhile
     | PlanLeftAsEdited
 )
-Event = TurnEvent | AgentEvent | DrivingEvent | WorktreeEvent | PlanEvent | MergeEvent
+RemoteEvent = (
+    NotPublished
+    | FilesStayHere
+    | TooLargeToPublish
+    | LeaseLapsed
+    | LeaseRegained
+    | WaitingOutLease
+    | CommandsArrived
+    | CopyIsBehind
+)
+Event = TurnEvent | AgentEvent | DrivingEvent | WorktreeEvent | PlanEvent | MergeEvent | RemoteEvent

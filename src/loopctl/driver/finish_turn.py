@@ -16,6 +16,7 @@ from loopctl.driver.notify import notify_of_missing_login
 from loopctl.driver.plan_following import follow_while_running
 from loopctl.driver.plan_progress import write_progress
 from loopctl.driver.prepare_turn import PreparedTurn, present_turn
+from loopctl.driver.remote_watch import pause_while_lapsed
 from loopctl.driver.roster import is_stand_in, note_what_turn_showed, other_agents
 from loopctl.driver.run import Run
 from loopctl.driver.streaks import is_cut_off, streaks_after
@@ -42,6 +43,7 @@ def finish_turn(run: Run, prepared: PreparedTurn, turn: Turn, *, ticked: bool) -
     step = prepared.step
     # The work is saved before any state says that it is done.
     checkpoint_id = run.checkpoint("turn")
+    pause_while_lapsed(run)
     result = TurnResult(turn.reply, outbox.read_outbox(run.record.local.outbox))
     facts, streaks = _gather_facts(run, prepared, turn, result, checkpoint_id, ticked=ticked)
     decision = decide(step, facts, run.config)

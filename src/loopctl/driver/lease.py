@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
+from typing import TypeVar
 
 from loopctl.errors import BusyError
 from loopctl.loops.discovery import LoopEntry
@@ -10,6 +11,8 @@ from loopctl.repository import Repository
 from loopctl.system.locks import Lock
 from loopctl.system.printable import argument
 from loopctl.system.stay_awake import staying_awake
+
+_Held = TypeVar("_Held")
 
 
 class Lease:
@@ -38,6 +41,10 @@ class Lease:
 
     def __exit__(self, *exception: object) -> None:
         self.give_up()
+
+    def extend_to(self, context: AbstractContextManager[_Held]) -> _Held:
+        """Enter something that ends with the lease, just before its locks are freed."""
+        return self._locks.enter_context(context)
 
     def give_up(self) -> None:
         """Free the locks for the next driver, though this process goes on."""

@@ -38,6 +38,15 @@ class Options:
     unattended: bool = False
     """`resume --all` runs this, and no person typed it."""
 
+    # These are for a loop that a remote shares.
+    offline: bool = False
+    take_over: bool = False
+    accept_commands: bool = False
+    shares_queue: bool = False
+    """`resume --all --remote`."""
+    free_at: str = ""
+    """The commit at which `resume --all --remote` found the loop released, or its lease lapsed."""
+
     @property
     def is_typed_resume(self) -> bool:
         return not self.starting and not self.unattended

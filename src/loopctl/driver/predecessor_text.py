@@ -12,6 +12,7 @@ _WORDS = {
     Fate.FAILED: "failed",
     Fate.CANCELLED: "was cancelled",
     Fate.REMOVED: "was removed unfinished",
+    Fate.ELSEWHERE: "is another machine's",
 }
 
 

@@ -13,6 +13,7 @@ from loopctl.driver.plan_following import follow_before_turn
 from loopctl.driver.plan_for_agent import give_plan
 from loopctl.driver.plan_progress import copy_in_worktree, write_progress
 from loopctl.driver.plugin_silencing import silence_plugin
+from loopctl.driver.remote_watch import renew_before_turn
 from loopctl.driver.roster import assign_turn
 from loopctl.driver.run import Run
 from loopctl.driver.turn_history import open_turn
@@ -53,6 +54,7 @@ def prepare_turn(run: Run, *, agent_asks_at_gates: bool = False) -> PreparedTurn
         agent_title = assign_turn(run, turn.step, step_under_way)
     silence_plugin(run)
     save_before_turn(run)
+    renew_before_turn(run, turn.step)
     open_turn(run, turn.step, continues_step=turn.step.key == step_under_way)
     run.emit(TurnBegan(turn.step.title, run.record.progress.step_turns + 1, agent_title))
     return turn

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from loopctl.checkpoints.stored_format import DURING_TURN
 from loopctl.config import Config
@@ -23,6 +24,9 @@ from loopctl.repository import Repository
 from loopctl.system.process_identity import RUN_MARK
 from loopctl.system.started_processes import STARTED_BY
 
+if TYPE_CHECKING:
+    from loopctl.remote.keeper import Keeper
+
 _LEFT_OUT_NAMED = 20
 
 
@@ -41,6 +45,8 @@ class Run:
         self.listener = listener
         self.unattended = unattended
         self.log = Log(repo, record.key)
+        self.keeper: Keeper | None = None
+        """None without a remote, and in a hook, where another process keeps the lease."""
         self.last_notified: tuple[str, str] | None = None
         self._saved_at = time.monotonic()
         self._emitted_once: set[tuple[type, Event]] = set()

@@ -40,7 +40,10 @@ def run_user_command(
         lines.append(line[-_OUTPUT_CHARACTERS:])
 
     def reason_to_abort(_seconds_of_silence: float) -> str:
+        nonlocal deadline
+        began = time.monotonic()
         meanwhile()
+        deadline += time.monotonic() - began  # It may have paused the command.
         if seconds and time.monotonic() > deadline:
             return f"no result after {seconds:g} s"
         return ""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver.ensure_worktree import ensure_folder, ensure_worktree
 from loopctl.driver.events import CommandFailed, VerifyBegan
+from loopctl.driver.remote_watch import keep_watch
 from loopctl.driver.run import Run
 from loopctl.driver.unrunnable import Flaw, Obstacle, obstacle_in_output, obstacle_in_scripts
 from loopctl.driver.user_commands import CommandFailure, run_user_command
@@ -36,7 +37,7 @@ def verify_step(run: Run, step: Step) -> Objection:
     for command in run.record.verify_commands(step):
         run.emit(VerifyBegan(command))
         failure = run_user_command(
-            command, ensure_folder(run), run.environment(step), run.config.command_seconds, run.checkpoint_if_due
+            command, ensure_folder(run), run.environment(step), run.config.command_seconds, lambda: keep_watch(run)
         )
         ensure_worktree(run)
         if failure:

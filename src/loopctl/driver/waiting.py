@@ -7,6 +7,7 @@ from loopctl.agents.shared_limits import Rest
 from loopctl.driver import budget, events
 from loopctl.driver.last_step import stop_if_last_step_is_over
 from loopctl.driver.notify import notify_of_wait
+from loopctl.driver.remote_watch import publish_soon, stop_if_taken_over
 from loopctl.driver.roster import agents_for, choose
 from loopctl.driver.run import Run
 from loopctl.driver.turn_facts import Decision
@@ -33,6 +34,7 @@ def wait_for_next_turn(run: Run, last: Decision | None, *, is_needless: Callable
     try:
         while rest := _what_holds(run, step, backoff):
             budget.stop_if_used_up(run.record)
+            stop_if_taken_over(run)
             if rest != announced:
                 stop_if_last_step_is_over(run)
                 _announce(run, rest)
@@ -61,6 +63,7 @@ def _announce(run: Run, rest: Rest) -> None:
     with run.edit_record() as record:
         record.wait_until(rest.until, rest.reason)
     run.checkpoint("waiting")
+    publish_soon(run)
     run.emit(events.WaitBegan(rest.until, rest.reason))
     # An agent's own interface shows the error and not the wait, so its user is told of every one.
     if run.record.conversation_drives or rest.until - time.time() > _LONG_WAIT_SECONDS:

@@ -15,12 +15,24 @@ def read_pointers(git: Git, blob_ids: list[str]) -> dict[str, bytes]:
     return {blob_id: text for blob_id, text in blobs.items() if text.startswith(_FIRST_WORDS)}
 
 
+def content_name(pointer: bytes) -> str:
+    """Return the SHA-256 of the content that a pointer stands for."""
+    _, _, rest = pointer.partition(b"oid sha256:")
+    return os.fsdecode(rest[:64])
+
+
+def content_folder(common_dir: str) -> str:
+    return os.path.join(common_dir, "lfs", "objects")
+
+
+def content_path(common_dir: str, name: str) -> str:
+    return os.path.join(content_folder(common_dir), name[:2], name[2:4], name)
+
+
 def pointers_to_nothing(git: Git, common_dir: str, blob_ids: list[str]) -> set[str]:
     """Return those blobs that point at content which is not in LFS's usual folder, as after `git lfs prune`."""
     dangling = set()
     for blob_id, text in read_pointers(git, blob_ids).items():
-        _, _, rest = text.partition(b"oid sha256:")
-        name = os.fsdecode(rest[:64])
-        if not os.path.exists(os.path.join(common_dir, "lfs", "objects", name[:2], name[2:4], name)):
+        if not os.path.exists(content_path(common_dir, content_name(text))):
             dangling.add(blob_id)
     return dangling

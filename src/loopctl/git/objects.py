@@ -140,6 +140,11 @@ def read_blobs(git: Git, object_ids: list[str]) -> Iterator[bytes]:
         yield from _read_batch(git, batch)
 
 
+def write_blobs(git: Git, contents: list[bytes]) -> list[str]:
+    """Store each as it is, and return their ids."""
+    return [git.text("hash-object", "-w", "--no-filters", "--stdin", input=content) for content in contents]
+
+
 def _read_batch(git: Git, object_ids: list[str]) -> Iterator[bytes]:
     # For each object git prints a line with its size, then its content and a newline.
     output = git.run("cat-file", "--batch=%(objectsize)", input=as_lines(object_ids))

@@ -69,6 +69,10 @@ class Git:
     def start(self, *args: str, sheltered: bool = False) -> GitProcess:
         return GitProcess(self.work_tree or self.git_dir, (*_OPTIONS, *args), self.env, self._hold, sheltered)
 
+    def command_line(self, *args: str) -> list[str]:
+        """Return what `start` would run, for a caller that must watch the process itself."""
+        return ["git", "-C", self.work_tree or self.git_dir, *_OPTIONS, *args]
+
     def run(self, *args: str, input: bytes = b"") -> bytes:
         return self.start(*args).finish(input)
 

@@ -26,3 +26,10 @@ def is_free_for_folder(top: str, path: str) -> bool:
     """Tell whether a folder is or can be made there: no file or link is at the path, or on the way to it."""
     places = [os.path.join(top, prefix) for prefix in prefixes(path)]
     return not any(os.path.islink(place) or os.path.isfile(place) for place in places)
+
+
+def stays_inside(path: str) -> bool:
+    """Tell whether a path from elsewhere names something below a worktree's top, and nothing of git's own."""
+    parts = [part.rstrip(". ").lower() for part in path.split("/")]
+    is_well_formed = {"", ".", ".."}.isdisjoint(path.split("/")) and "\0" not in path
+    return is_well_formed and ".git" not in parts

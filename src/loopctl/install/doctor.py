@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,11 +24,17 @@ from loopctl.install.ledger import clone_ledger, clone_ledger_path, read_ledger,
 from loopctl.install.older_hooks import ADDED_EVENTS, has_older_hooks
 from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
+from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.save_state import save_worktree
+from loopctl.operations.status import remote_copy_of
+from loopctl.remote.address import find_remote
+from loopctl.remote.card import Card
+from loopctl.remote.catalog import list_cards
 from loopctl.repository import Repository
-from loopctl.system.printable import argument
+from loopctl.system.printable import argument, counted
 from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees, diagnose
+from loopctl.worktrees.repair.receipt import age_in_words
 
 _REINSTALL = "Run `loopctl install-hooks`."
 _FAILURES_SHOWN = 5
@@ -61,6 +68,7 @@ def examine(repo: Repository, config: Config) -> Iterator[Check]:
     yield from _check_failure_log(repo)
     yield from _check_worktrees(repo)
     yield _check_storage(repo)
+    yield from _check_remote(repo, config)
 
 
 def _check_git() -> Check:
@@ -219,3 +227,35 @@ def _check_storage(repo: Repository) -> Check:
             " theirs or yours, that `git gc` frees after two weeks"
         )
     return Check("storage", finding)
+
+
+def _check_remote(repo: Repository, config: Config) -> Iterator[Check]:
+    try:
+        remote = find_remote(repo, config)
+        if remote is None:
+            return
+        cards = {card.id: card for card in list_cards(repo, remote)}
+        yield Check("remote", f"{remote.shown} answers, and has {counted(len(cards), 'loop')}")
+    except LoopctlError as error:
+        yield Check("remote", error.message, error.hint)
+        cards = None
+    for entry in find_loops(repo):
+        if entry.loop:
+            yield _check_remote_copy(repo, entry, cards)
+
+
+def _check_remote_copy(repo: Repository, entry: LoopEntry, cards: dict[str, Card] | None) -> Check:
+    """`cards` is None if the remote can't be reached."""
+    copy = remote_copy_of(repo, entry)
+    resume = f"`loopctl resume {argument(entry.id)}`"
+    publish = f"{resume} or `loopctl handoff {argument(entry.id)}` sends it."
+    age = f"was sent {age_in_words(time.time() - copy.sent_at)} ago" if copy.sent_at else "was never sent"
+    if copy.moved_to:
+        return Check("remote", f"{entry.id} has gone on at {copy.moved_to}", advice=f"{resume} brings it back.")
+    if copy.problem:
+        return Check("remote", f"{entry.id} {age}, and its later work was not: {copy.problem}", f"Mend that. {publish}")
+    if not copy.sent_at:
+        return Check("remote", f"{entry.id} {age}", advice=publish)
+    if cards is not None and copy.id not in cards:
+        return Check("remote", f"{entry.id} {age}, and is gone from there", advice=f"{resume} says how to go on.")
+    return Check("remote", f"{entry.id} {age}")

@@ -53,17 +53,32 @@ def remember_cleaned(repo: Repository, entry: LoopEntry) -> None:
         work = saved_work(repo, record)
     except GitError:
         work = SavedWork(tip="")  # A damaged checkpoint stops no `clean`. A follower says that the work is gone.
+    cleaned = CleanedLoop(
+        link=link_of(record.key, record.local.instance or new_instance()),
+        id=entry.id,
+        was_done=record.seen.standing is Standing.DONE,
+        branch=record.seen.branch,
+        base_branch=record.grants.base_branch,
+        tip=work.tip,
+        saved_files=work.files,
+        uncommitted=work.uncommitted,
+        time=time.time(),
+    )
+    write_cleaned(repo, cleaned)
+
+
+def write_cleaned(repo: Repository, cleaned: CleanedLoop) -> None:
     keys = {
-        "id": entry.id,
-        "done": record.seen.standing is Standing.DONE,
-        "branch": record.seen.branch,
-        "base_branch": record.grants.base_branch,
-        "tip": work.tip,
-        "saved_files": work.files,
-        "uncommitted": list(work.uncommitted),
-        "time": time.time(),
+        "id": cleaned.id,
+        "done": cleaned.was_done,
+        "branch": cleaned.branch,
+        "base_branch": cleaned.base_branch,
+        "tip": cleaned.tip,
+        "saved_files": cleaned.saved_files,
+        "uncommitted": list(cleaned.uncommitted),
+        "time": cleaned.time,
     }
-    write_record(repo.data(_FOLDER, link_of(record.key, record.local.instance or new_instance())), keys)
+    write_record(repo.data(_FOLDER, cleaned.link), keys)
 
 
 def read_cleaned(repo: Repository, link: str) -> CleanedLoop | None:

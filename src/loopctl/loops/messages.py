@@ -78,7 +78,7 @@ def read_messages(repo: Repository, key: str) -> Messages:
     if not os.path.exists(path):
         return Messages()
     try:
-        return _decode(read_record(path))
+        return decode_messages(read_record(path))
     except DamagedRecordError as error:
         raise DamagedMessagesError(path, error.cause) from None
     except (KeyError, TypeError):
@@ -130,7 +130,8 @@ def _encode(messages: Messages) -> dict[str, Any]:
     }
 
 
-def _decode(stored: dict[str, Any]) -> Messages:
+def decode_messages(stored: dict[str, Any]) -> Messages:
+    """Raises KeyError or TypeError for keys that loopctl did not write."""
     standing = [
         Message(
             number=_value(item, "number", int),

@@ -13,6 +13,9 @@ from loopctl.loops.record.transitions import Record
 from loopctl.repository import Repository
 from loopctl.system.process_identity import is_alive
 
+ELSEWHERE = "elsewhere"
+"""Stands for the instance of a predecessor that is known only by its ID on the remote."""
+
 
 class Fate(Enum):
     DONE = auto()
@@ -25,6 +28,8 @@ class Fate(Enum):
     CANCELLED = auto()
     REMOVED = auto()
     """It was cleaned before it was done."""
+    ELSEWHERE = auto()
+    """It is another machine's, and only the remote can say more."""
 
     @property
     def ends_the_wait(self) -> bool:
@@ -57,6 +62,8 @@ def predecessor_of(repo: Repository, follower: Record) -> Predecessor:
         record = awaited_record(repo, follower)
         if record is None:
             cleaned = read_cleaned(repo, follower.grants.waits_for)
+            if cleaned is None and follower.grants.waits_for.endswith(f".{ELSEWHERE}"):
+                return Predecessor(loop_id, Fate.ELSEWHERE)
             return Predecessor(loop_id, Fate.DONE if cleaned and cleaned.was_done else Fate.REMOVED)
         fate = _fate_of(repo, record)
     except LoopctlError:

@@ -24,7 +24,9 @@ from loopctl.loops.save_state import save_worktree
 from loopctl.operations.clean_branches import delete_branch, remember_base
 from loopctl.operations.clean_plan import CleanPlan, Kept, Removal, files_at_stake
 from loopctl.operations.cut_off_start import Start, has_made_its_loop, start_lock, undo_start
+from loopctl.operations.remote.forget import forget_if_landed, published_and_done
 from loopctl.operations.unlanded_work import forget_answers
+from loopctl.remote.link import link_file_of_loop
 from loopctl.repository import Repository
 from loopctl.system.folder_removal import remove_tree
 from loopctl.worktrees.diagnose.diagnose import diagnose
@@ -37,6 +39,7 @@ _CHANGED_MEANWHILE = "it changed after the plan was made"
 def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]:
     """Returns what had to be left after all."""
     left: list[Kept] = []
+    published = published_and_done(repo, [removal.entry for removal in plan.removals if removal.entry])
     # These come first, because removing a loop takes away the signs that its start had made it.
     _undo_starts(repo, config, [start for start in plan.cut_off_starts if has_made_its_loop(repo, start)], left)
     for removal in plan.removals:
@@ -51,6 +54,7 @@ def apply_clean(repo: Repository, config: Config, plan: CleanPlan) -> list[Kept]
     for branch in plan.branches:
         with _noting_failure(left, f"branch {branch.name}"):
             delete_branch(repo, branch)
+    forget_if_landed(repo, config, published)
     if plan.old_checkpoints:
         drop_old(repo, config)
     return left
@@ -139,6 +143,7 @@ def _archive(repo: Repository, entry: LoopEntry) -> None:
     move_all_handed_in(repo, entry.record, os.path.join(archive.folder, "outbox"))
     forget_loop_files(repo, key)
     forget_answers(repo, key)
+    link_file_of_loop(repo, key, entry.id).remove()
     if entry.branch.startswith(default_branch("")):
         remember_base(repo, entry.branch, entry.record.grants.base_branch)
     # The record goes last, so that a `clean` that is killed finds the loop again.

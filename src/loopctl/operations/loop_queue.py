@@ -36,6 +36,9 @@ class LoopQueue:
         at_work = self._at_work()
         return bool(at_work) and all(worker.is_under_way(may_wait=worker in self._without_slot) for worker in at_work)
 
+    def has_free_slot(self) -> bool:
+        return len([worker for worker in self._at_work() if worker not in self._without_slot]) < self._jobs
+
     def stop(self, number: signal.Signals) -> None:
         for worker in self.workers:
             worker.send_stop(number)
@@ -57,8 +60,7 @@ class LoopQueue:
             worker = self._start_worker(entry)
             self._without_slot.append(worker)
             return worker
-        slots_taken = len([worker for worker in at_work if worker not in self._without_slot])
-        if fate is Fate.DONE and slots_taken < self._jobs:
+        if fate is Fate.DONE and self.has_free_slot():
             return self._start_worker(entry)
         return None
 

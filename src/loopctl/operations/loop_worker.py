@@ -12,6 +12,8 @@ from loopctl.errors import LoopctlError, explained
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.record.holder import OurProcess
 from loopctl.loops.record.store import load_record
+from loopctl.remote.card import Card
+from loopctl.remote.link import linked_keys
 from loopctl.repository import Repository
 
 OnLine = Callable[[str, str], None]
@@ -21,12 +23,23 @@ OnLine = Callable[[str, str], None]
 class Worker:
     """It starts at once."""
 
-    def __init__(self, repo: Repository, config: Config, flags: list[str], on_line: OnLine, entry: LoopEntry) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        config: Config,
+        flags: list[str],
+        on_line: OnLine,
+        entry: LoopEntry,
+        card: Card | None = None,
+    ) -> None:
+        """With `card`, the loop is the remote's, and `entry` has only its name."""
         self.entry = entry
         self.exit_code: int | None = None
         self._repo = repo
         self._tries = config.error_retries + 1
-        self._argv = (sys.executable, "-P", "-m", "loopctl", "resume", f"--unattended={entry.id}", *flags)
+        self._card = card
+        which = [f"--unattended={card.id}", f"--free-at={card.commit}"] if card else [f"--unattended={entry.id}"]
+        self._argv = (sys.executable, "-P", "-m", "loopctl", "resume", *which, *flags)
         self._on_line = on_line
         self._child: subprocess.Popen[bytes] | None = None
         self._is_stopping = False
@@ -36,8 +49,11 @@ class Worker:
 
     def is_under_way(self, *, may_wait: bool) -> bool:
         """Whether the process has launched the agent or waits out a limit, or with `may_wait` at least holds it."""
+        key = linked_keys(self._repo).get(self._card.id) if self._card else self.entry.record.key
+        if not key:
+            return False
         try:
-            record = load_record(self._repo, self.entry.record.key)
+            record = load_record(self._repo, key)
         except LoopctlError:
             return False  # The process meets the same error, and ends with it.
         driver = live_loopctl(record)

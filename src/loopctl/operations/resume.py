@@ -16,6 +16,7 @@ from loopctl.driver.options import Options
 from loopctl.driver.plan_following import follow, remember
 from loopctl.driver.plugin_silencing import remove_handed_over_step
 from loopctl.driver.release import end_started_processes
+from loopctl.driver.remote_lease import keeping_lease
 from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import Outcome, run_in_mode
 from loopctl.driver.turn_hooks import HookCommands
@@ -74,6 +75,7 @@ def resume(
             require_program(plan.agent)
             require_named_programs(options)
 
+        keeper = lease.extend_to(keeping_lease(repo, config, plan.entry, listener, offline=options.offline))
         _end_leftover_agents(plan, listener)
         receipts = _repair_worktrees(repo, config, plan, listener)
         if plan.entry.loss:
@@ -90,6 +92,10 @@ def resume(
         run.log.write(report_lines)
         for event in plan.news_of_plan:
             run.emit_once(event)
+        run.keeper = keeper
+        if keeper and options.launches_agent:
+            run.checkpoint("resume")  # Only what a checkpoint holds can be published.
+            keeper.start()
         outcome = run_in_mode(run, options, plan.conversation, lease, hook_commands)
     return Resumed(plan, list(receipts.values()), outcome, run.record, run.worktree)
 

@@ -17,8 +17,11 @@ from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.predecessor import predecessor_of
 from loopctl.operations.loop_queue import LoopQueue, in_order
 from loopctl.operations.loop_worker import OnLine, Worker
+from loopctl.operations.remote.shared_queue import SharedQueue
 from loopctl.operations.status import present_situation
+from loopctl.remote.address import require_remote
 from loopctl.repository import Repository
+from loopctl.system.locks import Lock
 from loopctl.system.signals import Interrupt, signals_raise
 
 _POLL_SECONDS = 0.1
@@ -52,9 +55,30 @@ def resume_all(
     """`on_under_way` is called once, when every loop that can run by now has launched its agent or ended."""
     drivers = Drivers(repo)
     entries = [entry for entry in find_loops(repo) if present_situation(repo, entry, drivers).may_resume_unattended]
+    start_worker = partial(Worker, repo, config, flags_for_each(options), on_line)
+    if not options.shares_queue:
+        if dry_run:
+            return _foreseen_outcomes(repo, entries, on_line)
+        return _run_queue(repo, LoopQueue(repo, entries, jobs, start_worker), on_line, on_under_way)
+
+    queue = SharedQueue(repo, require_remote(repo, config), entries, jobs, start_worker, on_line)
     if dry_run:
-        return _foreseen_outcomes(repo, entries, on_line)
-    queue = LoopQueue(repo, entries, jobs, partial(Worker, repo, config, flags_for_each(options), on_line))
+        outcomes = dict.fromkeys(queue.foreseen(), LoopOutcome.WOULD_RESUME)
+        outcomes |= _foreseen_outcomes(repo, queue.pending, on_line)
+    else:
+        # It may stay for hours, and cron must not add another every few minutes.
+        with Lock(repo.data("locks", "shared-queue"), "this clone's place at the remote's queue", wait=0):
+            outcomes = _run_queue(repo, queue, on_line, on_under_way)
+    for loop_id, reason in queue.held_up().items():
+        if loop_id not in outcomes:
+            on_line(loop_id, reason)
+            outcomes[loop_id] = LoopOutcome.SKIPPED
+    return outcomes
+
+
+def _run_queue(
+    repo: Repository, queue: LoopQueue, on_line: OnLine, on_under_way: Callable[[Outcomes], None] | None
+) -> Outcomes:
     with signals_raise():
         try:
             while queue.advance():
@@ -137,6 +161,10 @@ def flags_for_each(options: Options) -> list[str]:
         flags.append("--pr")
     if options.fresh:
         flags.append("--fresh")
+    if options.offline:
+        flags.append("--offline")
+    if options.accept_commands:
+        flags.append("--accept-commands")
     if options.arguments is not None:
         flags += ["--", *options.arguments]
     return flags

@@ -9,6 +9,7 @@ from loopctl.driver.liveness import LiveDriver
 from loopctl.loops.discovery import Loss
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import Holder, Nobody
+from loopctl.remote.portable_record import HANDED_OFF, TAKEN_OVER
 
 
 class State(StrEnum):
@@ -17,6 +18,8 @@ class State(StrEnum):
     NEEDS_YOU = "needs you"
     INTERRUPTED = "interrupted"
     QUEUED = "queued"
+    ELSEWHERE = "elsewhere"
+    """It was handed off, or another machine took it over."""
     FAILED = "failed"
     CANCELLED = "cancelled"
     DONE = "done"
@@ -62,6 +65,7 @@ class NextMove(Enum):
     VIEW_PULL_REQUEST = auto()
     CLEAN = auto()
     UPGRADE = auto()
+    ASK_REMOTE = auto()
 
 
 class Work(NamedTuple):
@@ -237,6 +241,8 @@ def _at_gate(facts: LoopFacts) -> Situation:
 
 
 def _released(facts: LoopFacts, stop: Stop) -> Situation:
+    if stop is Stop.PAUSED and facts.reason.startswith((HANDED_OFF, TAKEN_OVER)):
+        return Situation(State.ELSEWHERE, Cause.STATED, NextMove.ASK_REMOTE, facts.reason)
     unattended = stop in (Stop.INTERRUPTED, Stop.QUEUED)
     state = _STATE_AFTER[stop]
     return Situation(state, Cause.STATED, _way_on(facts, stop), facts.reason, may_resume_unattended=unattended)

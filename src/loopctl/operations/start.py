@@ -21,6 +21,7 @@ from loopctl.operations.cut_off_start import forget_start, note_start, start_loc
 from loopctl.operations.new_worktree import Outlook, Work, look_ahead
 from loopctl.operations.start_after import link_to
 from loopctl.operations.start_request import Idea, Request, grants_of
+from loopctl.remote.link import link_file_of_loop
 from loopctl.repository import Repository, ignores_case
 from loopctl.spelling import spelled_as_in
 from loopctl.worktrees.create import create_worktree
@@ -93,6 +94,7 @@ def create_loop(repo: Repository, config: Config, request: Request, options: Opt
         exclude(repo, [f"/{folder}/" for folder in (WORKTREES, *excluded_folders())])
         note_start(repo, new.loop, new.base)
         create_worktree(repo, config, new.loop.worktree, new.loop.branch, new.base, outlook.furnishings)
+        link_file_of_loop(repo, new.loop.key, new.loop.id).remove()  # A take-up that was cut off may have left one.
         store_new_loop(repo, new.loop, grants)
         forget_start(repo, new.loop.key)
     return new

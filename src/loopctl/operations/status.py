@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints.history import newest_times
 from loopctl.driver.conversation_error import error_that_halted
 from loopctl.driver.liveness import Drivers
+from loopctl.errors import LoopctlError
 from loopctl.git.program import try_git
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
 from loopctl.loops.history.at_a_glance import findings_at_a_glance
@@ -18,8 +19,20 @@ from loopctl.operations.queue_situation import with_place_in_queue
 from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
 from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
+from loopctl.remote.address import has_remote
+from loopctl.remote.link import link_of
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
+
+
+@dataclass(frozen=True)
+class RemoteCopy:
+    """What this clone last knew of it. `status` doesn't ask the remote."""
+
+    id: str = ""
+    sent_at: float | None = None
+    problem: str = ""
+    moved_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,8 @@ class LoopStatus:
     lacks_documents: bool
     pull_request: str = ""
     findings: tuple[Finding, ...] = ()
+    remote_copy: RemoteCopy | None = None
+    """None where the clone has no remote."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +75,20 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry], *, afresh: bool = 
             lacks_documents=documents is not None and not os.path.isdir(documents.folder),
             pull_request=what_is_published(repo, entry).url,
             findings=findings_at_a_glance(repo, entry),
+            remote_copy=remote_copy_of(repo, entry) if has_remote(repo) else None,
         )
         statuses.append(status)
     return statuses
+
+
+def remote_copy_of(repo: Repository, entry: LoopEntry) -> RemoteCopy:
+    try:
+        link = link_of(repo, entry)
+    except LoopctlError as error:
+        return RemoteCopy(problem=error.message)
+    if link is None:
+        return RemoteCopy()
+    return RemoteCopy(link.id, link.sent_at or None, link.problem, link.moved_to)
 
 
 def troubled_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[TroubledWorktree]:
@@ -88,7 +114,7 @@ def interrupted_loops(repo: Repository) -> list[LoopEntry]:
         situation = present_situation(repo, entry, drivers)
         if situation.state is State.INTERRUPTED or situation.cause is Cause.RECORD_DAMAGED:
             interrupted.append(entry)
-    return [entry for entry in interrupted if entry.record.grants.agent or not _came_with_clone(repo, entry)]
+    return [entry for entry in interrupted if entry.record.grants.agent or not came_with_clone(repo, entry)]
 
 
 def present_situation(
@@ -142,12 +168,12 @@ def _has_met_gate(record: Record, loop: Loop) -> bool:
 
 def _conversation_ending(repo: Repository, entry: LoopEntry, drivers: Drivers) -> str | None:
     conversation = drivers.last_conversation(entry)
-    if conversation is None or _came_with_clone(repo, entry):
+    if conversation is None or came_with_clone(repo, entry):
         return None
     return conversation.ended
 
 
-def _came_with_clone(repo: Repository, entry: LoopEntry) -> bool:
+def came_with_clone(repo: Repository, entry: LoopEntry) -> bool:
     """Whether the state file is committed, and unchanged since."""
     home = repo.absolute(entry.record.seen.home)
     path = state_path(repo, entry.record)

@@ -38,11 +38,29 @@ def end_processes(mark: str, child: str) -> int:
         for process in running:
             with suppress(psutil.Error):
                 send_signal(process)
+                process.resume()  # A paused process would not act on SIGTERM.
         _wait_for_end(running)
     survivors = [str(process.pid) for process in found if _is_running(process)]
     if survivors:
         raise BusyError(f"The agent's process {', '.join(survivors)} won't end", "End it, then `loopctl resume`.")
     return len(found)
+
+
+def pause_processes(mark: str, child: str) -> set[psutil.Process]:
+    """Stop the processes that `end_processes` would end, until none is left that could start another."""
+    paused: set[psutil.Process] = set()
+    while new := _find_processes(mark, child) - paused:
+        for process in new:
+            with suppress(psutil.Error):
+                process.suspend()
+        paused |= new
+    return paused
+
+
+def unpause_processes(processes: set[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.resume()
 
 
 def _find_processes(mark: str, child: str) -> set[psutil.Process]:

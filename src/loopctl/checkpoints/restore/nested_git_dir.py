@@ -15,7 +15,6 @@ from loopctl.system.atomic_files import DRAFT_SUFFIX, write_atomic
 from loopctl.system.folder_removal import remove_tree
 
 _FETCH_SECONDS = 120
-_SETTINGS_THAT_ARE_RESTORED = ("remote.", "branch.", "user.")
 
 
 def build_git_dir(outer: Git, git_dir: str, copy: NestedCopy, donor: str) -> None:
@@ -31,7 +30,7 @@ def build_git_dir(outer: Git, git_dir: str, copy: NestedCopy, donor: str) -> Non
         git = _initialise(draft, copy, donor)
         add_packs(outer, git, copy.packs)
         if not _has_history(git, copy):
-            _fetch_what_is_published(git)
+            fetch_what_is_published(git)
         if not _has_history(git, copy):
             raise LoopctlError("neither the main checkout nor a remote has the commits that it builds on")
         _write_refs(git, copy)
@@ -50,8 +49,7 @@ def _initialise(git_dir: str, copy: NestedCopy, donor: str) -> Git:
     if copy.shallow:
         write_atomic(os.path.join(git_dir, "shallow"), f"{copy.shallow}\n".encode())
     for key, value in copy.settings:
-        if key.startswith(_SETTINGS_THAT_ARE_RESTORED):
-            git.run("config", "--add", "--", key, value)
+        git.run("config", "--add", "--", key, value)
     git.run("config", "core.logAllRefUpdates", "true")
     return git
 
@@ -80,7 +78,7 @@ def _has_history(git: Git, copy: NestedCopy) -> bool:
     return is_connected(git, needed)
 
 
-def _fetch_what_is_published(git: Git) -> None:
+def fetch_what_is_published(git: Git) -> None:
     with suppress(GitError):
         fetching = git.using(GIT_ASKPASS="").start(
             "fetch", "--quiet", "--all", "--no-auto-gc", "--recurse-submodules=no"

@@ -1,8 +1,9 @@
 """Bring a checkpoint's files and index back into a live worktree. The branch never moves, and it can be undone."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint, Extras, read_extras
@@ -56,16 +57,26 @@ def plan_restore(store: WorktreeStore, config: Config, target: Checkpoint, paths
     return Restored(target, changes)
 
 
-def restore(store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str]) -> Restored:
-    """Make these paths, or all if none is given, what they were at the checkpoint."""
+def restore(
+    store: WorktreeStore, config: Config, target: Checkpoint, paths: Sequence[str], spared: Container[str] = ()
+) -> Restored:
+    """Make these paths, or all if none is given, what they were at the checkpoint.
+
+    `spared` has the absolute paths of files that stay as they are.
+    """
     with store.lock(LOCK_WAIT_SECONDS):
         git = store.worktree_git()
         _check_paths(git, target, paths)
         safeguard = _begin(store, config, target, paths)
         changes = changes_between(git, safeguard.now, target, paths)
+        for path in list(changes.files):
+            if os.path.join(store.path, path) in spared:
+                del changes.files[path]
         marks = None if changes.head_moved else _marks_within(read_extras(git, target), paths)
         changes.skipped = apply_changes(git, safeguard.now, changes, marks)
-        restore_nested(store, target, paths, changes, _in_nested(restore, config), dry_run=False)
+        restore_nested(
+            store, target, paths, changes, _in_nested(partial(restore, spared=spared), config), dry_run=False
+        )
         _end(store, config, target, whole=not paths, complete=not changes.skipped)
     return Restored(target, changes, safeguard.undo)
 

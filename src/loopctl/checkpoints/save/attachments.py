@@ -8,19 +8,6 @@ from loopctl.checkpoints.save.blobs import Blobs
 from loopctl.config import Config
 from loopctl.git.admin_files import is_object_id, read_small
 
-OPERATION_FILES = (
-    "MERGE_HEAD",
-    "MERGE_MSG",
-    "MERGE_MODE",
-    "MERGE_AUTOSTASH",
-    "SQUASH_MSG",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-    "REBASE_HEAD",
-    "sequencer",
-    "rebase-merge",
-    "rebase-apply",
-)
 _FILES_THAT_NAME_COMMITS = (
     "MERGE_HEAD",
     "MERGE_AUTOSTASH",

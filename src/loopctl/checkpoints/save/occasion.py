@@ -5,11 +5,13 @@ from loopctl.checkpoints.stored_format import (
     BEFORE_RESTORE,
     BEFORE_UNDO,
     CLEAN,
+    HANDOFF,
     MANUAL,
     PARTLY_RESTORED,
 )
 
 _LONGEST_COMMAND = 300
+_THOROUGH = (MANUAL, HANDOFF, BEFORE_RESTORE, BEFORE_UNDO, PARTLY_RESTORED)
 
 
 class Occasion:
@@ -42,4 +44,4 @@ class Occasion:
     @property
     def is_routine(self) -> bool:
         """Whether the save must be quick and small. The others take their time, and trust no cache."""
-        return not self.precedes_removal and self.reason not in (MANUAL, BEFORE_RESTORE, BEFORE_UNDO, PARTLY_RESTORED)
+        return not self.precedes_removal and self.reason not in _THOROUGH

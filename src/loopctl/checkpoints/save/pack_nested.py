@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from loopctl.checkpoints.model import Checkpoint
-from loopctl.checkpoints.nested_copy import NestedCopy
+from loopctl.checkpoints.nested_copy import SETTINGS, NestedCopy
 from loopctl.checkpoints.save.blobs import hash_algorithm
 from loopctl.checkpoints.save.exclusions import MIB
 from loopctl.errors import LoopctlError
@@ -16,7 +16,6 @@ from loopctl.git.refs import list_refs, stash_commits
 from loopctl.repository import Repository
 
 _REMOTES = "refs/remotes/"
-_SETTINGS = r"^(remote\..*\.(url|fetch|promisor|partialclonefilter)|branch\..*\.(remote|merge)|user\.(name|email))$"
 _CREDENTIALS_IN_URL = re.compile(r"^(https?://)[^/]*@")
 _SMALL_REPOSITORY_BYTES = 32 * MIB
 _MOST_WORK_PACKS = 100
@@ -107,7 +106,7 @@ class Packer:
 
 
 def _settings(git: Git) -> list[list[str]]:
-    listing = git.start("config", "--local", "-z", "--get-regexp", _SETTINGS).finish(check=False)
+    listing = git.start("config", "--local", "-z", "--get-regexp", SETTINGS).finish(check=False)
     settings = []
     for setting in split_fields(listing):
         key, _, value = setting.partition("\n")

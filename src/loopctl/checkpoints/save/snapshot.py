@@ -4,9 +4,10 @@ import os
 import stat
 
 from loopctl.checkpoints.save import exclusions
-from loopctl.checkpoints.save.attachments import OPERATION_FILES, attach
+from loopctl.checkpoints.save.attachments import attach
 from loopctl.checkpoints.save.blobs import FILTERED, Blobs, FileBlobs, Files, hex_digest
 from loopctl.checkpoints.save.lent_files import lent_for_work
+from loopctl.checkpoints.stored_format import OPERATION_FILES
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git import admin_files, sparse

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from loopctl.cli import output
+from loopctl.cli.changing_loop import changing_loop
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import LoopIds, choose_loops
 from loopctl.cli.render.cancel import cancellation_json, show_cancellation
@@ -27,7 +28,8 @@ def command(
     stop = cancel_after_step if after_step else cancel
     results = {}
     for entry in followers_first(entries):
-        done = stop(repo, config, entry, dry_run=dry_run)
+        with changing_loop(repo, config, entry, dry_run=dry_run):
+            done = stop(repo, config, entry, dry_run=dry_run)
         results[entry.id] = cancellation_json(entry, done)
         if not as_json:
             show_cancellation(repo, entry, done, dry_run=dry_run)

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from loopctl.cli import output
-from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository, working_directory
+from loopctl.cli.common import DryRunFlag, JsonFlag, OfflineFlag, open_repository, working_directory
 from loopctl.cli.loop_argument import LoopId, choose_finished_loop
 from loopctl.cli.render.merge import plan_json, plan_lines, result_json, show_result
 from loopctl.cli.render.progress import Terminal
 from loopctl.driver.finding_text import finding_lines
+from loopctl.driver.remote_lease import refuse_if_moved
 from loopctl.errors import UsageError
 from loopctl.install.shims import prepare_conversation_hooks
 from loopctl.operations.merge.merge import Merged, merge
@@ -34,6 +35,7 @@ def command(
         str, typer.Option("--message", "-m", metavar="ADVICE", show_default=False, help="For the agent, at conflicts.")
     ] = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
+    offline: OfflineFlag = False,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -41,7 +43,9 @@ def command(
     repo, config = open_repository()
     stood_in = working_directory()
     entry = choose_finished_loop(repo, loop_id)
-    options = MergeOptions(squash=squash, keep=keep, into=into, verify=verify, advice=advice)
+    options = MergeOptions(squash=squash, keep=keep, into=into, verify=verify, advice=advice, offline=offline)
+    if not offline:
+        refuse_if_moved(repo, config, entry)
     plan = plan_merge(repo, config, entry, options)
     output.say_unless_json(*plan_lines(repo, plan, options), as_json=as_json)
     output.warn(*finding_lines(plan.findings))

@@ -11,6 +11,7 @@ from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository, working_di
 from loopctl.cli.render.recover import numbered_lines, outcome_json, outcome_lines
 from loopctl.errors import UsageError
 from loopctl.operations.recover import Failed, diagnose_all, diagnose_default, diagnose_target, recover
+from loopctl.remote.address import has_remote
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.damage import Diagnosis
@@ -34,6 +35,11 @@ def command(
     """Repair a deleted or damaged worktree and bring back its uncommitted work."""
     _check_flags(target, everything=everything, needs_target=bool(branch) or claim)
     repo, config = open_repository()
+    if target and not branch and has_remote(repo):
+        from loopctl.cli.recover_from_remote import recover_from_remote  # Without a remote, these imports are spared.
+
+        if recover_from_remote(repo, config, target, dry_run=dry_run, as_json=as_json):
+            return 0
     if target:
         diagnoses = [diagnose_target(repo, target, directory=working_directory(), branch=branch, claim=claim)]
     elif everything:

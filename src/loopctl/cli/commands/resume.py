@@ -1,13 +1,14 @@
 """`loopctl resume`."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from loopctl.cli import output
 from loopctl.cli import run_flags as flags
-from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
+from loopctl.cli.common import DryRunFlag, JsonFlag, OfflineFlag, TakeOverFlag, open_repository
 from loopctl.cli.detach import Job, run_detached
 from loopctl.cli.detached_job import do_detached_job
 from loopctl.cli.loop_argument import LoopId, choose_loop
@@ -23,6 +24,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import ResumeChoice
 from loopctl.operations.resume_all import use_remembered_path
 from loopctl.operations.resume_plan import plan_resume
+from loopctl.remote.address import find_remote
 from loopctl.repository import Repository
 
 EXAMPLES = (
@@ -32,6 +34,7 @@ EXAMPLES = (
     "loopctl resume dark-mode --approve --max-cost 5",
     "loopctl resume --headless -- --allowedTools 'Bash(npm test *)'",
     "loopctl resume --all --jobs 4",
+    "loopctl resume --all --remote --accept-commands",
 )
 
 
@@ -77,6 +80,15 @@ def command(
     max_usage: flags.MaxUsage = None,
     every: Annotated[bool, typer.Option("--all", help="Continue, headless, every loop whose driver died.")] = False,
     jobs: Annotated[int, typer.Option(min=1, metavar="N", help="With --all: how many loops at once.")] = 4,
+    shares_queue: Annotated[
+        bool, typer.Option("--remote", help="With --all: share the remote's loops with other machines.")
+    ] = False,
+    take_over: TakeOverFlag = False,
+    accept_commands: Annotated[
+        bool, typer.Option("--accept-commands", help="Run the commands of a loop from another machine unasked.")
+    ] = False,
+    offline: OfflineFlag = False,
+    free_at: Annotated[str, typer.Option(hidden=True)] = "",
     unattended: Annotated[str | None, typer.Option(hidden=True)] = None,
     detached: Annotated[int | None, typer.Option(hidden=True)] = None,
     dry_run: DryRunFlag = False,
@@ -95,6 +107,10 @@ def command(
     flags.refuse_together(all=every, force=force)
     flags.refuse_together(all=every, message=message is not None)
     flags.refuse_together(all=every, driver=driver is Driver.PLUGIN)
+    flags.refuse_together(all=every, take_over=take_over)
+    flags.refuse_together(offline=offline, take_over=take_over, remote=shares_queue)
+    if shares_queue and not every:
+        raise UsageError("--remote is for --all", "`loopctl resume ID` finds the remote's loops by itself.")
     if every and loop_id:
         raise UsageError("--all takes no ID", "Leave one out.")
     limits = flags.limits(max_turns, max_duration, max_tokens, max_cost)
@@ -122,13 +138,31 @@ def command(
         here=here,
         plugin=driver is Driver.PLUGIN,
         unattended=unattended is not None,
+        offline=offline,
+        take_over=take_over,
+        accept_commands=accept_commands,
+        shares_queue=shares_queue,
+        free_at=free_at,
     )
     if every and detach and not dry_run:
         return run_detached(Job(options, as_json, jobs=jobs), "--all")
     if every:
         return run_all_loops(repo, config, options, jobs=jobs, dry_run=dry_run, as_json=as_json)
-    entry = choose_loop(repo, unattended or loop_id)
-    if unattended:
+
+    name = unattended or loop_id
+    resume_here = partial(_resume_here, repo, config, options, detach=detach, dry_run=dry_run, as_json=as_json)
+    remote = find_remote(repo, config)
+    if remote is None or offline:
+        return resume_here(choose_loop(repo, name))
+    from loopctl.cli.resume_from_remote import resume_from_remote  # Without a remote, these imports are spared.
+
+    return resume_from_remote(repo, config, remote, name, options, resume_here, dry_run=dry_run, as_json=as_json)
+
+
+def _resume_here(
+    repo: Repository, config: Config, options: Options, entry: LoopEntry, *, detach: bool, dry_run: bool, as_json: bool
+) -> int:
+    if options.unattended:
         use_remembered_path(entry)
     require_supported_git()
     if dry_run:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from loopctl.cli import output
+from loopctl.cli.changing_loop import changing_loop
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import choose_loop, complete_id
 from loopctl.errors import UsageError
@@ -29,7 +30,8 @@ def command(
     values = _parse(assignments)
     repo, config = open_repository()
     entry = choose_loop(repo, loop_id)
-    loop = set_values(repo, config, entry, values, dry_run=dry_run)
+    with changing_loop(repo, config, entry, dry_run=dry_run):
+        loop = set_values(repo, config, entry, values, dry_run=dry_run)
     if loop.gate_warning:
         output.warn(loop.gate_warning)
     if as_json:

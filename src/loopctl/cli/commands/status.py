@@ -22,8 +22,15 @@ from loopctl.hooks.failure_log import recent_failures
 from loopctl.install.older_hooks import agents_with_older_hooks
 from loopctl.loops.discovery import find_loops
 from loopctl.operations.status import loop_statuses, troubled_worktrees
+from loopctl.remote.address import has_remote, require_remote
 
-EXAMPLES = ("loopctl status", "loopctl status dark-mode", "loopctl status --watch", "loopctl status --json")
+EXAMPLES = (
+    "loopctl status",
+    "loopctl status dark-mode",
+    "loopctl status --watch",
+    "loopctl status --remote",
+    "loopctl status --json",
+)
 
 
 def command(
@@ -31,15 +38,34 @@ def command(
     watch: Annotated[
         bool, typer.Option("-w", "--watch", help="Keep it up to date, until q or Ctrl-C. A pipe gets each change.")
     ] = False,
+    of_remote: Annotated[bool, typer.Option("--remote", help="List the remote's loops, and who holds them.")] = False,
     as_json: JsonFlag = False,
 ) -> int:
     """Show every loop, or one in detail: where it is, why it stopped, and what to type next."""
     if watch and as_json:
         raise UsageError("--watch and --json can't be used together", "Run `loopctl status --json` at intervals.")
+    if watch and of_remote:
+        raise UsageError("--watch and --remote can't be used together", "Run `loopctl status --remote` at intervals.")
     if watch:
         return _watch(loop_id)
-    _show_once(loop_id, as_json=as_json)
+    if of_remote:
+        _show_remote(loop_id, as_json=as_json)
+    else:
+        _show_once(loop_id, as_json=as_json)
     return 0
+
+
+def _show_remote(loop_id: str | None, *, as_json: bool) -> None:
+    from loopctl.cli.render.remote import cards_json, show_cards  # The plain table is spared these imports.
+    from loopctl.operations.remote.choose import list_remote
+
+    repo, config = open_repository()
+    remote = require_remote(repo, config)
+    cards = list_remote(repo, remote, loop_id)
+    if as_json:
+        output.emit_json(cards_json(remote, cards))
+    else:
+        show_cards(remote, cards)
 
 
 def _watch(loop_id: str | None) -> int:
@@ -85,6 +111,8 @@ def _show_once(loop_id: str | None, *, as_json: bool) -> None:
         show_table(statuses)
     else:
         output.say("No loop session found. Begin one with `loopctl start`.")
+        if has_remote(repo):
+            output.note("`loopctl status --remote` lists the remote's.")
     for worktree in worktrees:
         show_worktree(repo, worktree, working_directory())
     show_hook_failures(failures)

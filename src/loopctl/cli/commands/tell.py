@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 from loopctl.cli import output
+from loopctl.cli.changing_loop import changing_loop
 from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository
 from loopctl.cli.loop_argument import LoopId, choose_loop
 from loopctl.cli.render.messages import told_json, told_lines, withdrawal_json, withdrawal_lines
 from loopctl.cli.render.situation import next_command
+from loopctl.config import Config
 from loopctl.errors import UsageError
 from loopctl.hooks.throttle import end_throttles
 from loopctl.loops.discovery import LoopEntry
@@ -36,15 +38,17 @@ def command(
         raise UsageError("--forget takes no message", "Withdraw the old messages first, and then send the new one.")
     if not forget and text is None:
         raise UsageError("tell needs a loop's ID and a message", "Write it like `loopctl tell ID 'Use SQLite'`.")
-    repo, _ = open_repository(despite_config=True)
+    repo, config = open_repository(despite_config=True)
+    entry = choose_loop(repo, loop_id)
     if text is None:
-        _withdraw(repo, choose_loop(repo, loop_id), dry_run=dry_run, as_json=as_json)
+        _withdraw(repo, config, entry, dry_run=dry_run, as_json=as_json)
     else:
-        _tell(repo, choose_loop(repo, loop_id), checked_text(text), dry_run=dry_run, as_json=as_json)
+        _tell(repo, config, entry, checked_text(text), dry_run=dry_run, as_json=as_json)
 
 
-def _tell(repo: Repository, entry: LoopEntry, text: str, *, dry_run: bool, as_json: bool) -> None:
-    told = tell(repo, entry, text, dry_run=dry_run)
+def _tell(repo: Repository, config: Config, entry: LoopEntry, text: str, *, dry_run: bool, as_json: bool) -> None:
+    with changing_loop(repo, config, entry, dry_run=dry_run):
+        told = tell(repo, entry, text, dry_run=dry_run)
     following = ""
     if not dry_run:
         end_throttles(repo.data())
@@ -58,8 +62,9 @@ def _tell(repo: Repository, entry: LoopEntry, text: str, *, dry_run: bool, as_js
         output.note(f"Next: {following}")
 
 
-def _withdraw(repo: Repository, entry: LoopEntry, *, dry_run: bool, as_json: bool) -> None:
-    withdrawal = withdraw(repo, entry, dry_run=dry_run)
+def _withdraw(repo: Repository, config: Config, entry: LoopEntry, *, dry_run: bool, as_json: bool) -> None:
+    with changing_loop(repo, config, entry, dry_run=dry_run):
+        withdrawal = withdraw(repo, entry, dry_run=dry_run)
     if as_json:
         output.emit_json({"id": entry.id, **withdrawal_json(withdrawal), "dry_run": dry_run})
     else:

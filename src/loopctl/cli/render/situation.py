@@ -23,6 +23,7 @@ _COMMANDS = {
     NextMove.PUBLISH: "loopctl pr {id}",
     NextMove.VIEW_PULL_REQUEST: "gh pr view {url}",
     NextMove.CLEAN: "loopctl clean {id}",
+    NextMove.ASK_REMOTE: "loopctl status --remote",
     NextMove.UPGRADE: "upgrade loopctl",
 }
 

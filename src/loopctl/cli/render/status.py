@@ -15,7 +15,7 @@ from loopctl.loops.model import Loop
 from loopctl.loops.record.holder import LoopctlHolder
 from loopctl.loops.record.parts import Grants
 from loopctl.operations.situation import Cause, State
-from loopctl.operations.status import LoopStatus, TroubledWorktree
+from loopctl.operations.status import LoopStatus, RemoteCopy, TroubledWorktree
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, moment_text
 from loopctl.system.process_identity import is_alive, pid_of
@@ -53,6 +53,7 @@ def loop_json(repo: Repository, status: LoopStatus, review: "Review | None" = No
         "step_verify": dict(record.grants.step_verify),
         "warnings": _warnings(loop) if loop else [],
         "findings": findings_json(status.findings),
+        "remote": _remote_copy_json(status.remote_copy),
         **messages_json(repo, entry),
     }
     if review is None:
@@ -60,6 +61,12 @@ def loop_json(repo: Repository, status: LoopStatus, review: "Review | None" = No
     from loopctl.cli.render.review import review_json  # The table of all loops is spared these imports.
 
     return keys | review_json(review)
+
+
+def _remote_copy_json(copy: RemoteCopy | None) -> dict[str, Any] | None:
+    if copy is None:
+        return None
+    return {"id": copy.id or None, "sent_at": copy.sent_at, "problem": copy.problem or None}
 
 
 def worktree_json(worktree: TroubledWorktree, working_directory: str) -> dict[str, str]:
@@ -85,6 +92,7 @@ def show_details(repo: Repository, status: LoopStatus, review: "Review") -> None
         "Tokens": f"{status.tokens:,}" if status.tokens else "",
         "Cost": cost_text(status) if record.progress.cost else "",
         "Checkpoint": saved_text(status),
+        "Sent": sent_text(status) if status.remote_copy else "",
         "Agent": _agent(status),
         "Fallback": ", ".join(record.grants.fallback or ()),
         "Max usage": f"{record.grants.max_usage * 100:g}%" if record.grants.max_usage else "",
@@ -153,7 +161,14 @@ def _warnings_in_brief(status: LoopStatus, findings: Sequence[Finding]) -> str:
     work = status.situation.work
     if status.situation.state is State.RUNNING or (work and work.has_uncommitted):
         findings = [finding for finding in findings if finding.kind is not Kind.UNCOMMITTED]
-    return "; ".join([*_agent_left_running(status), *findings_in_brief(findings)])
+    return "; ".join([*_agent_left_running(status), *_not_published(status), *findings_in_brief(findings)])
+
+
+def _not_published(status: LoopStatus) -> list[str]:
+    copy = status.remote_copy
+    if copy is None or copy.problem in status.situation.detail:
+        return []
+    return [f"not sent to the remote: {copy.problem}"]
 
 
 def _agent_left_running(status: LoopStatus) -> list[str]:
@@ -181,6 +196,11 @@ def cost_text(status: LoopStatus) -> str:
 
 def saved_text(status: LoopStatus) -> str:
     return output.ago(status.last_checkpoint) if status.last_checkpoint else "never"
+
+
+def sent_text(status: LoopStatus) -> str:
+    copy = status.remote_copy
+    return output.ago(copy.sent_at) if copy and copy.sent_at else "never"
 
 
 def _reasons(status: LoopStatus) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from loopctl.cli import output
 from loopctl.cli.render.situation import next_command
-from loopctl.cli.render.status import cost_text, progress_text, saved_text, why_text
+from loopctl.cli.render.status import cost_text, progress_text, saved_text, sent_text, why_text
 from loopctl.operations.situation import State
 from loopctl.operations.status import LoopStatus
 from loopctl.system import printable
@@ -25,6 +25,7 @@ COLOURS = {
     State.WAITING: "cyan",
     State.RUNNING: "cyan",
     State.QUEUED: "default",
+    State.ELSEWHERE: "default",
     State.CANCELLED: "default",
     State.DONE: "green",
 }
@@ -40,12 +41,13 @@ class _Row(NamedTuple):
     """None for the headings."""
 
 
-_HEADINGS = _Row(("LOOP", "STATE", "PROGRESS", "TOKENS", "COST", "SAVED"), "WHY", "NEXT")
+_SHORT_HEADINGS = ("LOOP", "STATE", "PROGRESS", "TOKENS", "COST", "SAVED")
 
 
 def show_table(statuses: list[LoopStatus]) -> None:
     in_order = sorted(statuses, key=lambda status: ORDER.index(status.situation.state))
-    rows = [_HEADINGS, *map(_row, in_order)]
+    remote_headings = ("SENT",) if any(status.remote_copy for status in statuses) else ()
+    rows = [_Row((*_SHORT_HEADINGS, *remote_headings), "WHY", "NEXT"), *map(_row, in_order)]
     starts = output.aligned([row.short_cells for row in rows])
     indent = max(map(output.width_of, starts)) + len(_GAP)
 
@@ -82,6 +84,7 @@ def _row(status: LoopStatus) -> _Row:
         short_count(status.tokens),
         cost_text(status),
         saved_text(status),
+        *([sent_text(status)] if status.remote_copy else []),
     )
     command = next_command(status.entry, status.situation)
     return _Row(tuple(map(printable.line, cells)), printable.line(why_text(status)), printable.line(command), state)
@@ -100,7 +103,7 @@ def _wide_lines(row: _Row, start: str, room_for_why: int) -> list[str]:
 
 
 def _narrow_lines(row: _Row, start: str, width: int) -> list[str]:
-    if row is _HEADINGS:
+    if row.state is None:
         return [start]
     return [start, *textwrap.wrap(row.why, width, initial_indent="  ", subsequent_indent="  "), f"  > {row.command}"]
 

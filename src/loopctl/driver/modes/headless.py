@@ -14,6 +14,7 @@ from loopctl.driver.finish_turn import count_usage, finish_abandoned_turn, finis
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.message_delivery import note_given_in_prompt
 from loopctl.driver.prepare_turn import PreparedTurn, prepare_turn
+from loopctl.driver.remote_watch import keep_watch
 from loopctl.driver.roster import agent_at_work, is_stand_in
 from loopctl.driver.run import Run
 from loopctl.driver.turn_end import TurnEnd
@@ -85,7 +86,7 @@ def _run_to_its_end(run: Run, agent: Agent, prepared: PreparedTurn, launch: Laun
     def reason_to_abort(seconds_of_silence: float) -> str:
         if was_recreated(run):
             return _WORKTREE_GONE
-        run.checkpoint_if_due()
+        keep_watch(run)
         if reason := budget.limit_reached(run.record):
             return reason
         if run.config.silence_seconds and seconds_of_silence > run.config.silence_seconds:

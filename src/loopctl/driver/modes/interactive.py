@@ -13,7 +13,7 @@ from loopctl.driver.child_process import start_on_terminal
 from loopctl.driver.ending import Stopped
 from loopctl.driver.ensure_worktree import ensure_worktree
 from loopctl.driver.event_listener import Listener
-from loopctl.driver.events import Event, StillWaiting, WaitEnded
+from loopctl.driver.events import Event, LeaseLapsed, LeaseRegained, StillWaiting, WaitEnded
 from loopctl.driver.finish_turn import take_back_tick
 from loopctl.driver.launch_context import launch_for
 from loopctl.driver.lease import Lease
@@ -62,11 +62,14 @@ def drive_interactively(run: Run, hook_commands: HookCommands, lease: Lease) -> 
 class _HeldBack(Listener):
     """Keeps a run's events for later, since the interface has the screen."""
 
-    def __init__(self) -> None:
+    def __init__(self, terminal: Listener) -> None:
         self.events: list[Event] = []
+        self._terminal = terminal
 
     def show(self, event: Event) -> None:
-        if not isinstance(event, StillWaiting | WaitEnded):
+        if isinstance(event, LeaseLapsed | LeaseRegained):
+            self._terminal.show(event)  # The interface is paused, and would seem to hang.
+        elif not isinstance(event, StillWaiting | WaitEnded):
             self.events.append(event)
 
 
@@ -80,7 +83,7 @@ def _opened(run: Run, command: Command, folder: str, prepared: PreparedTurn) -> 
     process = start_on_terminal(command.argv, folder, env)
     identity = identify(process.pid)
     listener = run.listener
-    run.listener = held_back = _HeldBack()
+    run.listener = held_back = _HeldBack(listener)
     try:
         with run.edit_record() as record:
             record.note_child(identity)

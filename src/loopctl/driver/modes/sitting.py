@@ -16,6 +16,7 @@ from loopctl.driver.finish_turn import finish_turn, take_back_tick
 from loopctl.driver.lease import Lease
 from loopctl.driver.modes.in_conversation import count_new_tokens
 from loopctl.driver.prepare_turn import present_turn
+from loopctl.driver.remote_watch import keep_watch
 from loopctl.driver.roster import limits_of
 from loopctl.driver.run import Run
 from loopctl.driver.waiting import wait_for_next_turn
@@ -63,7 +64,7 @@ class Sitting:
         if run.record.local.handed_back:
             return Closed.FOR_FRESH_CONVERSATION
         budget.stop_if_out_of_time(run.record)
-        run.checkpoint_if_due()
+        keep_watch(run)
         word = self._last_word()
         if word and word.error:
             return self._judge(word)

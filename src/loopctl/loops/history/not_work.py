@@ -5,6 +5,7 @@ import os
 
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git.objects import list_tree, read_blobs
+from loopctl.git.plumbing import Git
 from loopctl.git.status import id_of
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.formats.registry import excluded_folders
@@ -29,12 +30,15 @@ def unchanged_loans(store: WorktreeStore, paths: set[str]) -> set[str]:
 
 def unchanged_loans_in(store: WorktreeStore, commit: str, paths: set[str]) -> set[str]:
     """Tell the same from a checkpoint's files, for a worktree that is gone."""
-    lent = read_origin(store).lent
+    return as_they_were_lent(store.git(), read_origin(store).lent, commit, paths)
+
+
+def as_they_were_lent(git: Git, lent: dict[str, str], commit: str, paths: set[str]) -> set[str]:
     candidates = paths.intersection(lent)
     if not candidates:
         return set()
-    entries = list_tree(store.git(), commit, *candidates)
-    contents = read_blobs(store.git(), [id_of(entry) for entry in entries.values()])
+    entries = list_tree(git, commit, *candidates)
+    contents = read_blobs(git, [id_of(entry) for entry in entries.values()])
     return {
         path
         for path, content in zip(entries, contents, strict=True)

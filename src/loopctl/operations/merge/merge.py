@@ -16,6 +16,8 @@ from loopctl.driver.event_listener import Listener
 from loopctl.driver.lease import Lease
 from loopctl.driver.log import begin_attempt
 from loopctl.driver.release import end_started_processes, report_left_running
+from loopctl.driver.remote_lease import keeping_lease_if_published
+from loopctl.driver.remote_watch import renew
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.driver.user_commands import run_user_command
@@ -66,12 +68,14 @@ def merge(
     listener: Listener,
     hook_commands: HookCommands,
 ) -> Merged:
-    with signals_raise(), Lease(repo, chosen), _turn_to_merge(repo, listener) as lock:
+    with signals_raise(), Lease(repo, chosen) as lease, _turn_to_merge(repo, listener) as lock:
+        keeper = lease.extend_to(keeping_lease_if_published(repo, config, chosen, listener, offline=options.offline))
         take_back_unfinished_move(repo, config)
         plan = _plan_in_sound_worktree(repo, config, chosen, options, listener)
         commit = ""
         if plan.has_work:
             bench = _open_workbench(repo, config, plan, listener, lock)
+            bench.run.keeper = keeper
             commit = _land_and_log(bench, plan, options, hook_commands)
         if options.into:
             # `status` and `clean` ask of the base whether the work has landed.
@@ -168,6 +172,7 @@ def _land(bench: Workbench, plan: MergePlan, options: MergeOptions, ask_agent: A
         if plan.verify and commit_edits_of_commands(bench):
             # Once is enough: a command that edits files each time writes reports, and would never let the work land.
             landing = _tested_commit(bench, plan, options, base_tip, tip_before)
+        renew(bench.run, insists=True)
         if move_base(bench, base_tip, landing):
             if options.squash and not plan.cleans_up:
                 note_squash_on_branch(bench, landing)

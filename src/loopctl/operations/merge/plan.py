@@ -43,6 +43,7 @@ class MergeOptions:
     """It replaces the loop's commands for this merge."""
     advice: str = ""
     """For the agent, should there be conflicts."""
+    offline: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,77 @@
+"""Delete a loop's ref from the remote: because the user says so, or because its work has landed."""
+
+from contextlib import ExitStack, suppress
+
+from loopctl.config import Config
+from loopctl.driver.event_listener import Listener
+from loopctl.driver.lease import loop_lock_by_key
+from loopctl.errors import BusyError, LoopctlError
+from loopctl.git.plumbing import Git
+from loopctl.loops.base import tip_of
+from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.model import Standing
+from loopctl.loops.selection import NoLoopError
+from loopctl.operations.remote.choose import named_exactly, only_one
+from loopctl.operations.remote.wait_out import wait_out
+from loopctl.remote.address import Remote, find_remote, has_remote
+from loopctl.remote.card import Card
+from loopctl.remote.catalog import list_cards
+from loopctl.remote.link import Link, link_file_of_loop, link_of, linked_keys
+from loopctl.remote.slot import is_ours
+from loopctl.repository import Repository
+from loopctl.system.printable import argument
+
+
+def forget(repo: Repository, remote: Remote, name: str, listener: Listener, *, take_over: bool, dry_run: bool) -> Card:
+    """It takes a whole name, since the remote's copy may be the only one. This clone's own loop stays."""
+    matching = named_exactly(list_cards(repo, remote), name)
+    if not matching:
+        raise NoLoopError(f"The remote has nothing called {name}", "`loopctl status --remote` lists what it has.")
+    card = only_one(matching)
+    key = linked_keys(repo).get(card.id)
+    with ExitStack() as locks:
+        if key:
+            locks.enter_context(loop_lock_by_key(repo, key, card.name))
+        if card.is_held and not take_over:
+            raise BusyError(
+                f"{card.name} is held by {card.writer.machine}",
+                f"Stop it there. If that machine is gone: `loopctl remote forget {argument(name)} --take-over`.",
+            )
+        if dry_run:
+            return card
+        if card.is_held:
+            card = wait_out(repo, remote, card.id, card.name, card, listener) or card
+        _delete(repo, remote, card)
+        if key:
+            link_file_of_loop(repo, key, card.name).remove()
+    return card
+
+
+def published_and_done(repo: Repository, entries: list[LoopEntry]) -> dict[str, Link]:
+    """Return the links of those loops by their branches, before `clean` removes them."""
+    links = {}
+    for entry in entries if has_remote(repo) else []:
+        with suppress(LoopctlError):
+            link = link_of(repo, entry)
+            if link and entry.branch and entry.record.seen.standing is Standing.DONE:
+                links[entry.branch] = link
+    return links
+
+
+def forget_if_landed(repo: Repository, config: Config, links: dict[str, Link]) -> None:
+    """`clean` deletes a branch only once its work is in the base. A ref that stays does no harm, so nothing fails."""
+    landed = {link.id: link for branch, link in links.items() if not tip_of(repo, branch)}
+    if not landed:
+        return
+    with suppress(LoopctlError):
+        remote = find_remote(repo, config)
+        assert remote
+        cards = list_cards(repo, remote)
+        awaited = {card.summary.after for card in cards}
+        for card in cards:
+            if card.id in landed.keys() - awaited and is_ours(repo, landed[card.id], card):
+                _delete(repo, remote, card)
+
+
+def _delete(repo: Repository, remote: Remote, card: Card) -> None:
+    remote.transport(Git(repo.common_dir)).swap(remote.prefix + card.id, card.commit, "")

@@ -1,0 +1,64 @@
+"""Keep the remote's copy true when a command changes a loop that no driver is publishing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from loopctl.config import Config
+from loopctl.driver.event_listener import Listener
+from loopctl.driver.events import NotPublished
+from loopctl.driver.lease import loop_lock
+from loopctl.driver.liveness import live_loopctl
+from loopctl.driver.remote_lease import holding_link, is_in_users_conversation, let_go, open_slot
+from loopctl.errors import BusyError
+from loopctl.git.transport import RemoteError
+from loopctl.loops.discovery import LoopEntry
+from loopctl.remote.address import Remote, find_remote
+from loopctl.remote.catalog import find_card
+from loopctl.remote.keeper import Keeper
+from loopctl.remote.link import Link, link_file_of_loop, link_of
+from loopctl.remote.slot import MovedError, is_ours
+from loopctl.repository import Repository
+
+
+@contextmanager
+def sharing_change(repo: Repository, config: Config, entry: LoopEntry, listener: Listener) -> Iterator[None]:
+    """Raise MovedError before the block if the loop is another machine's by now, where the change would not reach it.
+
+    A remote that can't be reached stops nothing.
+    """
+    remote = find_remote(repo, config)
+    link = link_of(repo, entry) if remote else None
+    if remote is None or link is None or not link.commit:
+        yield
+        return
+    has_keeper = live_loopctl(entry.record) is not None or is_in_users_conversation(repo, entry.record.key)
+    is_there = has_keeper or _is_ours_there(repo, remote, entry, link, listener)
+    yield
+    if is_there:
+        _publish(repo, config, remote, entry, listener)
+
+
+def _is_ours_there(repo: Repository, remote: Remote, entry: LoopEntry, link: Link, listener: Listener) -> bool:
+    try:
+        card = find_card(repo, remote, link.id)
+    except RemoteError as error:
+        listener.show(NotPublished(error.message))
+        return False
+    if card and (link.is_arriving or not is_ours(repo, link, card)):
+        raise MovedError(entry.id, card)
+    return card is not None
+
+
+def _publish(repo: Repository, config: Config, remote: Remote, entry: LoopEntry, listener: Listener) -> None:
+    key = entry.record.key
+    link_file = link_file_of_loop(repo, key, entry.id)
+    if is_in_users_conversation(repo, key):
+        link_file.ask_to_publish()
+        return
+    try:
+        with loop_lock(repo, entry), holding_link(link_file):
+            let_go(config, Keeper(open_slot(remote, link_file, entry, offline=False), config, key), key, listener)
+    except MovedError:
+        raise
+    except BusyError:
+        link_file.ask_to_publish()  # A driver has the loop.

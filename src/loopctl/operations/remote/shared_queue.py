@@ -1,0 +1,135 @@
+"""`resume --all --remote`: take turns with other machines at the remote's queued and abandoned loops."""
+
+import random
+from collections.abc import Callable
+
+from loopctl.driver.predecessor_elsewhere import fate_on_remote
+from loopctl.driver.predecessor_text import why_it_waits
+from loopctl.errors import BusyError
+from loopctl.git.transport import RemoteError
+from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.predecessor import Fate, Predecessor
+from loopctl.loops.record.transitions import Record
+from loopctl.operations.loop_queue import LoopQueue
+from loopctl.operations.loop_worker import OnLine, Worker
+from loopctl.remote.address import Remote
+from loopctl.remote.card import Card
+from loopctl.remote.catalog import list_cards
+from loopctl.remote.link import link_of
+from loopctl.repository import Repository
+from loopctl.system.machine import uptime
+
+StartWorker = Callable[[LoopEntry, Card | None], Worker]
+
+
+class SharedQueue(LoopQueue):
+    """It stays for as long as any loop is held, since that one may be abandoned, or free another that waits for it."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        remote: Remote,
+        entries: list[LoopEntry],
+        jobs: int,
+        start_worker: StartWorker,
+        on_line: OnLine,
+    ) -> None:
+        self._remote = remote
+        self._cards: dict[str, Card] = {}
+        self._first_seen: dict[str, float] = {}
+        """The uptime at which each commit was first seen."""
+        self._looked_at = 0.0
+        self._attempts: dict[str, tuple[str, Worker]] = {}
+        """For each ID, the commit at which it was last tried."""
+        self._ended_at_last_look = 0
+        self._last_problem = ""
+        self._start_shared_worker = start_worker
+        self._on_line = on_line
+        self._repo = repo
+        self._look()
+        only_here = [entry for entry in entries if not self._is_shared(entry)]
+        super().__init__(repo, only_here, jobs, lambda entry: start_worker(entry, None))
+
+    def advance(self) -> bool:
+        is_any_at_work = super().advance()
+        ended = len(self.workers) - len(self._at_work())
+        if ended != self._ended_at_last_look or uptime() - self._looked_at >= self._remote.look_seconds:
+            self._ended_at_last_look = ended
+            self._look_if_possible()
+        for card in self._due():
+            if self.has_free_slot():
+                worker = self._start_shared_worker(LoopEntry(card.name, Record(""), card.id), card)
+                self._attempts[card.id] = (card.commit, worker)
+                self.workers.append(worker)
+        has_news_to_come = len(self.workers) != self._ended_at_last_look
+        return is_any_at_work or has_news_to_come or not all(map(self._is_free, self._cards.values()))
+
+    def is_under_way(self) -> bool:
+        return not self._at_work() or super().is_under_way()
+
+    def foreseen(self) -> list[str]:
+        """Name the loops that this machine or another would run if all went well, each after its predecessor."""
+        ordered = [card for card in self._queued() if self._fate_ahead(card) in (Fate.DONE, Fate.RUNNING)]
+        for earlier in ordered:
+            ordered += [card for card in self._queued() if card.summary.after == earlier.id and card not in ordered]
+        return [card.name for card in ordered if not card.is_held]
+
+    def held_up(self) -> dict[str, str]:
+        """Say of each queued loop whose predecessor is not done why it waits."""
+        reasons = {}
+        for card in self._queued():
+            earlier = self._cards.get(card.summary.after)
+            if earlier is None and card.summary.after:
+                reasons[card.name] = "waits for a loop that the remote doesn't have"
+            elif earlier and fate_on_remote(earlier) is not Fate.DONE:
+                reasons[card.name] = why_it_waits(Predecessor(earlier.name, fate_on_remote(earlier)))
+        return reasons
+
+    def _is_shared(self, entry: LoopEntry) -> bool:
+        """One that waits for a loop which only this clone has can begin nowhere else."""
+        link = link_of(self._repo, entry)
+        card = self._cards.get(link.id) if link else None
+        return card is not None and card.summary.after in ("", *self._cards)
+
+    def _look(self) -> None:
+        self._looked_at = uptime()
+        cards = [card for card in list_cards(self._repo, self._remote) if card.summary.format]
+        now = uptime()
+        self._cards = {card.id: card for card in cards}
+        self._first_seen = {card.commit: self._first_seen.get(card.commit, now) for card in cards}
+        self._last_problem = ""
+
+    def _look_if_possible(self) -> None:
+        try:
+            self._look()
+        except RemoteError as error:
+            if error.message != self._last_problem:
+                self._on_line("remote", error.message)
+            self._last_problem = error.message
+
+    def _queued(self) -> list[Card]:
+        return [card for card in self._cards.values() if card.summary.is_queued and not card.summary.is_behind]
+
+    def _due(self) -> list[Card]:
+        """They come in a random order, so that machines which look at the same moment seldom want the same one."""
+        if self._last_problem:
+            return []
+        due = [card for card in self._queued() if self._is_free(card) and self._fate_ahead(card) is Fate.DONE]
+        untried = [card for card in due if self._may_try(card)]
+        return random.sample(untried, len(untried))
+
+    def _is_free(self, card: Card) -> bool:
+        return not card.is_held or self._looked_at - self._first_seen[card.commit] >= card.term
+
+    def _may_try(self, card: Card) -> bool:
+        """Only losing the race earns another try, or a loop that can't run here would be started for ever."""
+        if card.id not in self._attempts:
+            return True
+        commit, worker = self._attempts[card.id]
+        return worker.exit_code == BusyError.exit_code and commit != card.commit
+
+    def _fate_ahead(self, card: Card) -> Fate:
+        if not card.summary.after:
+            return Fate.DONE
+        earlier = self._cards.get(card.summary.after)
+        return fate_on_remote(earlier) if earlier else Fate.ELSEWHERE

@@ -1,0 +1,183 @@
+"""Keep a loop's lease and publish its work, on a thread of its own, so that a slow remote holds up nothing."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from loopctl.checkpoints.newest_cache import read_newest_cache
+from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.config import Config
+from loopctl.errors import LoopctlError, explained
+from loopctl.git.transport import NoAnswerError
+from loopctl.loops.record.store import load_record, loop_folder
+from loopctl.remote.address import named_url
+from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
+from loopctl.remote.parcel_format import MESSAGES
+from loopctl.remote.slot import MovedError, Parcel, Slot
+from loopctl.system.atomic_files import write_atomic
+from loopctl.system.machine import uptime
+
+_TICK_SECONDS = 0.2
+_RENEWALS_PER_TERM = 4
+_RETRIES_PER_TERM = 16
+
+
+class Attempt(NamedTuple):
+    began: float = 0.0
+    problem: str = ""
+    renewed: bool = False
+    """It may be so despite a problem, where the remote took the lease and refused the work."""
+
+
+class Keeper:
+    """Between `start` and `stop`, only the thread uses the slot, and others only read the attributes."""
+
+    def __init__(self, slot: Slot, config: Config, key: str) -> None:
+        self.slot = slot
+        self.last_attempt = Attempt()
+        self.moved: MovedError | None = None
+        self.is_switched_off = False
+        """The user has unset the remote, or named another."""
+        self._left_behind = LeftBehind()
+        self._reported = LeftBehind()
+        self._repo = slot.link_file.repo
+        self._config = config
+        self._key = key
+        self._published: object = None
+        self._wake = threading.Event()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+
+    @property
+    def needs_lease(self) -> bool:
+        return self.slot.may_be_taken and not (self.is_switched_off or self.slot.link.is_offline)
+
+    @property
+    def permits_work(self) -> bool:
+        return not self.moved and (self.slot.has_lease or not self.needs_lease)
+
+    def has_renewed_since(self, moment: float) -> bool:
+        attempt = self.last_attempt
+        return attempt.renewed and attempt.began >= moment
+
+    @property
+    def retry_seconds(self) -> float:
+        return self.slot.remote.term / _RETRIES_PER_TERM
+
+    @property
+    def is_at_work(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        self.slot.gives_up = self._stopping.is_set
+        self._thread.start()
+
+    def stop(self) -> None:
+        """A push that is under way is ended. It may land all the same, which the next one recognises."""
+        self._stopping.set()
+        self._wake.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self.slot.gives_up = lambda: False
+
+    def publish_at_once(self) -> None:
+        self._wake.set()
+
+    def publish(self, *, holds: bool, with_new_work: bool = True) -> None:
+        """Send the newest checkpoint. If that fails, renew or release with the last. The outcome is an attribute."""
+        began = uptime()
+        try:
+            if named_url(self._repo) != self.slot.remote.url:
+                self.is_switched_off = True
+                self.last_attempt = Attempt(began)
+                return
+            self.last_attempt = Attempt(began, self._send(holds=holds, with_new_work=with_new_work), renewed=True)
+        except MovedError as moved:
+            self.moved = moved
+            self.last_attempt = Attempt(began, moved.message)
+        except (LoopctlError, OSError) as error:
+            self.last_attempt = Attempt(began, explained(error).message)
+        if self.last_attempt.problem and not self.moved and not self.slot.gives_up():
+            self.note_problem(self.last_attempt.problem)
+
+    def note_problem(self, problem: str) -> None:
+        self.last_attempt = self.last_attempt._replace(problem=problem)
+        with suppress(OSError):
+            self.slot.note(self.slot.link._replace(problem=problem))
+
+    def take_news_of_left_behind(self) -> LeftBehind:
+        """Return what the remote doesn't get, if that has changed since this was last asked."""
+        left_behind = self._left_behind
+        is_news = left_behind != self._reported
+        self._reported = left_behind
+        return left_behind if is_news else LeftBehind()
+
+    def _send(self, *, holds: bool, with_new_work: bool) -> str:
+        """Return why the newest work could not be sent, if the lease could be all the same."""
+        last = self.slot.last_parcel()
+        present = self._fingerprint()
+        if last and (present == self._published or not with_new_work):
+            self.slot.write(last, holds=holds)
+            return ""
+        try:
+            self._note_push()
+            packed = pack_loop(self._repo, self._config, self._key, self.slot.link.after, last)
+            self.slot.write(packed.parcel, holds=holds)
+        except (MovedError, NoAnswerError):
+            raise
+        except LoopctlError as error:
+            if last is None:
+                raise
+            self.slot.write(_marked_as_behind(last), holds=holds)
+            return error.message
+        self._published = present
+        self._left_behind = packed.left_behind
+        return ""
+
+    def _work(self) -> None:
+        while not (self.moved or self.is_switched_off):
+            was_asked = self._wake.wait(_TICK_SECONDS)
+            if self._stopping.is_set():
+                return
+            if was_asked:
+                self._wake.clear()
+            # A record that can't be read is the driver's to report, and a lease that lapses meanwhile is safe.
+            with suppress(LoopctlError, OSError):
+                was_asked = self.slot.link_file.take_request() or was_asked
+                if was_asked or self._is_renewal_due() or self._is_new_work_due():
+                    self.publish(holds=True)
+
+    def _is_renewal_due(self) -> bool:
+        pause = self.slot.remote.term / _RENEWALS_PER_TERM if self.last_attempt.renewed else self.retry_seconds
+        return uptime() - self.last_attempt.began >= pause
+
+    def _is_new_work_due(self) -> bool:
+        """Hosts limit the pushes to a repository, so all loops of this clone share one pause."""
+        if self.last_attempt.problem:
+            return False  # The next renewal tries again.
+        with suppress(FileNotFoundError):
+            if abs(time.time() - os.path.getmtime(self._stamp)) < self._config.publish_seconds:
+                return False
+        return self._fingerprint() != self._published
+
+    def _fingerprint(self) -> object:
+        newest = read_newest_cache(self._store())
+        paths = [loop_folder(self._repo, self._key, name) for name in ("record.json", MESSAGES)]
+        return (newest and newest.commit, [os.stat(path).st_mtime_ns for path in paths if os.path.exists(path)])
+
+    def _store(self) -> WorktreeStore:
+        return WorktreeStore(self._repo, self._repo.absolute(load_record(self._repo, self._key).seen.worktree))
+
+    @property
+    def _stamp(self) -> str:
+        return self._repo.data("publish-stamp")
+
+    def _note_push(self) -> None:
+        write_atomic(self._stamp, b"", durable=False)
+
+
+def _marked_as_behind(parcel: Parcel) -> Parcel:
+    """No machine takes such a copy up by itself, since it would do finished steps again."""
+    return parcel._replace(summary=parcel.summary._replace(is_behind=True))

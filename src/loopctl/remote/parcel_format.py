@@ -1,0 +1,20 @@
+"""The names in a parcel, which docs/remote.md describes. None may change.
+
+A parcel is a commit. Its first parent is the checkpoint, a second is the branch's tip, and its tree holds the rest.
+"""
+
+from loopctl.loops.history.files import TURNS
+from loopctl.loops.live_plan.copies import Copy
+
+RECORD = "record.json"
+LOANS = "loans.json"
+LOOP_FOLDER = "loop/"
+LFS_FOLDER = "lfs/"
+MESSAGES = "messages.json"
+HISTORY = TURNS
+BESIDE_RECORD = ("note.json", Copy.FOLLOWED.value, Copy.CARRIED.value)
+"""The files of the loop's folder that travel as they are."""
+
+
+def below(folder: str, entries: dict[str, str]) -> dict[str, str]:
+    return {path.removeprefix(folder): entry for path, entry in entries.items() if path.startswith(folder)}
