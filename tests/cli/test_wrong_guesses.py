@@ -49,7 +49,7 @@ def test_a_wrong_guess_points_at_one_command(error_of, typed, meant):
     assert error.count("`loopctl ") == 1
 
 
-@pytest.mark.parametrize("word", ["lean", "plan", "learn", "clone", "under", "store", "remote", "xyz"])
+@pytest.mark.parametrize("word", ["lean", "plan", "learn", "clone", "under", "store", "reboot", "xyz"])
 def test_a_far_fetched_match_is_not_offered(word):
     assert unknown_command(word, [], COMMANDS).hint == "`loopctl --help` lists the commands."
 
