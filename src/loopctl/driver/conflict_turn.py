@@ -1,7 +1,6 @@
 """Give a loop's agent one headless turn at the conflicts of a merge, in a conversation of its own."""
 
 import os
-import time
 from string import Template
 
 from loopctl.agents.base import Agent, Turn
@@ -84,7 +83,7 @@ def _run_agent(run: Run, agent: Agent, prompt: str, mark: str, hook_commands: Ho
     reader = agent.reader()
     end = TurnEnd(run, reader)
     seconds = run.config.conflict_seconds
-    deadline = time.monotonic() + seconds
+    deadline = run.working_time() + seconds
 
     def on_line(line: bytes) -> None:
         for text in reader.feed(line):
@@ -93,7 +92,7 @@ def _run_agent(run: Run, agent: Agent, prompt: str, mark: str, hook_commands: Ho
 
     def reason_to_abort(_seconds_of_silence: float) -> str:
         keep_watch(run)
-        if seconds and time.monotonic() > deadline:
+        if seconds and run.working_time() > deadline:
             return f"no result after {seconds:g} s"
         return ""
 

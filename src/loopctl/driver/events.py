@@ -290,6 +290,8 @@ class TooLargeToPublish(NamedTuple):
 class LeaseLapsed(NamedTuple):
     loop_id: str
     cause: str
+    command: str
+    """The one that is paused."""
 
 
 class LeaseRegained(NamedTuple):

@@ -16,6 +16,7 @@ from loopctl.remote.catalog import find_card
 from loopctl.remote.incoming.contents import Contents, fetch_contents
 from loopctl.remote.lfs_content import store_lfs_content
 from loopctl.remote.link import link_file_of_loop
+from loopctl.remote.sightings import Sightings
 from loopctl.remote.slot import Slot, is_ours
 from loopctl.system.machine import uptime
 
@@ -40,6 +41,7 @@ class Lookout:
         self._remote = slot.remote
         self._remote_id = slot.link.after
         self._next_look = 0.0
+        self._sightings = Sightings()
         self._last_seen: Predecessor | None = None
 
     def predecessor(self) -> Predecessor | None:
@@ -57,9 +59,11 @@ class Lookout:
         cleaned = read_cleaned(run.repo, run.record.grants.waits_for)
         if cleaned and cleaned.was_done:
             return None
+        asked_at = uptime()
         card = find_card(run.repo, self._remote, self._remote_id)
         if card is None or card.problem or self._is_here(card):
             return None
+        [card] = self._sightings.judge([card], asked_at)
         fate = fate_on_remote(card)
         if fate is not Fate.DONE:
             return Predecessor(run.record.grants.after_id, fate)

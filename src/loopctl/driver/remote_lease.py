@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -35,6 +36,7 @@ from loopctl.system.process_identity import identify, is_alive, pid_of
 
 _HAND_OVER_SECONDS = 45.0
 """Longer than a last push may stay silent."""
+_LOCK_SECONDS = 0.2
 
 
 @contextmanager
@@ -52,8 +54,11 @@ def keeping_lease(
     link_file = link_file_of_loop(repo, entry.record.key, entry.id)
     try:
         with holding_link(link_file):
+            # A lease that another process took may be from before a restart, or have come with a copy of the clone.
+            link = link_file.read()
+            took_it_itself = link is not None and link.keeper == identify(os.getpid())
             keeper = Keeper(open_slot(remote, link_file, entry, offline=offline), config, entry.record.key)
-            if not keeper.permits_work:
+            if keeper.needs_lease and not (took_it_itself and keeper.slot.has_lease):
                 _claim(keeper)
             try:
                 yield keeper
@@ -113,16 +118,25 @@ def _published_link(repo: Repository, entry: LoopEntry) -> Link | None:
 @contextmanager
 def holding_link(link_file: LinkFile) -> Iterator[None]:
     """Only the process that keeps the lease for a conversation has the link without the loop's lock. It gives way."""
+    deadline = time.monotonic() + _HAND_OVER_SECONDS
     with ExitStack() as held:
-        try:
-            held.enter_context(link_file.lock(wait=0))
-        except BusyError:
-            link = link_file.read()
-            if link and link.is_kept_for_conversation and is_alive(link.keeper):
-                with suppress(ProcessLookupError):
-                    os.kill(pid_of(link.keeper), signal.SIGTERM)
-            held.enter_context(link_file.lock(wait=_HAND_OVER_SECONDS))
+        while True:
+            try:
+                held.enter_context(link_file.lock(wait=_LOCK_SECONDS))
+                break
+            except BusyError:
+                if time.monotonic() > deadline:
+                    raise
+                # One that has only just started has the lock before the link names it, so once is not enough.
+                _end_keeper_process(link_file)
         yield
+
+
+def _end_keeper_process(link_file: LinkFile) -> None:
+    link = link_file.read()
+    if link and link.is_kept_for_conversation and is_alive(link.keeper):
+        with suppress(ProcessLookupError):
+            os.kill(pid_of(link.keeper), signal.SIGTERM)
 
 
 def open_slot(
@@ -175,7 +189,7 @@ def _claim(keeper: Keeper) -> None:
     keeper.publish(holds=True, with_new_work=False)
     if keeper.moved:
         raise keeper.moved
-    if not keeper.permits_work:
+    if keeper.is_out_of_touch:
         raise lease_error(keeper.slot.link_file.name, keeper.last_attempt.problem)
 
 

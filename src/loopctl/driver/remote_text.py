@@ -21,10 +21,10 @@ def remote_lines(event: events.RemoteEvent) -> list[str]:
             ]
         case events.TooLargeToPublish(paths):
             return [f"Warning: the remote gets only the LFS pointers of {some_of(paths)}, which are too large"]
-        case events.LeaseLapsed(loop_id, cause):
+        case events.LeaseLapsed(loop_id, cause, command):
             return [
                 f"Paused until the remote renews the lease: {cause}",
-                f"To go on without it, stop the loop and run `loopctl resume {argument(loop_id)} --offline`",
+                f"To go on without it, stop this and run `loopctl {command} {argument(loop_id)} --offline`",
             ]
         case events.LeaseRegained():
             return ["The lease is renewed, so the loop goes on"]

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.driver import events
 from loopctl.driver.ending import Stopped
+from loopctl.driver.liveness import live_loopctl
 from loopctl.driver.run import Run
 from loopctl.errors import BusyError
 from loopctl.loops.model import Step, Stop
 from loopctl.loops.record.holder import LoopctlHolder, Nobody, UsersConversation
 from loopctl.loops.record.store import write_lock
 from loopctl.remote.address import has_remote
-from loopctl.remote.link import link_file_of_loop
+from loopctl.remote.link import LinkFile, link_file_of_loop
 from loopctl.remote.portable_record import TAKEN_OVER
 from loopctl.system.machine import uptime
 from loopctl.system.printable import argument
@@ -39,6 +40,7 @@ def keep_watch(run: Run) -> None:
 def pause_while_lapsed(run: Run) -> None:
     """Raises Stopped once another machine has the loop."""
     if keeper := run.keeper:
+        keeper.start()  # A resume that launches no agent may still run a long setup command.
         _pause_until(run, keeper, lambda: keeper.permits_work)
 
 
@@ -61,25 +63,29 @@ def publish_soon(run: Run) -> None:
 def renew_before_turn(run: Run, step: Step) -> None:
     """The same push publishes the step that has just ended."""
     if run.keeper:
-        reaches_the_world = bool(step.gate) or (step.publishes and run.record.allows_push(run.active_loop()))
-        renew(run, insists=reaches_the_world)
+        renew(run, insists=_reaches_the_world(run, step))
     elif has_remote(run.repo):
-        publish_soon(run)
-        _stop_users_conversation_without_lease(run)
+        _renew_from_hook(run, insists=_reaches_the_world(run, step))
+
+
+def _reaches_the_world(run: Run, step: Step) -> bool:
+    return bool(step.gate) or (step.publishes and run.record.allows_push(run.active_loop()))
 
 
 def renew(run: Run, *, insists: bool) -> None:
     """With `insists`, only a renewal will do. Otherwise a lease that still holds is enough if the remote is slow."""
     keeper = run.keeper
-    if keeper and keeper.is_at_work:
-        asked_at = uptime()
-        keeper.publish_at_once()
-        # Each turn would wait in vain for a remote that is known to be down.
-        if keeper.last_attempt.renewed or not keeper.last_attempt.began:
-            _wait_for_attempt(keeper, asked_at)
-        if insists and keeper.needs_lease:
-            _pause_until(run, keeper, lambda: keeper.has_renewed_since(asked_at) or not keeper.needs_lease)
-        pause_while_lapsed(run)
+    if keeper is None or not keeper.is_at_work:
+        stop_if_taken_over(run)
+        return
+    asked_at = uptime()
+    keeper.publish_at_once()
+    # Each turn would wait in vain for a remote that is known to be down.
+    if not keeper.is_out_of_touch:
+        _wait_for_attempt(keeper, asked_at)
+    if insists:
+        _pause_until(run, keeper, lambda: keeper.has_renewed_since(asked_at) or not keeper.needs_lease)
+    pause_while_lapsed(run)
 
 
 def left_behind_events(left: "LeftBehind") -> list[events.Event]:
@@ -101,8 +107,8 @@ def _pause_until(run: Run, keeper: "Keeper", may_go_on: Callable[[], bool]) -> N
     for event in left_behind_events(keeper.take_news_of_left_behind()):
         run.emit(event)
     if may_go_on():
-        if problem := keeper.last_attempt.problem:
-            run.emit_once(events.NotPublished(problem))
+        if problem := keeper.take_news_of_problem():
+            run.emit(events.NotPublished(problem))
         return
     mark, child = _processes_of(run)
     with ExitStack() as locks:
@@ -111,12 +117,14 @@ def _pause_until(run: Run, keeper: "Keeper", may_go_on: Callable[[], bool]) -> N
             locks.enter_context(WorktreeStore(run.repo, run.worktree).lock(_LOCK_SECONDS))
             locks.enter_context(write_lock(run.repo, run.record.key, wait=_LOCK_SECONDS))
         paused = pause_processes(mark, child)
+    paused_at = time.monotonic()
     try:
         _wait_for_lease(run, keeper, may_go_on)
     except BaseException:
         end_processes(mark, child)
         raise
     unpause_processes(paused)
+    run.paused_seconds += time.monotonic() - paused_at
 
 
 def _processes_of(run: Run) -> tuple[str, str]:
@@ -130,7 +138,8 @@ def _wait_for_lease(run: Run, keeper: "Keeper", may_go_on: Callable[[], bool]) -
     before = run.record.progress
     keeper.publish_at_once()
     cause = keeper.last_attempt.problem or "it has not answered in time"
-    run.emit(events.LeaseLapsed(run.record.id, cause))
+    command = "resume" if live_loopctl(run.record) else "merge"
+    run.emit(events.LeaseLapsed(run.record.id, cause, command))
     run.checkpoint("waiting")
     while not may_go_on():
         stop_if_taken_over(run)
@@ -143,11 +152,28 @@ def _wait_for_lease(run: Run, keeper: "Keeper", may_go_on: Callable[[], bool]) -
     run.emit(events.LeaseRegained())
 
 
-def _stop_users_conversation_without_lease(run: Run) -> None:
-    """That agent is not ours to pause, so it gets no further turn."""
-    if not isinstance(run.record.holder, UsersConversation):
+def _renew_from_hook(run: Run, *, insists: bool) -> None:
+    """Another process keeps the lease. The user's own agent is not ours to pause, so it gets no turn without one."""
+    link_file = link_file_of_loop(run.repo, run.record.key, run.record.id)
+    link = link_file.read()
+    link_file.ask_to_publish()
+    if link is None or not link.commit or link.is_offline:
         return
-    link = link_file_of_loop(run.repo, run.record.key, run.record.id).read()
-    if link and link.commit and not link.is_offline and link.lease_ends <= uptime():
-        way_on = f"`loopctl resume {argument(run.record.id)} --here` goes on, with --offline if need be"
+    is_users_own = isinstance(run.record.holder, UsersConversation)
+    resume = f"loopctl resume {argument(run.record.id)}" + (" --here" if is_users_own else "")
+    way_on = f"`{resume}` goes on, with --offline if need be"
+    if insists:
+        if not _is_soon_renewed(link_file, link.lease_ends):
+            raise Stopped(Stop.PAUSED, f"the remote did not renew its lease, which this step needs; {way_on}")
+    elif is_users_own and link.lease_ends <= uptime():
         raise Stopped(Stop.PAUSED, f"its lease on the remote has lapsed; {way_on}")
+
+
+def _is_soon_renewed(link_file: LinkFile, old_end: float) -> bool:
+    deadline = uptime() + _RENEWAL_SECONDS
+    while uptime() < deadline:
+        link = link_file.read()
+        if link and link.lease_ends > max(old_end, uptime()):
+            return True
+        time.sleep(_POLL_SECONDS_WHILE_PAUSED)
+    return False

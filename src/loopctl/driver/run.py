@@ -47,6 +47,8 @@ class Run:
         self.log = Log(repo, record.key)
         self.keeper: Keeper | None = None
         """None without a remote, and in a hook, where another process keeps the lease."""
+        self.paused_seconds = 0.0
+        """For how long its agents and commands have been paused for want of the lease."""
         self.last_notified: tuple[str, str] | None = None
         self._saved_at = time.monotonic()
         self._emitted_once: set[tuple[type, Event]] = set()
@@ -60,6 +62,10 @@ class Run:
         """Where in the worktree the agent and the user's commands run; empty for its top."""
         folder = self.record.grants.folder
         return folder if folder and is_free_for_folder(self.worktree, folder) else ""
+
+    def working_time(self) -> float:
+        """Read a clock for time-outs, which stands still while the agent is paused."""
+        return time.monotonic() - self.paused_seconds
 
     def emit(self, event: Event) -> None:
         self.log.show(event)

@@ -1,6 +1,5 @@
 """Tell when a headless turn is over although its process runs on, and say what was cut short with it."""
 
-import time
 from dataclasses import replace
 
 from loopctl.agents.base import Reader, Turn
@@ -33,8 +32,8 @@ class TurnEnd:
             return self._pause is not None
         if patience != self._patience:
             self._patience = patience
-            self._since = time.monotonic()
-        return time.monotonic() - self._since >= patience
+            self._since = self._run.working_time()
+        return self._run.working_time() - self._since >= patience
 
     def turn(self, ended: Exit) -> Turn:
         turn = replace(self._reader.finish(ended.code, ended.stderr), usage_windows=self._reader.usage_windows)

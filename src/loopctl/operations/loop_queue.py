@@ -52,7 +52,7 @@ class LoopQueue:
         running = [worker.entry for worker in at_work]
         if any(other.worktree == entry.worktree for other in running):
             return None
-        if any(other.record.key == awaited_key(entry.record) for other in running):
+        if entry.record.grants.waits_for and any(other.record.key == awaited_key(entry.record) for other in running):
             return None
         fate = _fate_ahead(self._repo, entry)
         if fate is Fate.RUNNING:

@@ -42,6 +42,7 @@ class Keeper:
         """The user has unset the remote, or named another."""
         self._left_behind = LeftBehind()
         self._reported = LeftBehind()
+        self._has_reported_problem = False
         self._repo = slot.link_file.repo
         self._config = config
         self._key = key
@@ -59,8 +60,11 @@ class Keeper:
         return not self.moved and (self.slot.has_lease or not self.needs_lease)
 
     def has_renewed_since(self, moment: float) -> bool:
-        attempt = self.last_attempt
-        return attempt.renewed and attempt.began >= moment
+        return self.slot.renewed_at >= moment
+
+    @property
+    def is_out_of_touch(self) -> bool:
+        return bool(self.last_attempt.problem) and not self.last_attempt.renewed
 
     @property
     def retry_seconds(self) -> float:
@@ -71,8 +75,10 @@ class Keeper:
         return self._thread.is_alive()
 
     def start(self) -> None:
-        self.slot.gives_up = self._stopping.is_set
-        self._thread.start()
+        """Only the first call has an effect."""
+        if self._thread.ident is None:
+            self.slot.gives_up = self._stopping.is_set
+            self._thread.start()
 
     def stop(self) -> None:
         """A push that is under way is ended. It may land all the same, which the next one recognises."""
@@ -107,6 +113,13 @@ class Keeper:
         with suppress(OSError):
             self.slot.note(self.slot.link._replace(problem=problem))
 
+    def take_news_of_problem(self) -> str:
+        """Return a problem once until a push succeeds again, since git words each failure a little differently."""
+        problem = self.last_attempt.problem
+        is_news = not self._has_reported_problem
+        self._has_reported_problem = bool(problem)
+        return problem if is_news else ""
+
     def take_news_of_left_behind(self) -> LeftBehind:
         """Return what the remote doesn't get, if that has changed since this was last asked."""
         left_behind = self._left_behind
@@ -118,20 +131,24 @@ class Keeper:
         """Return why the newest work could not be sent, if the lease could be all the same."""
         last = self.slot.last_parcel()
         present = self._fingerprint()
-        if last and (present == self._published or not with_new_work):
-            self.slot.write(last, holds=holds)
+        is_latest = present == self._published
+        if last and (is_latest or not with_new_work):
+            self.slot.write(last, holds=holds, is_latest=is_latest)
             return ""
+        if last and holds and self.is_out_of_touch:
+            # It may be the work itself that gets no answer, and the agent would then stay paused for ever.
+            self.slot.write(_marked_as_behind(last), holds=True)
         try:
             self._note_push()
             packed = pack_loop(self._repo, self._config, self._key, self.slot.link.after, last)
             self.slot.write(packed.parcel, holds=holds)
         except (MovedError, NoAnswerError):
             raise
-        except LoopctlError as error:
+        except (LoopctlError, OSError) as error:
             if last is None:
                 raise
             self.slot.write(_marked_as_behind(last), holds=holds)
-            return error.message
+            return explained(error).message
         self._published = present
         self._left_behind = packed.left_behind
         return ""

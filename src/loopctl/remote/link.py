@@ -26,7 +26,7 @@ class Link(NamedTuple):
     id: str
     """The end of the ref's name."""
     began: str = ""
-    """`Loop.began`, since a later loop of the same name must get a ref of its own."""
+    """`Loop.began` when the link was made, or the worktree's branch."""
     address: str = ""
     """The remote on which `commit` was seen."""
     commit: str = ""
@@ -125,9 +125,14 @@ def link_of(repo: Repository, entry: LoopEntry) -> Link | None:
     if not entry.record.key:
         return None
     link = link_file_of_loop(repo, entry.record.key, entry.id).read()
-    if link and entry.loop and not link.is_arriving and link.began != entry.loop.began:
-        return None
-    return link
+    return None if link and is_of_earlier_loop(link, entry) else link
+
+
+def is_of_earlier_loop(link: Link, entry: LoopEntry) -> bool:
+    """The record decides, since each resume gives a phases loop a new `began`."""
+    if entry.loop is None or link.is_arriving or link.began == entry.loop.began:
+        return False
+    return entry.record.is_of_earlier_loop(entry.loop)
 
 
 def linked_keys(repo: Repository) -> dict[str, str]:

@@ -21,6 +21,7 @@ WORKING_SHARE = 2 / 3
 """How much of a term a holder works for. The rest is left for pausing its agent, and for clocks that drift."""
 
 _TRIES = 3
+_SIGNS_OF_LOCKED_REF = ("cannot lock ref", "failed to update ref")
 
 
 class Parcel(NamedTuple):
@@ -69,14 +70,15 @@ class Slot:
         self.gives_up: Callable[[], bool] = lambda: False
         self.may_be_taken = bool(link.commit)
         """Whether another machine may have seen the loop. Until then there is no lease to lose."""
+        self.renewed_at = 0.0
+        """The `uptime` at which this run's last good push began."""
         self._repo = link_file.repo
         self._git = Git(self._repo.common_dir)
         self._writer = new_writer(self._repo)
 
     @property
     def has_lease(self) -> bool:
-        # After a restart the uptime begins anew, and an old end may lie far ahead.
-        return 0 < self.link.lease_ends - uptime() <= self.remote.term
+        return self._is_still_running(self.link.lease_ends)
 
     def note(self, link: Link) -> None:
         self.link = link
@@ -84,29 +86,26 @@ class Slot:
 
     def last_parcel(self) -> Parcel | None:
         """Return what the remote has from this clone, or gave it."""
-        if not self.link.commit:
-            return None
-        [card] = read_cards(self._git, {self.link.id: self.link.commit})
-        if card.problem:
+        card = self._last_card()
+        if card is None:
             return None
         return Parcel(card.parcel, card.summary, self.link.saved_digest, self.link.saved_head)
 
-    def write(self, parcel: Parcel, *, holds: bool) -> None:
-        """Publish the parcel, and take, renew or give up the lease with it.
+    def write(self, parcel: Parcel, *, holds: bool, is_latest: bool = True) -> None:
+        """Publish the parcel, and take, renew or give up the lease with it. `is_latest` is of this clone's work.
 
         Raises MovedError if another clone has written meanwhile, and RemoteError if the outcome is unknown.
         """
         if self._writer.run not in self.link.runs:
             self.note(self.link._replace(runs=(*self.link.runs, self._writer.run)))
+        lease_ends = self.link.lease_ends
         if not holds:
             self.note(self.link._replace(lease_ends=0.0))
         term = self.remote.term if holds else 0.0
         commit = write_card(self._git, parcel.summary, self._writer, term, self._parents(parcel))
         # Another machine's wait begins when it sees the commit, which can't be before this.
         began = uptime()
-        self._swap(commit)
-        self.may_be_taken = True
-        change_refs(self._repo, self._git, {REMOTE_REFS + self.link.id: commit})
+        self._swap(commit, lease_ends)
         link = self.link._replace(
             address=self.remote.address,
             commit=commit,
@@ -117,27 +116,51 @@ class Slot:
             lease_ends=began + term * WORKING_SHARE if holds else 0.0,
             keeper=self._writer.process,
         )
-        if not parcel.summary.is_behind and not link.is_arriving:
+        if is_latest and not parcel.summary.is_behind and not link.is_arriving:
             link = link._replace(sent_at=time.time(), problem="")
-        self.note(link)
+        # The driver's thread would pause its agent if it saw that a lease is needed before it saw the lease.
+        self.link = link
+        self.may_be_taken = True
+        self.renewed_at = began
+        change_refs(self._repo, self._git, {REMOTE_REFS + link.id: commit})
+        self.link_file.write(link)
 
-    def _swap(self, commit: str) -> None:
+    def _is_still_running(self, lease_ends: float) -> bool:
+        # After a restart the uptime begins anew, and an old end may lie far ahead.
+        return 0 < lease_ends - uptime() <= self.remote.term
+
+    def _last_card(self) -> Card | None:
+        if not self.link.commit:
+            return None
+        [card] = read_cards(self._git, {self.link.id: self.link.commit})
+        return None if card.problem else card
+
+    def _expected_commit(self) -> str:
+        """A copy of a clone remembers the original's lease. Expecting no ref, it has to read the ref first."""
+        card = self._last_card()
+        if card and not self.link.is_arriving and not is_ours(self._repo, self.link, card):
+            return ""
+        return self.link.commit
+
+    def _swap(self, commit: str, lease_ends: float) -> None:
         transport = self.remote.transport(self._git, self.gives_up)
-        expected = self.link.commit
+        expected = self._expected_commit()
         for attempt in range(1, _TRIES + 1):
             try:
                 transport.swap(self.remote.prefix + self.link.id, expected, commit)
                 return
             except RemoteError as error:
                 # A lost answer, a stale lock on the server and a lost race all look alike, so the ref decides.
-                present = self._read_after(error)
+                present = self._read_after(error, lease_ends)
                 if present == commit:
                     return
-                if present == expected or attempt == _TRIES:
+                # The winner of a race may have the ref locked, and not have moved it yet.
+                was_locked = any(sign in error.message for sign in _SIGNS_OF_LOCKED_REF)
+                if (present == expected and not was_locked) or attempt == _TRIES:
                     raise
                 expected = present
 
-    def _read_after(self, error: RemoteError) -> str:
+    def _read_after(self, error: RemoteError, lease_ends: float) -> str:
         """Return what the ref holds after a failed push, provided that this clone may write over it."""
         self.may_be_taken = self.may_be_taken or error.may_have_landed
         if isinstance(error, NoAnswerError):
@@ -147,7 +170,7 @@ class Slot:
             return card.commit
         was_published_there = bool(self.link.commit) and self.link.address == self.remote.address
         # Without the lease, a missing ref may mean that another machine took the loop and finished it.
-        if card or (was_published_there and not self.has_lease):
+        if card or (was_published_there and not self._is_still_running(lease_ends)):
             moved = MovedError(self.link_file.name, card)
             self.note(self.link._replace(moved_to=moved.machine, lease_ends=0.0))
             raise moved from None

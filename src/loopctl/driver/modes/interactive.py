@@ -5,7 +5,7 @@ interface, so to go on after an error or with another agent, it is closed and on
 """
 
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from loopctl.agents.base import Command
@@ -27,6 +27,7 @@ from loopctl.driver.turn_hooks import HookCommands
 from loopctl.driver.waiting import wait_for_next_turn
 from loopctl.errors import LoopctlError
 from loopctl.loops.model import Stop
+from loopctl.system.borrowed_terminal import borrow_terminal
 from loopctl.system.process_identity import identify
 from loopctl.system.process_tree import end_processes
 from loopctl.system.terminal_modes import remember_terminal
@@ -65,10 +66,15 @@ class _HeldBack(Listener):
     def __init__(self, terminal: Listener) -> None:
         self.events: list[Event] = []
         self._terminal = terminal
+        self._give_back_terminal: Callable[[], None] = lambda: None
 
     def show(self, event: Event) -> None:
-        if isinstance(event, LeaseLapsed | LeaseRegained):
+        if isinstance(event, LeaseLapsed):
+            self._give_back_terminal = borrow_terminal()
             self._terminal.show(event)  # The interface is paused, and would seem to hang.
+        elif isinstance(event, LeaseRegained):
+            self._terminal.show(event)
+            self._give_back_terminal()
         elif not isinstance(event, StillWaiting | WaitEnded):
             self.events.append(event)
 

@@ -17,7 +17,7 @@ from loopctl.driver.lease import Lease
 from loopctl.driver.log import begin_attempt
 from loopctl.driver.release import end_started_processes, report_left_running
 from loopctl.driver.remote_lease import keeping_lease_if_published
-from loopctl.driver.remote_watch import renew
+from loopctl.driver.remote_watch import pause_while_lapsed, renew
 from loopctl.driver.run import Run
 from loopctl.driver.turn_hooks import HookCommands
 from loopctl.driver.user_commands import run_user_command
@@ -212,7 +212,10 @@ def _verify(bench: Workbench, plan: MergePlan) -> None:
     for command, step_name in plan.verify.items():
         run.emit(events.VerifyBegan(command))
         environment = {**run.environment(), RUN_MARK: bench.mark, "LOOPCTL_STEP": step_name}
-        if failure := run_user_command(command, ensure_folder(run), environment, run.config.command_seconds):
+        failure = run_user_command(
+            command, ensure_folder(run), environment, run.config.command_seconds, lambda: pause_while_lapsed(run)
+        )
+        if failure:
             run.emit(events.CommandFailed(failure.last_lines(_LINES_SHOWN)))
             raise NotMergedError(
                 Why.VERIFY_FAILED,

@@ -1,7 +1,7 @@
 """Keep the remote's copy true when a command changes a loop that no driver is publishing."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
@@ -15,7 +15,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.remote.address import Remote, find_remote
 from loopctl.remote.catalog import find_card
 from loopctl.remote.keeper import Keeper
-from loopctl.remote.link import Link, link_file_of_loop, link_of
+from loopctl.remote.link import Link, is_of_earlier_loop, link_file_of_loop
 from loopctl.remote.slot import MovedError, is_ours
 from loopctl.repository import Repository
 
@@ -27,7 +27,7 @@ def sharing_change(repo: Repository, config: Config, entry: LoopEntry, listener:
     A remote that can't be reached stops nothing.
     """
     remote = find_remote(repo, config)
-    link = link_of(repo, entry) if remote else None
+    link = _own_link(repo, entry) if remote else None
     if remote is None or link is None or not link.commit:
         yield
         return
@@ -38,15 +38,37 @@ def sharing_change(repo: Repository, config: Config, entry: LoopEntry, listener:
         _publish(repo, config, remote, entry, listener)
 
 
+def _own_link(repo: Repository, entry: LoopEntry) -> Link | None:
+    """That of an ended loop with the same name is removed, since the change may renew the record that shows it up."""
+    if not entry.record.key:
+        return None
+    link_file = link_file_of_loop(repo, entry.record.key, entry.id)
+    link = link_file.read()
+    if link and is_of_earlier_loop(link, entry):
+        with holding_link(link_file):
+            link_file.remove()
+        return None
+    return link
+
+
 def _is_ours_there(repo: Repository, remote: Remote, entry: LoopEntry, link: Link, listener: Listener) -> bool:
     try:
         card = find_card(repo, remote, link.id)
     except RemoteError as error:
         listener.show(NotPublished(error.message))
+        _note_problem(repo, entry, error.message)
         return False
     if card and (link.is_arriving or not is_ours(repo, link, card)):
         raise MovedError(entry.id, card)
     return card is not None
+
+
+def _note_problem(repo: Repository, entry: LoopEntry, problem: str) -> None:
+    """Have `status` show that the remote lacks the change. Whoever else has the link notes its own outcome."""
+    link_file = link_file_of_loop(repo, entry.record.key, entry.id)
+    with suppress(BusyError), link_file.lock(wait=0):
+        if link := link_file.read():
+            link_file.write(link._replace(problem=problem))
 
 
 def _publish(repo: Repository, config: Config, remote: Remote, entry: LoopEntry, listener: Listener) -> None:

@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 
 from loopctl.driver.predecessor_elsewhere import fate_on_remote
 from loopctl.driver.predecessor_text import why_it_waits
-from loopctl.errors import BusyError
+from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.transport import RemoteError
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.predecessor import Fate, Predecessor
@@ -16,6 +17,7 @@ from loopctl.remote.address import Remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import list_cards
 from loopctl.remote.link import link_of
+from loopctl.remote.sightings import Sightings
 from loopctl.repository import Repository
 from loopctl.system.machine import uptime
 
@@ -36,19 +38,20 @@ class SharedQueue(LoopQueue):
     ) -> None:
         self._remote = remote
         self._cards: dict[str, Card] = {}
-        self._first_seen: dict[str, float] = {}
-        """The uptime at which each commit was first seen."""
+        self._sightings = Sightings()
         self._looked_at = 0.0
+        self._answered_at = 0.0
         self._attempts: dict[str, tuple[str, Worker]] = {}
         """For each ID, the commit at which it was last tried."""
         self._ended_at_last_look = 0
-        self._last_problem = ""
+        self._problem: RemoteError | None = None
+        """Why the last look failed."""
         self._start_shared_worker = start_worker
         self._on_line = on_line
         self._repo = repo
         self._look()
-        only_here = [entry for entry in entries if not self._is_shared(entry)]
-        super().__init__(repo, only_here, jobs, lambda entry: start_worker(entry, None))
+        self._only_here = [entry for entry in entries if not self._is_shared(entry)]
+        super().__init__(repo, self._only_here, jobs, lambda entry: start_worker(entry, None))
 
     def advance(self) -> bool:
         is_any_at_work = super().advance()
@@ -62,7 +65,14 @@ class SharedQueue(LoopQueue):
                 self._attempts[card.id] = (card.commit, worker)
                 self.workers.append(worker)
         has_news_to_come = len(self.workers) != self._ended_at_last_look
-        return is_any_at_work or has_news_to_come or not all(map(self._is_free, self._cards.values()))
+        if is_any_at_work or has_news_to_come:
+            return True
+        if self._problem is None:
+            return any(card.is_held for card in self._cards.values())
+        # A remote that is down for a moment must not leave the queue unfinished, nor pass for an empty one.
+        if uptime() - self._answered_at > self._remote.term:
+            raise self._problem
+        return True
 
     def is_under_way(self) -> bool:
         return not self._at_work() or super().is_under_way()
@@ -87,44 +97,46 @@ class SharedQueue(LoopQueue):
 
     def _is_shared(self, entry: LoopEntry) -> bool:
         """One that waits for a loop which only this clone has can begin nowhere else."""
-        link = link_of(self._repo, entry)
-        card = self._cards.get(link.id) if link else None
+        card = self._cards.get(self._remote_id_of(entry))
         return card is not None and card.summary.after in ("", *self._cards)
+
+    def _remote_id_of(self, entry: LoopEntry) -> str:
+        with suppress(LoopctlError):  # The loop's own process reports a damaged link, and the others go on.
+            if link := link_of(self._repo, entry):
+                return link.id
+        return ""
 
     def _look(self) -> None:
         self._looked_at = uptime()
         cards = [card for card in list_cards(self._repo, self._remote) if card.summary.format]
-        now = uptime()
-        self._cards = {card.id: card for card in cards}
-        self._first_seen = {card.commit: self._first_seen.get(card.commit, now) for card in cards}
-        self._last_problem = ""
+        self._cards = {card.id: card for card in self._sightings.judge(cards, self._looked_at)}
+        self._answered_at = uptime()
+        self._problem = None
 
     def _look_if_possible(self) -> None:
         try:
             self._look()
         except RemoteError as error:
-            if error.message != self._last_problem:
+            if self._problem is None or error.message != self._problem.message:
                 self._on_line("remote", error.message)
-            self._last_problem = error.message
+            self._problem = error
 
     def _queued(self) -> list[Card]:
         return [card for card in self._cards.values() if card.summary.is_queued and not card.summary.is_behind]
 
     def _due(self) -> list[Card]:
         """They come in a random order, so that machines which look at the same moment seldom want the same one."""
-        if self._last_problem:
+        if self._problem:
             return []
-        due = [card for card in self._queued() if self._is_free(card) and self._fate_ahead(card) is Fate.DONE]
+        due = [card for card in self._queued() if not card.is_held and self._fate_ahead(card) is Fate.DONE]
         untried = [card for card in due if self._may_try(card)]
         return random.sample(untried, len(untried))
-
-    def _is_free(self, card: Card) -> bool:
-        return not card.is_held or self._looked_at - self._first_seen[card.commit] >= card.term
 
     def _may_try(self, card: Card) -> bool:
         """Only losing the race earns another try, or a loop that can't run here would be started for ever."""
         if card.id not in self._attempts:
-            return True
+            # This clone's own queue has those, though they may have reached the remote since it began.
+            return card.id not in map(self._remote_id_of, self._only_here)
         commit, worker = self._attempts[card.id]
         return worker.exit_code == BusyError.exit_code and commit != card.commit
 
