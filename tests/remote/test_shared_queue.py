@@ -5,7 +5,16 @@ import re
 
 import pytest
 
-from tests.support.clones import card_of, clone, remote_git, remote_refs, start, start_until, with_remote
+from tests.support.clones import (
+    card_of,
+    clone,
+    published_files,
+    remote_git,
+    remote_refs,
+    start,
+    start_until,
+    with_remote,
+)
 from tests.support.leases import (
     ONE_TASK,
     TWO_TASKS,
@@ -121,6 +130,18 @@ def test_a_follower_begins_from_work_that_was_finished_elsewhere(box, agent, whe
 
     assert machine.git("show", "loop/b:left.txt") == "left"
     assert loops_run(agent) == ["a", "b"]
+
+
+def test_a_follower_is_published_as_begun_only_with_its_predecessors_work(box, agent):
+    remote = with_remote(box)
+    queue(box, agent, "a")
+    queue(box, agent, "b", "--after=a")
+    box.loopctl("resume", "a")
+
+    box.spawn(LOOPCTL, "resume", "b", "--setup=sleep 100")
+
+    wait_for(lambda: not card_of(box, remote, "b")["after"])
+    assert "left.txt" in published_files(box, remote, "b")
 
 
 def test_a_follower_whose_predecessor_is_not_on_the_remote_runs_only_beside_that(box, agent):

@@ -32,6 +32,7 @@ def begin_after_predecessor(run: Run, options: Options) -> None:
     earlier = awaited_record(run.repo, run.record)
     sources = [run.repo.absolute(earlier.seen.worktree)] if earlier else []
     lacking = move_forward(run.repo, run.worktree, grants.first_commit, beginning.commit, [*sources, run.repo.root])
+    run.checkpoint(str(Stop.QUEUED))  # A remote must not get a record that has begun, with the work from before.
     with run.edit_record() as record:
         record.begin_at(beginning.commit, time.time())
     run.emit(events.BeganAfter(grants.after_id, beginning.branch, beginning.commit))
