@@ -30,12 +30,16 @@ _FETCH = (
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 2.0
 _READ_BYTES = 64 * 1024
-_STDERR_BYTES_KEPT = 8000
-_CREDENTIALS_IN_URL = re.compile(r"(https?://)[^/\s]*@")
+_STDERR_BYTES_KEPT_AT_EACH_END = 64 * 1024
+# A password may have been typed with a slash in it. Over HTTP a lone name is a token, while ssh's is no secret.
+_NAME_AND_PASSWORD = re.compile(r"(://)[^/\s:@\[]*:(?!\d*/)\S*@")
+_NAME_IN_HTTP_URL = re.compile(r"(https?://)[^/\s]*@", re.IGNORECASE)
 _NO_COMPLAINT = re.compile(
     r"(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving) objects|Resolving deltas|Delta compression"
     r"|Total \d|To |From |error: failed to push|Please make sure you have|and the repository exists|hint:|$)"
+    r"|remote:( error:)?$|Warning: Permanently added|warning: redirecting to"
 )
+_NO_REASON = "git gave no reason"
 _SIGNS_OF_NO_LOGIN = ("could not read Username", "could not read Password", "Authentication failed", "(publickey")
 
 
@@ -50,7 +54,7 @@ class NoAnswerError(RemoteError):
 
 
 def without_credentials(text: str) -> str:
-    return _CREDENTIALS_IN_URL.sub(r"\1", text)
+    return _NAME_IN_HTTP_URL.sub(r"\1", _NAME_AND_PASSWORD.sub(r"\1", text))
 
 
 class Transport:
@@ -69,13 +73,31 @@ class Transport:
     def fetch(self, refspec: str, *options: str, settings: tuple[str, ...] = ()) -> None:
         self._run(*settings, *_FETCH, *options, "--", self._url, refspec)
 
+    def fetch_tips(self, start: str, into: str, *, settings: tuple[str, ...] = ()) -> None:
+        """Fetch, without its parents, the commit of each ref whose name begins with `start`. There may be none."""
+        refspec = f"+{start}*:{into}*"
+        try:
+            self.fetch(refspec, "--depth=1", settings=settings)
+        except RemoteError as error:
+            # Some versions of git fail without a word when such a fetch matches nothing.
+            if not error.message.endswith(_NO_REASON):
+                raise
+            if self.has_refs(start, settings=settings):
+                self.fetch(refspec, "--depth=1", settings=settings)
+
+    def has_refs(self, start: str, *, settings: tuple[str, ...] = ()) -> bool:
+        return any(ref.startswith(start) for ref in self._list(f"{start}*", settings))
+
     def commit_at(self, ref: str, *, settings: tuple[str, ...] = ()) -> str:
         """Return nothing if the remote has no such ref."""
-        for line in self._run(*settings, "ls-remote", "--", self._url, ref).splitlines():
-            commit, _, name = line.partition("\t")
-            if name == ref:
-                return commit
-        return ""
+        return self._list(ref, settings).get(ref, "")
+
+    def _list(self, pattern: str, settings: tuple[str, ...]) -> dict[str, str]:
+        commits = {}
+        for line in self._run(*settings, "ls-remote", "--", self._url, pattern).splitlines():
+            commit, _, ref = line.partition("\t")
+            commits[ref] = commit
+        return commits
 
     def _run(self, *args: str) -> str:
         # In a session of its own, ssh finds no terminal to ask on.
@@ -118,7 +140,7 @@ class Transport:
                         pipe.data.extend(chunk)
                     else:
                         selector.unregister(pipe.fileobj)
-                del stderr[:-_STDERR_BYTES_KEPT]
+                del stderr[_STDERR_BYTES_KEPT_AT_EACH_END:-_STDERR_BYTES_KEPT_AT_EACH_END]
                 if self._gives_up() or time.monotonic() - last_heard > self._patience:
                     return False
         process.wait()
@@ -131,15 +153,20 @@ class Transport:
     def _failure(self, stderr: str) -> RemoteError:
         lines = [line.strip() for line in stderr.splitlines()]
         complaints = [" ".join(line.split()) for line in lines if not _NO_COMPLAINT.match(line)]
-        cause = "; ".join(complaints[-4:]) or "git gave no reason"
-        return RemoteError(without_credentials(f"{self._url}: {cause}"), _hint_for(stderr))
+        del complaints[3:-1]  # The cause comes first and the verdict last, with advice between them.
+        cause = "; ".join(complaints) or _NO_REASON
+        return RemoteError(f"{without_credentials(self._url)}: {without_credentials(cause)}", _hint_for(stderr))
 
 
 def _hint_for(stderr: str) -> str:
     if any(sign in stderr for sign in _SIGNS_OF_NO_LOGIN):
         return "loopctl never asks for a password. Give git a credential helper, or ssh an agent that holds your key."
+    if "Host key verification failed" in stderr:
+        return "If ssh doesn't know this host yet, connect once by hand, as with `git ls-remote URL`."
     if "shallow update not allowed" in stderr:
         return "This clone is shallow, and the remote lacks its history: `git fetch --unshallow`."
+    if ".lock': File exists" in stderr:
+        return "If no git is at work on the remote, delete that lock file there. Then run the command again."
     return "Mend that, then run the command again."
 
 

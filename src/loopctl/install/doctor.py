@@ -26,10 +26,11 @@ from loopctl.install.plan import InstallPlan, read_bytes
 from loopctl.install.probes import fire_agent_hook, fire_git_hook
 from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.save_state import save_worktree
-from loopctl.operations.status import remote_copy_of
-from loopctl.remote.address import find_remote
+from loopctl.remote.address import Remote, find_remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import list_cards
+from loopctl.remote.link import link_of
+from loopctl.remote.slot import is_ours
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, counted
 from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError
@@ -232,8 +233,12 @@ def _check_storage(repo: Repository) -> Check:
 def _check_remote(repo: Repository, config: Config) -> Iterator[Check]:
     try:
         remote = find_remote(repo, config)
-        if remote is None:
-            return
+    except LoopctlError as error:
+        yield Check("remote", error.message, error.hint)
+        return
+    if remote is None:
+        return
+    try:
         cards = {card.id: card for card in list_cards(repo, remote)}
         yield Check("remote", f"{remote.shown} answers, and has {counted(len(cards), 'loop')}")
     except LoopctlError as error:
@@ -241,21 +246,32 @@ def _check_remote(repo: Repository, config: Config) -> Iterator[Check]:
         cards = None
     for entry in find_loops(repo):
         if entry.loop:
-            yield _check_remote_copy(repo, entry, cards)
+            yield _check_remote_copy(repo, remote, entry, cards)
 
 
-def _check_remote_copy(repo: Repository, entry: LoopEntry, cards: dict[str, Card] | None) -> Check:
+def _check_remote_copy(repo: Repository, remote: Remote, entry: LoopEntry, cards: dict[str, Card] | None) -> Check:
     """`cards` is None if the remote can't be reached."""
-    copy = remote_copy_of(repo, entry)
+    try:
+        link = link_of(repo, entry)
+    except LoopctlError as error:
+        return Check("remote", error.message, error.hint)
     resume = f"`loopctl resume {argument(entry.id)}`"
     publish = f"{resume} or `loopctl handoff {argument(entry.id)}` sends it."
-    age = f"was sent {age_in_words(time.time() - copy.sent_at)} ago" if copy.sent_at else "was never sent"
-    if copy.moved_to:
-        return Check("remote", f"{entry.id} has gone on at {copy.moved_to}", advice=f"{resume} brings it back.")
-    if copy.problem:
-        return Check("remote", f"{entry.id} {age}, and its later work was not: {copy.problem}", f"Mend that. {publish}")
-    if not copy.sent_at:
+    if link is None:
+        return Check("remote", f"{entry.id} was never sent", advice=publish)
+    if link.is_arriving:
+        return Check("remote", f"{entry.id} is not wholly taken up", f"If no loopctl is at work on it, run {resume}.")
+
+    card = cards.get(link.id) if cards else None
+    moved_to = card.writer.machine if card and not is_ours(repo, link, card) else link.moved_to
+    if moved_to:
+        return Check("remote", f"{entry.id} has gone on at {moved_to}", advice=f"{resume} brings it back.")
+    was_sent = bool(link.sent_at) and (link.address == remote.address or card is not None)
+    age = f"was sent {age_in_words(time.time() - link.sent_at)} ago" if was_sent else "was never sent"
+    if link.problem:
+        return Check("remote", f"{entry.id} {age}; the last try failed: {link.problem}", f"Mend that. {publish}")
+    if not was_sent:
         return Check("remote", f"{entry.id} {age}", advice=publish)
-    if cards is not None and copy.id not in cards:
+    if cards is not None and card is None:
         return Check("remote", f"{entry.id} {age}, and is gone from there", advice=f"{resume} says how to go on.")
     return Check("remote", f"{entry.id} {age}")

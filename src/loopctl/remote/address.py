@@ -41,7 +41,7 @@ class Remote(NamedTuple):
     @property
     def address(self) -> str:
         """What tells this remote from one that was named before."""
-        return f"{self.shown} {self.prefix}"
+        return f"{self.shown.rstrip('/')} {self.prefix}"
 
     @property
     def look_seconds(self) -> float:

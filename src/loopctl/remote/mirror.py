@@ -2,13 +2,14 @@
 
 import os
 import shutil
-from contextlib import suppress
 
 from loopctl.checkpoints.save.blobs import hash_algorithm
 from loopctl.config import Config
-from loopctl.git.lfs import content_folder
+from loopctl.git.admin_files import head_branch
+from loopctl.git.lfs import content_folder, content_name, content_path, read_pointers
 from loopctl.git.plumbing import Git
-from loopctl.git.program import run_git, try_git
+from loopctl.git.program import TIMEOUT_SECONDS, run_git, try_git
+from loopctl.git.transport import Transport
 from loopctl.remote.outgoing.private_files import private_among
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import DRAFT_SUFFIX
@@ -22,18 +23,33 @@ def create_mirror(repo: Repository, config: Config, path: str) -> bool:
         remove_tree(draft)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     os.mkdir(draft, 0o700)
-    is_partial = bool(try_git(repo.root, "config", "--get-regexp", r"^remote\..*\.promisor$"))
-    links = not is_partial and _may_link(repo, config, draft)
     try:
-        if is_partial:
-            Git(draft).run("init", "--quiet", "--bare", f"--object-format={hash_algorithm(repo)}")
-        else:
-            _clone(repo, draft, links=links)
+        is_linked = _fill(repo, config, draft)
+        _bring_lfs_content(repo, draft)
+        os.rename(draft, path)
     except BaseException:
         remove_tree(draft)
         raise
-    os.rename(draft, path)
-    return links
+    return is_linked
+
+
+def _fill(repo: Repository, config: Config, folder: str) -> bool:
+    """git can't clone a partial clone, and some versions give the clone of an empty one the wrong hash function."""
+    git = Git(repo.common_dir)
+    head = git.commit_of("HEAD")
+    branch = head_branch(repo.common_dir)
+    is_partial = bool(try_git(repo.root, "config", "--get-regexp", r"^remote\..*\.promisor$"))
+    if head and not is_partial:
+        links = _may_link(repo, config, folder)
+        _clone(repo, folder, links=links)
+        return links
+    branch = branch or "main"
+    options = ("--template=", f"--object-format={hash_algorithm(repo)}", f"--initial-branch={branch}")
+    Git(folder).run("init", "--quiet", "--bare", *options)
+    if head:
+        # This downloads what the partial clone lacks, in silence and for longer than a driver's push would wait.
+        Transport(git, folder, TIMEOUT_SECONDS).swap(f"refs/heads/{branch}", "", head)
+    return False
 
 
 def _may_link(repo: Repository, config: Config, folder: str) -> bool:
@@ -43,8 +59,8 @@ def _may_link(repo: Repository, config: Config, folder: str) -> bool:
     if borrows_objects or is_shallow or os.stat(folder).st_dev != os.stat(repo.common_dir).st_dev:
         return False
     git = Git(repo.common_dir)
-    shared = ["--remotes", *filter(None, [git.commit_of("HEAD")])]
-    listing = git.text("rev-list", "--objects", "--all", "--indexed-objects", "--not", *shared, "--")
+    everything = ("--all", "--reflog", "--indexed-objects")
+    listing = git.text("rev-list", "--objects", *everything, "--not", "--remotes", "HEAD", "--")
     return not private_among(config, {line.partition(" ")[2] for line in listing.split("\n")} - {""})
 
 
@@ -60,5 +76,20 @@ def _clone(repo: Repository, folder: str, *, links: bool) -> None:
     for name in os.listdir(packs):
         if name.endswith(".pack"):
             open(os.path.join(packs, f"{name.removesuffix('.pack')}.keep"), "wb").close()
-    with suppress(FileNotFoundError):
-        shutil.copytree(content_folder(repo.common_dir), content_folder(folder), copy_function=os.link)
+
+
+def _bring_lfs_content(repo: Repository, folder: str) -> None:
+    """Without it, a clone can't check the branch out. The rest of LFS's folder may hold private files."""
+    mirror = Git(folder)
+    if not os.path.isdir(content_folder(repo.common_dir)) or not mirror.commit_of("HEAD"):
+        return
+    objects = mirror.text("rev-list", "--objects", "--no-object-names", "HEAD", "--").split()
+    for name in {content_name(pointer) for pointer in read_pointers(mirror, objects).values()}:
+        source, target = content_path(repo.common_dir, name), content_path(folder, name)
+        if not name.isalnum() or not os.path.isfile(source):
+            continue
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copyfile(source, target)

@@ -6,10 +6,12 @@ from enum import StrEnum
 
 from loopctl.git.fast_import import FastImport
 from loopctl.git.plumbing import Git
-from loopctl.git.transport import RemoteError, Transport, without_credentials
+from loopctl.git.transport import NoAnswerError, RemoteError, Transport, without_credentials
 from loopctl.remote.address import Remote
+from loopctl.remote.catalog import list_cards
 from loopctl.repository import Repository
 
+_BRANCHES = "refs/heads/"
 _BRANCHES_ONLY = "For a host that takes only branches: `loopctl config remote_prefix refs/heads/loopctl/`."
 
 
@@ -27,17 +29,35 @@ def prove(repo: Repository, remote: Remote) -> None:
     transport = remote.transport(git)
     ref = f"{remote.prefix}probe_{os.urandom(6).hex()}"
     first, second, third = (_empty_commit(git) for _ in range(3))
-    transport.commit_at(ref)  # A remote that can't be reached at all is reported in git's own words.
+    # This comes first in any case, so that a remote which can't be reached is reported in git's own words.
+    has_branches = transport.has_refs(_BRANCHES)
+    if remote.prefix.startswith(_BRANCHES) and not has_branches and not os.path.isabs(remote.url):
+        raise RemoteError(
+            "The remote has no branch, and a forge makes the first one its default, which can't be deleted",
+            "Push the project's own branch there first.",
+        )
     try:
-        transport.swap(ref, "", first)
-    except RemoteError as error:
-        is_refusal_of_ref = "rejected" in error.message and not remote.prefix.startswith("refs/heads/")
-        hint = _BRANCHES_ONLY if is_refusal_of_ref else error.hint
-        raise RemoteError(f"The remote takes no ref under {remote.prefix}: {error.message}", hint) from None
-    try:
+        _create(transport, ref, first)
         _prove_swapping(transport, ref, first, second, third)
-    finally:
+        list_cards(repo, remote)
+    except BaseException as failure:
+        _delete_after(failure, transport, ref)
+        raise
+    try:
         _delete(transport, ref)
+    except RemoteError as error:
+        hint = f"Allow that, or use another. {_left_there(ref)}"
+        raise RemoteError(f"The remote won't let a ref be deleted: {error.message}", hint) from None
+
+
+def _create(transport: Transport, ref: str, commit: str) -> None:
+    try:
+        transport.swap(ref, "", commit)
+    except RemoteError as error:
+        if "rejected" not in error.message:
+            raise
+        hint = error.hint if ref.startswith(_BRANCHES) else _BRANCHES_ONLY
+        raise RemoteError(f"The remote takes no ref under {os.path.dirname(ref)}/: {error.message}", hint) from None
 
 
 def _empty_commit(git: Git) -> str:
@@ -52,6 +72,8 @@ def _prove_swapping(transport: Transport, ref: str, first: str, second: str, thi
         raise RemoteError("The remote took a ref, and then did not have it", hint)
     try:
         transport.swap(ref, first, second)
+    except NoAnswerError:
+        raise
     except RemoteError as error:
         raise RemoteError(f"The remote won't let a ref be replaced: {error.message}", "Use another.") from None
     try:
@@ -65,12 +87,21 @@ def _prove_swapping(transport: Transport, ref: str, first: str, second: str, thi
 
 
 def _delete(transport: Transport, ref: str) -> None:
+    if present := transport.commit_at(ref):
+        transport.swap(ref, present, "")
+
+
+def _delete_after(failure: BaseException, transport: Transport, ref: str) -> None:
+    """Even a push that failed may have landed. The first failure stays the one that is reported."""
     try:
-        if present := transport.commit_at(ref):
-            transport.swap(ref, present, "")
+        _delete(transport, ref)
     except RemoteError as error:
-        hint = f"Allow that, or use another. {ref} is left there, and holds nothing."
-        raise RemoteError(f"The remote won't let a ref be deleted: {error.message}", hint) from None
+        if isinstance(failure, RemoteError) and "rejected" in error.message:
+            failure.hint += f" {_left_there(ref)}"
+
+
+def _left_there(ref: str) -> str:
+    return f"{ref} is left there, and holds nothing."
 
 
 def who_can_read(repo: Repository, remote: Remote) -> Readers:

@@ -7,15 +7,16 @@ from loopctl.driver.event_listener import Listener
 from loopctl.driver.lease import loop_lock_by_key
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.plumbing import Git
+from loopctl.git.transport import RemoteError
 from loopctl.loops.base import tip_of
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import Standing
 from loopctl.loops.selection import NoLoopError
 from loopctl.operations.remote.choose import named_exactly, only_one
 from loopctl.operations.remote.wait_out import wait_out
-from loopctl.remote.address import Remote, find_remote, has_remote
+from loopctl.remote.address import Remote, has_remote, require_remote
 from loopctl.remote.card import Card
-from loopctl.remote.catalog import list_cards
+from loopctl.remote.catalog import find_card, list_cards
 from loopctl.remote.link import Link, link_file_of_loop, link_of, linked_keys
 from loopctl.remote.slot import is_ours
 from loopctl.repository import Repository
@@ -64,8 +65,7 @@ def forget_if_landed(repo: Repository, config: Config, links: dict[str, Link]) -
     if not landed:
         return
     with suppress(LoopctlError):
-        remote = find_remote(repo, config)
-        assert remote
+        remote = require_remote(repo, config)
         cards = list_cards(repo, remote)
         awaited = {card.summary.after for card in cards}
         for card in cards:
@@ -74,4 +74,14 @@ def forget_if_landed(repo: Repository, config: Config, links: dict[str, Link]) -
 
 
 def _delete(repo: Repository, remote: Remote, card: Card) -> None:
-    remote.transport(Git(repo.common_dir)).swap(remote.prefix + card.id, card.commit, "")
+    try:
+        remote.transport(Git(repo.common_dir)).swap(remote.prefix + card.id, card.commit, "")
+    except RemoteError:
+        # A lost answer, a refusal and a lost race all look alike, so the ref decides.
+        present = find_card(repo, remote, card.id)
+        if present is None:
+            return
+        if present.commit == card.commit:
+            raise
+        problem = f"{card.name} was not deleted, since another machine has just written it"
+        raise BusyError(problem, "See `loopctl status --remote`.") from None

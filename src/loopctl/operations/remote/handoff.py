@@ -14,9 +14,9 @@ from loopctl.driver.liveness import Drivers, live_loopctl
 from loopctl.driver.release import end_started_processes, release
 from loopctl.driver.remote_lease import holding_link, open_slot
 from loopctl.driver.run import Run
-from loopctl.errors import BusyError, LoopctlError
-from loopctl.git.transport import RemoteError
+from loopctl.errors import BusyError, LoopctlError, explained
 from loopctl.loops.discovery import LoopEntry, find_loop
+from loopctl.loops.locked_editing import editing_record
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import UsersConversation
 from loopctl.loops.save_state import save_worktree
@@ -25,12 +25,13 @@ from loopctl.remote.catalog import list_cards
 from loopctl.remote.link import link_file_of_loop, link_of
 from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
 from loopctl.remote.portable_record import HANDED_OFF
-from loopctl.remote.slot import MovedError, is_ours
+from loopctl.remote.slot import MovedError, Slot, is_ours
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.signals import signals_raise
 
 _DRIVER_SECONDS = 120.0
+_UNFINISHED = "its handoff did not finish"
 _STOPS_THAT_NEED_NO_PERSON = (None, Stop.INTERRUPTED, Stop.PAUSED, Stop.QUEUED)
 
 
@@ -63,21 +64,24 @@ def hand_off_loop(repo: Repository, config: Config, remote: Remote, entry: LoopE
             os.kill(driver.pid, signal.SIGTERM)
     with signals_raise(), loop_lock(repo, entry, wait=_DRIVER_SECONDS if driver else 0):
         entry = find_loop(repo, entry.record.key) or entry
-        _stop_here(repo, config, entry)
-        try:
-            return _publish(repo, config, remote, entry, stopped_driver=driver is not None)
-        except MovedError as moved:
-            link = link_of(repo, entry)
-            if not (driver and moved.card and link and not link.problem):
-                raise
-            return HandedOff(entry.id, remote_id=link.id, stopped_driver=True, taken_by=moved.machine)
+        link_file = link_file_of_loop(repo, entry.record.key, entry.id)
+        with holding_link(link_file):
+            slot = open_slot(remote, link_file, entry, offline=False)
+            return _stop_and_publish(config, slot, entry, stopped_driver=driver is not None)
 
 
 def _check_remote(repo: Repository, remote: Remote, entry: LoopEntry) -> None:
+    cards = {card.id: card for card in list_cards(repo, remote)}
     link = link_of(repo, entry)
-    for card in list_cards(repo, remote):
-        if link and card.id == link.id and not is_ours(repo, link, card):
-            raise MovedError(entry.id, card)
+    if link is None:
+        return
+    card = cards.get(link.id)
+    if card and not is_ours(repo, link, card):
+        raise MovedError(entry.id, card)
+    # A driver that has the lease writes a missing ref again.
+    was_published_there = bool(link.commit) and link.address == remote.address
+    if card is None and was_published_there and not Drivers(repo).of_loop(entry):
+        raise MovedError(entry.id, None)
 
 
 def _refuse_foreign_driver(repo: Repository, entry: LoopEntry) -> None:
@@ -88,6 +92,34 @@ def _refuse_foreign_driver(repo: Repository, entry: LoopEntry) -> None:
         return
     if driver := Drivers(repo).of_loop(entry):
         raise BusyError(f"Loop {entry.id} is driven by {driver}, which is not loopctl's to end", "Close that first.")
+
+
+def _stop_and_publish(config: Config, slot: Slot, entry: LoopEntry, *, stopped_driver: bool) -> HandedOff:
+    repo = slot.link_file.repo
+    earlier_problem = slot.link.problem
+    # A successful push clears this, so that after a kill `status` doesn't claim that the remote has the work.
+    slot.note(slot.link._replace(problem=_UNFINISHED))
+    try:
+        _stop_here(repo, config, entry)
+        return _publish(config, slot, entry, stopped_driver=stopped_driver)
+    except MovedError as moved:
+        slot.note(slot.link._replace(problem=earlier_problem))
+        if stopped_driver and moved.card and not earlier_problem:
+            return HandedOff(entry.id, remote_id=slot.link.id, stopped_driver=True, taken_by=moved.machine)
+        raise
+    except (LoopctlError, OSError) as failure:
+        error = explained(failure)
+        _note_failure(slot, entry, error.message)
+        error.message = f"Loop {entry.id} is stopped, and the remote lacks its latest work: {error.message}"
+        raise error from None
+
+
+def _note_failure(slot: Slot, entry: LoopEntry, problem: str) -> None:
+    """The loop is still here, and must not show as being elsewhere."""
+    slot.note(slot.link._replace(problem=problem))
+    with editing_record(slot.link_file.repo, entry.record.key) as record:
+        if record.progress.reason == HANDED_OFF:
+            record.release(Stop.PAUSED, _UNFINISHED)
 
 
 def _stop_here(repo: Repository, config: Config, entry: LoopEntry) -> None:
@@ -101,20 +133,12 @@ def _stop_here(repo: Repository, config: Config, entry: LoopEntry) -> None:
         release(run, Ending(record.progress.stop or Stop.PAUSED, record.progress.reason), quietly=True)
 
 
-def _publish(repo: Repository, config: Config, remote: Remote, entry: LoopEntry, *, stopped_driver: bool) -> HandedOff:
-    key = entry.record.key
+def _publish(config: Config, slot: Slot, entry: LoopEntry, *, stopped_driver: bool) -> HandedOff:
+    repo = slot.link_file.repo
     home = repo.absolute(entry.record.seen.home)
     saved = save_worktree(repo, config, entry.worktree, reason=HANDOFF, state_home=home)
-    link_file = link_file_of_loop(repo, key, entry.id)
-    with holding_link(link_file):
-        slot = open_slot(remote, link_file, entry, offline=False)
-        packed = pack_loop(repo, config, key, slot.link.after, slot.last_parcel())
-        try:
-            slot.write(packed.parcel, holds=False)
-        except RemoteError as error:
-            slot.note(slot.link._replace(problem=error.message))
-            error.message = f"Loop {entry.id} is stopped, and the remote lacks its latest work: {error.message}"
-            raise
+    packed = pack_loop(repo, config, entry.record.key, slot.link.after, slot.last_parcel())
+    slot.write(packed.parcel, holds=False)
     left_out = tuple((path, why) for path, why in saved.left_out if path not in packed.left_behind.withheld)
     return HandedOff(
         entry.id,

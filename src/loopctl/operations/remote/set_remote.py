@@ -3,10 +3,12 @@
 import os
 import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from loopctl.config import Config
 from loopctl.errors import UsageError
 from loopctl.git.program import try_git
+from loopctl.git.transport import without_credentials
 from loopctl.remote.address import Remote, name_remote, remote_at
 from loopctl.remote.mirror import create_mirror
 from loopctl.remote.proof import Readers, prove, who_can_read
@@ -14,6 +16,7 @@ from loopctl.repository import Repository, is_inside, real_path
 
 _URL = re.compile(r"[^/]+:")
 """As for git, a colon before the first slash makes a URL."""
+_FILE_URL = re.compile(r"file://[^/]*(/.*)")
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,20 @@ def set_remote(repo: Repository, config: Config, typed: str, directory: str, *, 
     prove(repo, remote)
     readers = who_can_read(repo, remote)
     name_remote(repo, remote.url)
-    is_shallow = os.path.exists(os.path.join(repo.common_dir, "shallow"))
+    is_shallow = not is_new and os.path.exists(os.path.join(repo.common_dir, "shallow"))
     return NamedRemote(remote, is_new, is_linked, readers, is_shallow)
 
 
 def _url_meant_by(repo: Repository, typed: str, directory: str) -> str:
     text = typed.strip()
     if not text or text.startswith("-") or not text.isprintable():
-        raise UsageError(f"`{typed}` is no URL or path", "Give a git URL, or a path such as ~/backups/project.git.")
+        hint = "Give a git URL, or a path such as ~/backups/project.git."
+        raise UsageError(f"`{without_credentials(typed)}` is no URL or path", hint)
     if text in (try_git(repo.root, "remote") or "").split("\n"):
         text = _only_url_of(repo, text)
         directory = repo.root
+    if file_url := _FILE_URL.fullmatch(text):
+        text = unquote(file_url[1])
     if _URL.match(text):
         return text
     path = real_path(os.path.join(directory, os.path.expanduser(text)))
