@@ -11,12 +11,19 @@ import pygit2  # noqa: F401  Imported once, not in each trial.
 
 from loopctl.cli.app import build_app
 from loopctl.cli.main import run
+from loopctl.system.atomic_files import DRAFT_SUFFIX
 
 build_app()
 
 CRASHED = 99
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.symlink", "os.link", "os.chmod", "os.utime", "os.truncate"}
 _STARTS = {"os.posix_spawn", "subprocess.Popen"}
+_GITS_THAT_CHANGE_NO_STATE = {
+    *("cat-file", "check-attr", "check-ignore", "check-ref-format", "config", "diff-index", "diff-tree"),
+    *("for-each-ref", "grep", "hash-object", "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse"),
+    *("status", "version"),
+}
+_CACHES = ("cache.json", "index.json", "index.new", "last-save.json", "newest.json", "record.copy.json")
 
 
 def kill(box, event, arguments):
@@ -43,7 +50,20 @@ def is_point(event, arguments):
     return event in _CHANGES | _STARTS or (event == "os.mkdir" and not os.path.isdir(arguments[0]))
 
 
-def run_with_fault(box, arguments, fault=None, point=0):
+def is_change(event, arguments):
+    """For a long command, leave out the points at which a kill leaves much the same as at the next one."""
+    if event in _STARTS:
+        return not _GITS_THAT_CHANGE_NO_STATE.intersection(arguments[1])
+    if event not in ("open", "os.rename", "os.remove"):
+        return False
+    path = str(arguments[1] if event == "os.rename" else arguments[0])
+    is_part_of_tree_removal = not os.path.isabs(path)
+    if is_part_of_tree_removal or path.endswith((DRAFT_SUFFIX, *_CACHES)):
+        return False
+    return is_point(event, arguments)
+
+
+def run_with_fault(box, arguments, fault=None, point=0, counts=is_point):
     """Returns `code`, `output`, and `struck`: what the command was doing at the fault, if it got that far."""
     (output, child_output), (report, child_report) = os.pipe(), os.pipe()
     if not (pid := os.fork()):
@@ -55,7 +75,7 @@ def run_with_fault(box, arguments, fault=None, point=0):
             with open(child_output, "w", buffering=1) as sys.stdout, open(os.devnull) as sys.stdin:
                 sys.stderr = sys.stdout
                 if fault:
-                    sys.addaudithook(_striker(box, fault, point, child_report))
+                    sys.addaudithook(_striker(box, fault, point, counts, child_report))
                 try:
                     code = run(list(map(str, arguments)))
                 except BaseException:
@@ -69,12 +89,12 @@ def run_with_fault(box, arguments, fault=None, point=0):
     return SimpleNamespace(code=os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), output=text, struck=struck)
 
 
-def _striker(box, fault, point, report):
+def _striker(box, fault, point, counts, report):
     left, pid = point, os.getpid()
 
     def hook(event, arguments):
         nonlocal left
-        if left > 0 and os.getpid() == pid and is_point(event, arguments) and not (left := left - 1):
+        if left > 0 and os.getpid() == pid and counts(event, arguments) and not (left := left - 1):
             what = arguments[1][-6:] if event in _STARTS else arguments[:2]
             os.write(report, f"{event} {what}"[:1000].encode())
             fault(box, event, arguments)
