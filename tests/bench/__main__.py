@@ -15,7 +15,9 @@ import pytest
 from loopctl.config import Config
 from loopctl.loops.save_state import save_worktree
 from loopctl.repository import find_repository
-from tests.bench.timing import WARM_UP_ROUNDS, medians
+from tests.bench.remote import hook_with_remote, publish, take_up
+from tests.bench.report import memory, ratio, row
+from tests.bench.timing import ROUNDS, WARM_UP_ROUNDS, medians
 from tests.bench.workloads import RECIPE, Workload
 from tests.support.loops import COMMIT, ScriptedAgent, add_ralph
 from tests.support.sandbox import read_tree, wait_for
@@ -23,7 +25,6 @@ from tests.support.terminal import Terminal
 from tests.support.tools import LOOPCTL, link_system_programs
 from tests.support.uncommitted_work import shift_clock
 
-ROUNDS = 31
 BARE_PYTHON = (sys.executable, "-I", "-S", "-c", "pass")
 CHATTY_AGENT = "sh -c 'yes $(printf %0999d 0) | head -c 1000000000; echo \"<promise>$LOOPCTL_PROMISE</promise>\"'"
 LOGGING_AGENT = (
@@ -31,25 +32,6 @@ LOGGING_AGENT = (
     ' echo $$ >> work.txt; echo "<promise>$LOOPCTL_PROMISE</promise>"\''
 )
 WATCH_SECONDS = 60
-
-
-def ratio(work, ours, peer, theirs, target=None):
-    row(
-        work,
-        f"{ours / theirs:.2f}x {peer}",
-        f"{ours:.1f} / {theirs:.1f} ms",
-        target and f"{target}x",
-        ours / theirs <= (target or 0),
-    )
-
-
-def memory(work, megabytes):
-    row(work, f"{megabytes:.0f} MB", "", "150 MB", megabytes < 150)
-
-
-def row(work, measured, times, target, met):
-    verdict = f"{target}, {'met' if met else 'MISSED'}" if target else ""
-    print(f"| {work} | {measured} | {times} | {verdict} |", flush=True)
 
 
 def stop_hook(make, files, target):
@@ -216,6 +198,7 @@ BENCHMARKS = {
     "10k": lambda make: stop_hook(make, 10_000, 1.0),
     "100k": lambda make: stop_hook(make, 100_000, 0.45),
     **{benchmark.__name__: benchmark for benchmark in (shims, recover, status, watch, history, driver, tasks, night)},
+    **{benchmark.__name__: benchmark for benchmark in (publish, take_up, hook_with_remote)},
 }
 
 print("| Work | Measured | Medians | Target |\n|---|---|---|---|")

@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import dataclass
 
+ROUNDS = 31
 WARM_UP_ROUNDS = 2
 # A child's peak includes that of whoever started it, so a bare Python does the starting.
 PEAK = """
