@@ -1,7 +1,9 @@
 """A stored checkpoint and its extras, read back from the commits that save/write_commit.py wrote."""
 
 import json
+import re
 from dataclasses import dataclass
+from typing import Any
 
 from loopctl.checkpoints.stored_format import (
     ADMIN_FOLDER,
@@ -14,16 +16,27 @@ from loopctl.checkpoints.stored_format import (
     OPERATION_FILES,
     PARTLY_RESTORED,
     has_time,
+    is_list_of_text,
     time_of,
 )
 from loopctl.errors import LoopctlError
 from loopctl.git import sparse
+from loopctl.git.admin_files import is_object_id
 from loopctl.git.objects import list_tree
 from loopctl.git.plumbing import Git
 from loopctl.git.relative_paths import is_in_listed_folder, stays_inside
 from loopctl.system.versioned_json import FORMAT_VERSION, NewerFormatError
 
 _CLOCK_TOLERANCE_SECONDS = 5
+_STAGE_ENTRY = re.compile(r"([0-7]{6} [0-9a-f]+)?")
+
+
+class MalformedCheckpointError(LoopctlError):
+    """A checkpoint may have come from another machine, and so may hold anything."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"A checkpoint is not as loopctl saves them: {problem}")
+        self.problem = problem
 
 
 @dataclass(frozen=True)
@@ -117,7 +130,7 @@ def parse_checkpoint(ref: str, commit: str, parents: list[str], body: str, commi
         if not has_time(ref):
             return None
         base, index, _untracked, files, extras = parents
-        return Checkpoint(
+        checkpoint = Checkpoint(
             ref=ref,
             commit=commit,
             time=_true_time(ref, committed_at),
@@ -141,8 +154,17 @@ def parse_checkpoint(ref: str, commit: str, parents: list[str], body: str, commi
             undid=summary.get("undid", ""),
             has_nested_work=summary.get("nested_work", False),
         )
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return None
+    return checkpoint if _has_sound_summary(checkpoint) else None
+
+
+def _has_sound_summary(saved: Checkpoint) -> bool:
+    names = [saved.head, saved.branch, saved.worktree, saved.digest, saved.previous, saved.undid]
+    remarks = [saved.reason, saved.message, saved.step, saved.command, saved.after_command]
+    if not is_list_of_text(names + remarks) or not isinstance(saved.changes, int):
+        return False
+    return not saved.head or is_object_id(saved.head)
 
 
 def _true_time(ref: str, committed_at: float) -> float:
@@ -156,8 +178,20 @@ def _true_time(ref: str, committed_at: float) -> float:
 def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
     with git.start("cat-file", "blob", f"{checkpoint.extras}:{MANIFEST}") as reading:
         entries = list_tree(git, checkpoint.extras, EXACT_FOLDER, ADMIN_FOLDER)
-        manifest = json.loads(reading.finish())
-    extras = Extras(
+        text = reading.finish()
+    try:
+        extras = _decode_extras(json.loads(text), entries)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise MalformedCheckpointError("its manifest can't be read") from None
+    if not _has_sound_values(extras):
+        raise MalformedCheckpointError("its manifest holds the wrong kind of value")
+    if stray := _stray_paths(extras):
+        raise MalformedCheckpointError(f"it would write to {stray[0]}")
+    return extras
+
+
+def _decode_extras(manifest: dict[str, Any], entries: dict[str, str]) -> Extras:
+    return Extras(
         conflicts=manifest["conflicts"],
         intent_to_add=manifest["intent_to_add"],
         assume_unchanged=manifest["assume_unchanged"],
@@ -170,13 +204,28 @@ def read_extras(git: Git, checkpoint: Checkpoint) -> Extras:
         nested=manifest.get("nested", {}),
         deleted_loans=manifest.get("deleted_loans", []),
     )
-    if stray := _stray_paths(extras):
-        raise LoopctlError(f"Checkpoint {checkpoint.id} would write to {stray[0]}, which none that loopctl saves does")
-    return extras
+
+
+def _has_sound_values(extras: Extras) -> bool:
+    if not all(isinstance(table, dict) for table in (extras.conflicts, extras.left_out, extras.nested)):
+        return False
+    marks = (extras.intent_to_add, extras.assume_unchanged, extras.skip_worktree)
+    copy_ids = list(extras.nested.values())
+    lists = (*marks, extras.filtered, extras.deleted_loans, list(extras.left_out.values()), copy_ids)
+    return (
+        all(map(is_list_of_text, lists))
+        and all(map(is_object_id, copy_ids))
+        and all(map(_are_stages, extras.conflicts.values()))
+        and extras.sparse in ("", "cone", "patterns")
+    )
+
+
+def _are_stages(stages: object) -> bool:
+    return is_list_of_text(stages) and len(stages) == 3 and all(map(_STAGE_ENTRY.fullmatch, stages))
 
 
 def _stray_paths(extras: Extras) -> list[str]:
-    """A checkpoint may have come from another machine, and these paths are written without git's own checks."""
+    """These paths are written without git's own checks."""
     stray = [path for path in (*extras.nested, *extras.admin) if not stays_inside(path)]
     for name in extras.admin:
         if name != sparse.PATTERNS and name.partition("/")[0] not in OPERATION_FILES:

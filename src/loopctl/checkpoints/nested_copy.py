@@ -5,11 +5,12 @@ holds its refs and its newest checkpoint, with their objects in packs that are s
 """
 
 import json
+import os
 import re
 from dataclasses import asdict, dataclass, field
 
-from loopctl.checkpoints.stored_format import CHECKPOINT_REFS
-from loopctl.errors import LoopctlError
+from loopctl.checkpoints.model import MalformedCheckpointError
+from loopctl.checkpoints.stored_format import CHECKPOINT_REFS, is_list_of_text
 from loopctl.git.admin_files import is_object_id
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
@@ -70,19 +71,31 @@ class NestedCopy:
 
 def read_copy(git: Git, blob_id: str) -> NestedCopy:
     [text] = read_blobs(git, [blob_id])
-    stored = json.loads(text)
-    copy = NestedCopy(**{key: value for key, value in stored.items() if key in NestedCopy.__dataclass_fields__})
-    if not _is_harmless(copy):
-        raise LoopctlError("its copy holds a setting or a ref that none which loopctl saves does")
+    try:
+        stored = json.loads(text)
+        copy = NestedCopy(**{key: value for key, value in stored.items() if key in NestedCopy.__dataclass_fields__})
+        is_sound = _has_sound_values(copy) and _is_harmless(copy)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        is_sound = False
+    if not is_sound:
+        raise MalformedCheckpointError("a nested repository has a setting, a ref or a value that loopctl never copies")
     return copy
+
+
+def _has_sound_values(copy: NestedCopy) -> bool:
+    words = [copy.head, copy.branch, copy.checkpoint, copy.shallow, *(value for _key, value in copy.settings)]
+    lists = (words, copy.stashes, copy.history_packs, copy.work_packs)
+    if not all(map(is_list_of_text, lists)) or copy.object_format not in ("sha1", "sha256"):
+        return False
+    return b"\0" not in os.fsencode("".join(words))
 
 
 def _is_harmless(copy: NestedCopy) -> bool:
     """A copy may have come from another machine, and its words go into git's config and onto its command lines."""
-    object_ids = [*copy.tips, *copy.packs, *filter(None, [copy.checkpoint])]
+    object_ids = [*copy.tips, *copy.packs, *copy.shallow.split(), *filter(None, [copy.checkpoint])]
     return (
         all(re.fullmatch(SETTINGS, key) for key, _value in copy.settings)
         and all(is_object_id(object_id) for object_id in object_ids)
-        and all(re.fullmatch(r"refs/\S+", ref, re.ASCII) for ref in copy.refs)
+        and all(re.fullmatch(r"refs/(heads|tags|remotes)/[^\s\0]+", ref, re.ASCII) for ref in copy.refs)
         and bool(re.fullmatch(rf"({CHECKPOINT_REFS}[\w-]+/\d+)?", copy.checkpoint_ref))
     )

@@ -46,6 +46,7 @@ DURING_TURN = "during turn"
 CLEAN = "clean"
 BEFORE_REMOVAL = "before removal"
 HANDOFF = "handoff"
+TAKEN_UP = "taken up"
 
 
 def checkpoint_ref(folder: str, milliseconds: int) -> str:

@@ -27,6 +27,8 @@ def recover_from_remote(repo: Repository, config: Config, target: str, *, dry_ru
         return False
     if card is None:
         return False
+    if card.problem:
+        raise card.problem
     if card.summary.format:
         raise UsageError(f"{target} is the remote's loop {card.name}", f"Run `loopctl resume {argument(card.name)}`.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.loop_argument import choose_loop
 from loopctl.cli.render.progress import Terminal
@@ -13,6 +14,7 @@ from loopctl.operations.remote.choose import choose_loop_anywhere
 from loopctl.operations.remote.take_up import Arrival, TakeUp
 from loopctl.operations.resume_all import use_remembered_path
 from loopctl.remote.address import Remote
+from loopctl.remote.incoming.place_work import Destination, check_destination
 from loopctl.repository import Repository
 from loopctl.system.printable import time_text
 
@@ -35,10 +37,20 @@ def resume_from_remote(
     take_up = TakeUp(repo, config, remote, options, Terminal())
     planned = take_up.plan(wanted, dry_run=dry_run)
     if isinstance(planned, Arrival) and dry_run:
+        _refuse_what_is_in_the_way(repo, config, planned)
         _show_arrival(repo, planned, as_json=as_json)
         return 0
     with take_up.carry_out(planned) as entry:
         return resume_here(entry)
+
+
+def _refuse_what_is_in_the_way(repo: Repository, config: Config, arrival: Arrival) -> None:
+    """The main checkout is left out, since only a save tells whether it has work of its own."""
+    arriving = arrival.arriving
+    if arriving.loop.worktree != repo.root:
+        store = WorktreeStore(repo, arriving.loop.worktree)
+        destination = Destination(store, arriving.branch, arrival.link, is_users_own=False)
+        check_destination(config, destination, arriving.contents)
 
 
 def _show_arrival(repo: Repository, arrival: Arrival, *, as_json: bool) -> None:

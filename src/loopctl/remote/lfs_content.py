@@ -6,7 +6,6 @@ import re
 
 from loopctl.checkpoints.save.exclusions import MIB
 from loopctl.config import Config
-from loopctl.errors import LoopctlError
 from loopctl.git.lfs import content_folder, content_name, content_path, read_pointers
 from loopctl.git.objects import read_blobs
 from loopctl.git.plumbing import Git
@@ -48,10 +47,15 @@ def collect_lfs_content(
     return entries, too_large
 
 
+def misnamed_lfs_content(git: Git, entries: dict[str, str]) -> list[str]:
+    """Return the names that are not their content's SHA-256. Only the others are safe to store."""
+    contents = read_blobs(git, [id_of(entry) for entry in entries.values()])
+    digests = [hashlib.sha256(content).hexdigest() for content in contents]
+    return [name for name, digest in zip(entries, digests, strict=True) if name != digest]
+
+
 def store_lfs_content(repo: Repository, entries: dict[str, str]) -> None:
     git = Git(repo.common_dir)
     missing = [name for name in entries if not os.path.exists(content_path(repo.common_dir, name))]
     for name, content in zip(missing, read_blobs(git, [id_of(entries[name]) for name in missing]), strict=True):
-        if hashlib.sha256(content).hexdigest() != name:
-            raise LoopctlError(f"The LFS content {name} that the remote has is not what its name says")
         write_atomic(content_path(repo.common_dir, name), content)

@@ -3,6 +3,8 @@
 A parcel is a commit. Its first parent is the checkpoint, a second is the branch's tip, and its tree holds the rest.
 """
 
+import re
+
 from loopctl.loops.history.files import TURNS
 from loopctl.loops.live_plan.copies import Copy
 
@@ -14,6 +16,16 @@ MESSAGES = "messages.json"
 HISTORY = TURNS
 BESIDE_RECORD = ("note.json", Copy.FOLLOWED.value, Copy.CARRIED.value)
 """The files of the loop's folder that travel as they are."""
+
+OLDEST_MOMENT = 1
+"""Names a nested checkpoint, so that one machine's clock can't make it the newest on another."""
+
+COMMAND_IN_TODO = re.compile(rb"^[ \t\r]*(exec|x)[ \t].*\n?", re.MULTILINE)
+"""No list of an unfinished rebase's steps has such a line."""
+
+
+def is_todo_list(admin_file: str) -> bool:
+    return admin_file.rpartition("/")[2] in ("git-rebase-todo", "git-rebase-todo.backup", "done", "todo")
 
 
 def below(folder: str, entries: dict[str, str]) -> dict[str, str]:

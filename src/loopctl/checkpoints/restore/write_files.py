@@ -11,7 +11,7 @@ from loopctl.git.lfs import read_pointers
 from loopctl.git.objects import blob_sizes, index_conflicts, index_entries, read_blobs
 from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.program import GitError
-from loopctl.git.relative_paths import is_file_at, is_free_for_folder, prefixes
+from loopctl.git.relative_paths import is_file_at, is_free_for_folder, prefixes, stays_inside
 from loopctl.git.status import GITLINK, id_of
 from loopctl.system.atomic_files import write_atomic
 
@@ -25,7 +25,9 @@ def write_files(git: Git, files: dict[str, str], verbatim: dict[str, str]) -> di
     to_write = {}
     failures = {}
     for path, entry in files.items():
-        if not entry:
+        if not stays_inside(path):
+            failures[path] = "it leads out of the worktree"
+        elif not entry:
             try:
                 _delete(git.work_tree, path)
             except PermissionError as error:

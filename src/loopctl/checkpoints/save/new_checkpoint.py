@@ -12,7 +12,7 @@ from loopctl.checkpoints.save.private_index import PrivateIndex
 from loopctl.checkpoints.save.rationing import Ration
 from loopctl.checkpoints.save.save_cache import SaveCache
 from loopctl.checkpoints.save.snapshot import Snapshot
-from loopctl.checkpoints.stored_format import ID_LENGTH, LOOP_REFS, MANUAL, checkpoint_ref, milliseconds_of
+from loopctl.checkpoints.stored_format import ID_LENGTH, LOOP_REFS, MANUAL, TAKEN_UP, checkpoint_ref, milliseconds_of
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.git.admin_files import birth_of
@@ -123,7 +123,7 @@ def _needs_its_own(store: WorktreeStore, up_to_date: NewestSummary, occasion: Oc
 
     if not is_complete(store.git(), up_to_date.commit):
         return True
-    if occasion.reason != MANUAL:
+    if occasion.reason not in (MANUAL, TAKEN_UP):
         return False
     from loopctl.checkpoints.history import newest
 

@@ -22,7 +22,8 @@ def up_to_date(path: str, known: Sequence[PlannedTask], *, in_worktree: bytes, u
     ours = _ticked(path, known, in_worktree)
     try:
         # With the same ticks in all three, a tick never conflicts with an edit of the line beside it.
-        merged = _merged(ours, _ticked(path, known, common), theirs)
+        # Where edits do conflict the user's win, and a checkpoint holds the agent's.
+        merged = merged_plan(ours, _ticked(path, known, common), theirs)
         return _ticked(path, known, merged)
     except (GitError, BadFileError):
         return theirs  # git merges no UTF-16, and two valid edits can make invalid JSON.
@@ -45,8 +46,8 @@ def _ticked(path: str, known: Sequence[PlannedTask], data: bytes) -> bytes:
     return with_ticks(file, to_tick)
 
 
-def _merged(ours: bytes, common: bytes, theirs: bytes) -> bytes:
-    """Where both changed the same lines, the user's win. A checkpoint holds the agent's."""
+def merged_plan(ours: bytes, common: bytes, theirs: bytes, *, keep_both: bool = False) -> bytes:
+    """Where both changed the same lines, theirs win unless both are kept."""
     if ours == common:
         return theirs
     versions = {"ours": ours, "common": common, "theirs": theirs}
@@ -54,4 +55,4 @@ def _merged(ours: bytes, common: bytes, theirs: bytes) -> bytes:
         for name, data in versions.items():
             with open(os.path.join(folder, name), "wb") as file:
                 file.write(data)
-        return run_git(folder, "merge-file", "--stdout", "--theirs", *versions)
+        return run_git(folder, "merge-file", "--stdout", "--union" if keep_both else "--theirs", *versions)

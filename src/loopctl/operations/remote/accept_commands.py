@@ -8,12 +8,17 @@ from loopctl.driver.agent_choice import choose_agent
 from loopctl.driver.event_listener import ANSWER_SECONDS, Listener
 from loopctl.driver.events import CommandsArrived
 from loopctl.driver.options import Options
+from loopctl.driver.plan_following import follow
 from loopctl.errors import UsageError
 from loopctl.loops.live_plan.copies import Copy
+from loopctl.loops.live_plan.present_plan import PresentPlan
+from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.plans.reader import plan_in
 from loopctl.loops.record.parts import Grants
+from loopctl.loops.record.transitions import Record
 from loopctl.operations.remembered_flags import grants_after
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop
+from loopctl.remote.incoming.refusal import refusing_malformed
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile
 
@@ -35,8 +40,10 @@ def grants_on_arrival(config: Config, arriving: ArrivingLoop, options: Options) 
 def commands_to_accept(config: Config, arriving: ArrivingLoop, options: Options, known: Grants) -> list[Command]:
     """Leave out those that the user has just typed, and those that this clone ran for the loop before."""
     typed = _with_flags(config, Grants(), options)
-    trusted = {*_commands_in(typed), *_commands_in(known), *_commands_in_plan(known)}
-    arrived = [*_commands_in(grants_on_arrival(config, arriving, options)), *_commands_in_plan_file(arriving)]
+    trusted = {*_commands_in(typed), *_commands_in(known)}
+    with refusing_malformed(arriving.contents.card):
+        grants = grants_on_arrival(config, arriving, options)
+    arrived = [*_commands_in(grants), *_commands_in(_with_commands_of_plan(arriving, grants))]
     return [command for command in dict.fromkeys(arrived) if command not in trusted]
 
 
@@ -69,16 +76,12 @@ def _commands_in(grants: Grants) -> list[Command]:
     return [command for command in commands if command.text]
 
 
-def _commands_in_plan(grants: Grants) -> list[Command]:
-    return [Command("setup" if name == "setup" else "verify", text) for name, text in grants.plan_commands.items()]
-
-
-def _commands_in_plan_file(arriving: ArrivingLoop) -> list[Command]:
+def _with_commands_of_plan(arriving: ArrivingLoop, grants: Grants) -> Grants:
     """A typed `resume` takes in a plan's changed commands, so those of a plan that has travelled count too."""
     data = arriving.contents.files.get(Copy.FOLLOWED)
-    if not data or not arriving.record.grants.plan_file:
-        return []
-    plan = plan_in(TextFile(arriving.record.grants.plan_file, data))
-    commands = [Command("setup", plan.setup), Command("verify", plan.verify)]
-    commands += [Command("verify", task.verify) for task in plan.tasks]
-    return [command for command in commands if command.text]
+    if not data or not grants.plan_file or not arriving.loop.planned_tasks():
+        return grants
+    record = Record(arriving.loop.key, progress=arriving.record.progress, grants=grants)
+    with refusing_malformed(arriving.contents.card):
+        present = PresentPlan(data, plan_in(TextFile(grants.plan_file, data)))
+        return follow(arriving.copy_of_loop(), record, present, Moment.BETWEEN_TASKS, typed=True).grants

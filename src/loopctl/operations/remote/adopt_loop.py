@@ -1,19 +1,18 @@
 """Write a loop that has arrived: its record, what lies beside that, its documents, and last of all its state."""
 
+import json
 import os
 from contextlib import suppress
 
 from loopctl.checkpoints.stored_format import LOOP_REFS
 from loopctl.driver.outbox import remove_outbox
-from loopctl.errors import BadFileError
 from loopctl.git.objects import list_tree, read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import change_refs
 from loopctl.git.status import id_of
 from loopctl.loops.cleaned_loops import link_of
 from loopctl.loops.history.files import FINDINGS, PRESENT_STEP, history_file
-from loopctl.loops.live_plan.copies import Copy
-from loopctl.loops.messages import DamagedMessagesError, Messages, read_messages, write_messages
+from loopctl.loops.messages import DamagedMessagesError, Messages, decode_messages, read_messages, write_messages
 from loopctl.loops.model import Stop
 from loopctl.loops.predecessor import ELSEWHERE
 from loopctl.loops.record.parts import Grants, Local, Progress
@@ -21,12 +20,12 @@ from loopctl.loops.record.store import loop_folder, replace_record, write_lock
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.save_state import DOCUMENTS
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop
+from loopctl.remote.incoming.place_plan import place_plan
 from loopctl.remote.link import Link
-from loopctl.remote.parcel_format import BESIDE_RECORD, HISTORY, LOOP_FOLDER, below
+from loopctl.remote.parcel_format import BESIDE_RECORD, HISTORY, LOOP_FOLDER, MESSAGES, below
 from loopctl.remote.portable_record import HANDED_OFF
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
-from loopctl.system.text_files import read_undecoded
 
 
 def adopt_loop(repo: Repository, arriving: ArrivingLoop, accepted: Grants, known: Record, link: Link) -> None:
@@ -35,11 +34,11 @@ def adopt_loop(repo: Repository, arriving: ArrivingLoop, accepted: Grants, known
     with write_lock(repo, loop.key):
         remove_outbox(repo, known)
         record = _record_here(repo, arriving, accepted, known)
-        _write_beside_record(repo, arriving, record)
         write_messages(repo, loop.key, _with_unsent_messages(repo, arriving, link))
         _keep_loop_files(repo, arriving)
         # A state without its record would run without its verify command.
         replace_record(repo, record)
+        _write_beside_record(repo, arriving, record)
         _write_documents(repo, arriving, link)
         loop.changed = True
         loop.save()
@@ -51,7 +50,7 @@ def _record_here(repo: Repository, arriving: ArrivingLoop, accepted: Grants, kno
     grants = accepted._replace(
         may_push=accepted.may_push or known.grants.may_push,
         search_path=known.grants.search_path,
-        plan_file=_plan_to_follow(repo, arriving, known),
+        plan_file=place_plan(repo, arriving, known),
         waits_for=(known.grants.waits_for or link_of(after, ELSEWHERE)) if after else "",
     )
     record = Record(loop.key, progress=_progress_here(arriving), grants=grants, local=Local(known.local.instance))
@@ -71,22 +70,6 @@ def _progress_here(arriving: ArrivingLoop) -> Progress:
     return progress
 
 
-def _plan_to_follow(repo: Repository, arriving: ArrivingLoop, known: Record) -> str:
-    """This checkout's plan may be an older one, and following that would undo the user's edits."""
-    sent = arriving.record.grants
-    followed = arriving.contents.files.get(Copy.FOLLOWED)
-    if not sent.plan_file or not followed:
-        return ""
-    own_copy = loop_folder(repo, arriving.loop.key, "plan", sent.plan_file)
-    if known.grants.plan_file not in ("", repo.shown(own_copy)):
-        return known.grants.plan_file
-    with suppress(OSError, BadFileError):
-        if sent.plan_in_checkout and read_undecoded(os.path.join(repo.root, sent.plan_in_checkout)) == followed:
-            return sent.plan_in_checkout
-    write_atomic(own_copy, followed)
-    return repo.shown(own_copy)
-
-
 def _write_beside_record(repo: Repository, arriving: ArrivingLoop, record: Record) -> None:
     files = arriving.contents.files
     paths = {name: loop_folder(repo, record.key, name) for name in BESIDE_RECORD}
@@ -101,14 +84,23 @@ def _write_beside_record(repo: Repository, arriving: ArrivingLoop, record: Recor
 
 
 def _with_unsent_messages(repo: Repository, arriving: ArrivingLoop, link: Link) -> Messages:
-    """Add what the user told the loop here after it was last published."""
+    """Add what the user told the loop here and was never published. One that was may have been withdrawn since."""
     messages = arriving.messages
+    published = _published_messages(repo, link)
     with suppress(DamagedMessagesError):
         for message in read_messages(repo, arriving.loop.key).standing:
             has_arrived = any(other.text == message.text for other in messages.standing)
-            if message.sent_at > link.sent_at and not has_arrived:
+            if message not in published.standing and not has_arrived:
                 messages = messages.with_added(message.text, message.question)
     return messages
+
+
+def _published_messages(repo: Repository, link: Link) -> Messages:
+    data = _published_files(Git(repo.common_dir), link, MESSAGES).get(MESSAGES, b"")
+    try:
+        return decode_messages(json.loads(data))
+    except (ValueError, KeyError, TypeError):
+        return Messages()
 
 
 def _keep_loop_files(repo: Repository, arriving: ArrivingLoop) -> None:
@@ -130,13 +122,14 @@ def _write_documents(repo: Repository, arriving: ArrivingLoop, link: Link) -> No
         data = arriving.contents.files[folder + name]
         if os.path.join(documents.folder, name) == arriving.loop.path:
             continue
-        if documents.read_bytes(name) == published.get(name):
+        if documents.read_bytes(name) == published.get(folder + name):
             documents.write(name, data)
         else:
             documents.write_keeping_old(name, data)
 
 
-def _published_files(git: Git, link: Link, folder: str) -> dict[str, bytes]:
+def _published_files(git: Git, link: Link, path: str) -> dict[str, bytes]:
+    """Return the files at or below the path in the parcel that this clone last sent or took."""
     parcel = git.commit_of(f"{link.commit}^1") if link.commit else ""
-    entries = below(folder, list_tree(git, parcel, folder)) if parcel else {}
+    entries = list_tree(git, parcel, path) if parcel else {}
     return dict(zip(entries, read_blobs(git, [id_of(entry) for entry in entries.values()]), strict=True))

@@ -16,7 +16,7 @@ from loopctl.git.exclude import exclude
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import diff_trees, list_tree
 from loopctl.git.plumbing import Git
-from loopctl.loops.base import tip_of
+from loopctl.git.refs import list_refs
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.formats.registry import excluded_folders
 from loopctl.loops.save_state import save_worktree
@@ -34,6 +34,7 @@ from loopctl.worktrees.repair.repair import repair
 from loopctl.worktrees.repair.staging_folder import Progress
 
 _LOCK_SECONDS = 30.0
+_BRANCHES = "refs/heads/"
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,27 @@ def check_destination(config: Config, destination: Destination, contents: Conten
     elif destination.link is None and (os.path.lexists(store.path) or store.path in repo.linked_worktrees()):
         problem = f"{name} can't be taken up, since {repo.shown(store.path)} is in its way"
         raise LoopctlError(problem, "Move or remove that, or use another clone.")
-    tip = tip_of(repo, branch)
-    if destination.link is None and tip and not (contents.tip and store.git().is_ancestor(tip, contents.tip)):
-        problem = f"{name} can't be taken up, since the branch {branch} here has commits that it lacks"
-        raise LoopctlError(problem, f"Rename that with `git branch -m {argument(branch)} NAME`, or use another clone.")
+    if branch:
+        _check_branch(destination, contents)
+
+
+def _check_branch(destination: Destination, contents: Contents) -> None:
+    store, branch = destination.store, destination.branch
+    git = store.git()
+
+    def refusal(other: str, why: str) -> LoopctlError:
+        problem = f"{contents.card.name} can't be taken up, since the branch {other} here {why}"
+        return LoopctlError(problem, f"Rename that with `git branch -m {argument(other)} NAME`, or use another clone.")
+
+    tips = {ref.removeprefix(_BRANCHES): tip for ref, tip in list_refs(git, _BRANCHES).items()}
+    for other in tips:
+        if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
+            raise refusal(other, f"leaves no room for {branch}")
+    if branch not in tips or (contents.tip and git.is_ancestor(tips[branch], contents.tip)):
+        return
+    branches_worked_on = {saved.branch for saved in history.read_checkpoints(store.repo, store.refs)}
+    if destination.link is None or branch not in branches_worked_on:
+        raise refusal(branch, "has commits that it lacks")
 
 
 def _check_users_checkout(config: Config, destination: Destination, contents: Contents) -> None:
@@ -102,8 +120,9 @@ def place_work(config: Config, destination: Destination, contents: Contents, pro
         arrived = _add_checkpoint(store, contents)
 
     receipt = Receipt(store.path, branch)
-    if not exists:
+    if store.path != repo.root:
         _note_origin(store, contents, destination.first_commit)
+    if not exists:
         receipt = repair(repo, config, diagnose(repo, store.path, branch), progress=lambda text: None)
     is_off_its_branch = arrived.head != contents.tip or arrived.branch != branch
     if exists or is_off_its_branch:
@@ -168,8 +187,9 @@ def _note_origin(store: WorktreeStore, contents: Contents, first_commit: str) ->
     loans = contents.loans
     present = list_tree(store.git(), contents.checkpoint.files, *loans) if loans else {}
     origin = read_origin(store)
-    origin.lent = {path: digest for path, digest in loans.items() if path in present}
-    origin.ignored = [path for path in contents.ignored_loans if path in origin.lent]
-    origin.cited = sorted(origin.lent)
-    origin.base = first_commit
+    arrived = {path: digest for path, digest in loans.items() if path in present}
+    origin.lent |= arrived
+    origin.ignored = sorted({*origin.ignored, *arrived.keys() & contents.ignored_loans})
+    origin.cited = sorted({*origin.cited, *arrived})
+    origin.base = first_commit or origin.base
     write_origin(store, origin)

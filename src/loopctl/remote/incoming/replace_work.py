@@ -1,22 +1,27 @@
 """Make a live worktree what another machine's checkpoint has, HEAD and all. The caller has saved it just before."""
 
 import os
+from contextlib import suppress
 
 from loopctl.checkpoints import history
 from loopctl.checkpoints.model import Checkpoint, read_extras
-from loopctl.checkpoints.nested_copy import read_copy
-from loopctl.checkpoints.nested_history import carry_over
+from loopctl.checkpoints.nested_copy import NestedCopy, read_copy
+from loopctl.checkpoints.nested_history import carry_over, write_connected_refs
 from loopctl.checkpoints.restore.nested_git_dir import fetch_what_is_published
 from loopctl.checkpoints.restore.restore import restore
 from loopctl.checkpoints.restore.write_files import restore_operation
-from loopctl.checkpoints.stored_format import KEPT_REFS, OPERATION_FILES
+from loopctl.checkpoints.save.occasion import Occasion
+from loopctl.checkpoints.save.save import save
+from loopctl.checkpoints.stored_format import KEPT_REFS, OPERATION_FILES, TAKEN_UP
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
+from loopctl.errors import LoopctlError
 from loopctl.git.index import clear_or_refuse_lock
 from loopctl.git.nested import is_populated, open_nested
-from loopctl.git.objects import diff_trees, is_connected
+from loopctl.git.objects import diff_trees, is_connected, list_tree
 from loopctl.git.plumbing import Git
-from loopctl.git.refs import remove_stale_locks
+from loopctl.git.program import GitError
+from loopctl.git.refs import list_refs, remove_stale_locks
 from loopctl.remote.outgoing.private_files import private_among
 from loopctl.system.folder_removal import remove_tree
 
@@ -26,7 +31,10 @@ _WHY = "loopctl: take up another machine's work"
 def replace_work(store: WorktreeStore, config: Config, target: Checkpoint, branch: str, tip: str) -> dict[str, str]:
     """Return each path that could not be written, with the reason. Private files stay as they are."""
     spared = _go_to_commits(store, config, target, branch, tip, prefix="")
-    return restore(store, config, target, [], spared).changes.skipped
+    skipped = restore(store, config, target, [], spared).changes.skipped
+    # A restore that changed nothing leaves the target as the default for the next, which would delete private files.
+    save(store.repo, config, store.path, Occasion(TAKEN_UP))
+    return skipped
 
 
 def move_branch(store: WorktreeStore, branch: str, tip: str) -> None:
@@ -62,25 +70,42 @@ def _go_to_commits_inside(outer: WorktreeStore, config: Config, path: str, copy_
     folder = os.path.join(outer.path, path)
     store = WorktreeStore(open_nested(folder), folder)
     git = store.git()
-    copy = read_copy(outer.git(), copy_id)
-    carry_over(outer.git(), git, copy)
+    try:
+        copy = read_copy(outer.git(), copy_id)
+        carry_over(outer.git(), git, copy)
+        if not is_connected(git, [copy.checkpoint]):
+            fetch_what_is_published(git)
+        target = history.checkpoint_at(git, copy.checkpoint_ref, copy.checkpoint)
+        read_extras(git, target)
+    except LoopctlError:
+        return set()  # The restore fails at the same point, and names it.
     if not is_connected(git, [copy.checkpoint]):
-        fetch_what_is_published(git)
-    if not is_connected(git, [copy.checkpoint]):
-        return set()  # The restore names it.
-    target = history.checkpoint_at(git, copy.checkpoint_ref, copy.checkpoint)
-    return _go_to_commits(store, config, target, copy.branch, copy.head, prefix)
+        return set()
+    private = _go_to_commits(store, config, target, copy.branch, copy.head, prefix)
+    _add_new_refs(git, copy)
+    return private
+
+
+def _add_new_refs(git: Git, copy: NestedCopy) -> None:
+    """Add the branches and tags that were made elsewhere. One that clashes is left to `carry_over`'s kept refs."""
+    present = list_refs(git)
+    for ref, target in copy.refs.items():
+        if ref not in present and not ref.startswith("refs/remotes/"):
+            with suppress(GitError):
+                write_connected_refs(git, {ref: target})
 
 
 def _private_files_here(store: WorktreeStore, config: Config, target: Checkpoint, prefix: str) -> set[str]:
-    """The other machine never had them, so that its checkpoint lacks them is no deletion."""
+    """The other machine never had them, so their absence from its checkpoint is no deletion."""
     own = [saved for saved in history.read_checkpoints(store.repo, store.refs) if saved.digest]
     if not own:
         return set()
     git = store.git()
-    only_here = [path for path, (_, there) in diff_trees(git, own[0].files, target.files).items() if not there]
-    uncommitted = diff_trees(git, own[0].base, own[0].files)
-    return {os.path.join(store.path, path) for path in private_among(config, {*only_here, *uncommitted}, prefix)}
+    here = own[0]
+    # A commit that holds one stayed here too, so what counts is the last commit that both machines have.
+    common = git.ask("merge-base", here.base, target.base)
+    changed_here = diff_trees(git, common, here.files) if common else list_tree(git, here.files)
+    return {os.path.join(store.path, path) for path in private_among(config, changed_here, prefix)}
 
 
 def _end_operation(git_dir: str) -> None:

@@ -12,7 +12,7 @@ from loopctl.errors import LoopctlError
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import list_tree, read_blobs, write_blobs
 from loopctl.git.status import id_of
-from loopctl.loops.base import base_tip, tip_of
+from loopctl.loops.base import base_branch, base_tip, tip_of
 from loopctl.loops.history.files import history_file
 from loopctl.loops.locked_editing import recorded_class, state_path
 from loopctl.loops.model import Standing, Stop
@@ -59,10 +59,11 @@ class Packed:
 
 
 def pack_worktree(store: WorktreeStore, config: Config, last: Parcel | None) -> Packed:
-    """Its commits are the user's own, and so count as the project's history."""
+    """What the main checkout has committed counts as the project's history."""
     saved = _newest(store)
     summary = Summary(name=saved.branch, branch=saved.branch)
-    return _pack(store, config, saved, summary, last, shared=[saved.head], entries={})
+    shared = [store.git().commit_of("HEAD")]
+    return _pack(store, config, saved, summary, last, shared=shared, entries={})
 
 
 def pack_loop(repo: Repository, config: Config, key: str, after: str, last: Parcel | None) -> Packed:
@@ -85,7 +86,23 @@ def pack_loop(repo: Repository, config: Config, key: str, after: str, last: Parc
     for name, blob_id in zip(files, write_blobs(git, list(files.values())), strict=True):
         entries[name] = f"100644 {blob_id}"
     summary = _summary(record, record.seen.branch or saved.branch, after)
-    return _pack(store, config, saved, summary, last, shared=[base_tip(repo, record)], entries=entries)
+    shared = [_end_of_projects_history(store, record, summary.branch, last)]
+    return _pack(store, config, saved, summary, last, shared=shared, entries=entries)
+
+
+def _end_of_projects_history(store: WorktreeStore, record: Record, branch: str, last: Parcel | None) -> str:
+    """A loop that commits to its own base, as in the main checkout, began where its oldest checkpoint stands."""
+    repo = store.repo
+    if store.path != repo.root and branch != base_branch(repo, record):
+        return base_tip(repo, record)
+    if last:
+        return ""  # What was sent before marks it, whereas the oldest checkpoint moves on as old ones are dropped.
+    oldest_first = history.read_checkpoints(repo, store.refs)[::-1]
+    loop_folders = store.git().resolve([f"{saved.extras}:loops/{record.key}" for saved in oldest_first])
+    for saved, folder in zip(oldest_first, loop_folders, strict=True):
+        if folder:
+            return saved.head
+    return ""
 
 
 def _newest(store: WorktreeStore) -> Checkpoint:

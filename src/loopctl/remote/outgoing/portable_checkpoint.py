@@ -13,18 +13,16 @@ from loopctl.checkpoints.stored_format import ADMIN_FOLDER, EXACT_FOLDER, MANIFE
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
-from loopctl.git import sparse
 from loopctl.git.fast_import import FastImport
 from loopctl.git.nested import is_populated, open_nested
 from loopctl.git.objects import diff_trees, list_tree, write_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
+from loopctl.remote.outgoing.portable_operation import portable_operation, without_operation
 from loopctl.remote.outgoing.private_files import PrivateCommits, private_among
+from loopctl.remote.parcel_format import OLDEST_MOMENT
 from loopctl.system.machine import machine_name
 from loopctl.system.versioned_json import FORMAT_VERSION, to_json
-
-_OLDEST_MOMENT = 1
-"""Names a nested checkpoint, so that this machine's clock can't make it the newest on another."""
 
 Layer = dict[str, str]
 
@@ -59,14 +57,16 @@ def make_portable(
     head = commits.last_before(saved.head)
     if any(commit in commits for commit in (saved.head, *needed_by_operation)):
         # An unfinished merge or rebase can't go on without the commits that it names.
-        extras = replace(extras, admin={name: entry for name, entry in extras.admin.items() if name == sparse.PATTERNS})
+        extras = replace(extras, admin=without_operation(extras.admin))
         needed_by_operation = []
 
     layers = _layers(git, head, saved)
     named = {path for layer in layers for path, entry in layer.items() if entry}
     private = private_among(config, {*named, *_paths_in(extras)}, prefix)
     staged, tracked, untracked = (_without_content_of(private, layer) for layer in layers)
-    extras = _extras_without(private, extras)
+    # A mark gives a name away only if no commit that is sent has it.
+    extras = _extras_without(private | commits.paths, extras)
+    extras = replace(extras, admin=portable_operation(git, extras.admin, private))
     nested = _nested_copies(store, config, extras.nested, last_copies, prefix)
     extras_entries = _extras_entries(git, extras, nested.copies)
 
@@ -92,7 +92,7 @@ def make_portable(
         mark = stream.commit(f"loopctl checkpoint\n\n{to_json(summary)}\n", parents, staged, tracked)
         commit = stream.finish(mark, {})
     return Portable(
-        history.checkpoint_at(git, checkpoint_ref(store.refs, _OLDEST_MOMENT), commit),
+        history.checkpoint_at(git, checkpoint_ref(store.refs, OLDEST_MOMENT), commit),
         tips={tip: commits.last_before(tip) for tip in tips},
         withheld={prefix + path for path in private | commits.paths} | nested.withheld,
         uncommits=head != saved.head or nested.uncommits,
@@ -134,6 +134,8 @@ def _extras_without(private: set[str], extras: Extras) -> Extras:
         extras,
         conflicts={path: extras.conflicts[path] for path in kept(list(extras.conflicts))},
         intent_to_add=kept(extras.intent_to_add),
+        assume_unchanged=kept(extras.assume_unchanged),
+        skip_worktree=kept(extras.skip_worktree),
         filtered=kept(extras.filtered),
         left_out={path: extras.left_out[path] for path in left_out},
         exact={path: extras.exact[path] for path in kept(list(extras.exact))},
