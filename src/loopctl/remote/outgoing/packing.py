@@ -120,6 +120,8 @@ def _newest(store: WorktreeStore) -> Checkpoint:
 def _summary(record: Record, branch: str, after: str) -> Summary:
     seen, progress = record.seen, record.progress
     stop = progress.stop
+    if seen.standing is Standing.ACTIVE and stop in (Stop.DONE, Stop.CANCELLED, Stop.FAILED):
+        stop = None  # The record is ahead of the checkpoint that is being sent.
     if seen.standing and seen.standing is not Standing.ACTIVE and stop not in (Stop.STALLED, Stop.ERROR):
         stop = Stop(seen.standing)
     if stop is Stop.PAUSED and progress.reason == HANDED_OFF:
