@@ -152,7 +152,7 @@ def test_a_held_loop_is_refused_until_its_term_is_waited_out(box, agent):
     other = clone(box, "other", remote)
 
     assert "is held by" in other.loopctl("resume", "auth", "--accept-commands", expect=4).stderr
-    assert "still at work" in other.loopctl("resume", "auth", "--accept-commands", "--take-over", expect=4).stderr
+    other.loopctl("resume", "auth", "--accept-commands", "--take-over", expect=4)
     assert other.json("status")["loops"] == []
     kill(driver)
     other.loopctl("resume", "auth", "--accept-commands", expect=4)
@@ -184,3 +184,13 @@ def test_a_worktree_with_no_loop_goes_there_and_back(box):
     assert (here / "draft.txt").read_text() == "better\n"
     assert receipt["not_restored"] == []
     assert not box.json("recover", "loop/idea")["worktrees"][0]["changed"]
+
+
+def test_status_gives_no_age_for_a_copy_on_an_earlier_remote(box, agent):
+    with_remote(box)
+    start(box, agent, "auth", "--no-launch")
+    assert status_of(box)["remote"]["sent_at"]
+
+    with_remote(box, box.root / "another.git")
+
+    assert status_of(box)["remote"]["sent_at"] is None

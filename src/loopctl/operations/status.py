@@ -19,7 +19,7 @@ from loopctl.operations.queue_situation import with_place_in_queue
 from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
 from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
-from loopctl.remote.address import has_remote
+from loopctl.remote.address import has_remote, is_of_named_remote
 from loopctl.remote.link import link_of
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
@@ -32,7 +32,6 @@ class RemoteCopy:
     id: str = ""
     sent_at: float | None = None
     problem: str = ""
-    moved_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,11 +83,13 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry], *, afresh: bool = 
 def remote_copy_of(repo: Repository, entry: LoopEntry) -> RemoteCopy:
     try:
         link = link_of(repo, entry)
+        if link and link.address and not is_of_named_remote(repo, link.address):
+            return RemoteCopy(link.id, problem=link.problem)
     except LoopctlError as error:
         return RemoteCopy(problem=error.message)
     if link is None:
         return RemoteCopy()
-    return RemoteCopy(link.id, link.sent_at or None, link.problem, link.moved_to)
+    return RemoteCopy(link.id, link.sent_at or None, link.problem)
 
 
 def troubled_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[TroubledWorktree]:

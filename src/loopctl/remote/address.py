@@ -89,6 +89,12 @@ def named_url(repo: Repository) -> str:
     return url
 
 
+def is_of_named_remote(repo: Repository, address: str) -> bool:
+    """Tell whether a `Remote.address` has the URL that is named now."""
+    remote = Remote(named_url(repo), prefix=address.rpartition(" ")[2], term=0.0)
+    return remote.address == address
+
+
 def name_remote(repo: Repository, url: str) -> None:
     """Only the user may read the file, since a URL can hold a token."""
     write_atomic(_file(repo), to_json({"version": FORMAT_VERSION, "url": url}).encode() + b"\n", mode=0o600)
