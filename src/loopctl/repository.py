@@ -23,6 +23,14 @@ class Repository:
         """Return a path in loopctl's own folder, which `git clean` and worktree removal can't reach."""
         return os.path.join(self.common_dir, "loopctl", *parts)
 
+    def insist_on_presence(self) -> None:
+        """For a process that may outlive it. Writing there would leave a folder that `git clone` refuses to fill."""
+        if not os.path.isdir(os.path.join(self.common_dir, "objects")):
+            raise LoopctlError(
+                f"The repository at {self.root} is gone",
+                "If it was moved, resume there. If it had a remote: clone it, `loopctl remote set`, `loopctl resume`.",
+            )
+
     def relative(self, path: str) -> str:
         """Spell a path as it is stored: from the root, so that records survive a move of the repository."""
         below = path.removeprefix(self.root + os.sep)

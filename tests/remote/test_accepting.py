@@ -132,3 +132,15 @@ def test_leave_to_push_and_approvals_stay_behind(box, remote):
     entry = only_entry(other)
     assert entry.loop.pull_request and not entry.record.allows_push(entry.loop)
     assert agent.steps == ["challenge", "specify"]
+
+
+def test_a_verify_command_that_was_dropped_elsewhere_is_asked_about(box, remote):
+    verify = noting(box, "verify")
+    agent = blocked_loop(box, "true", "--verify", verify)
+    go_on(clone(box, "other", remote), agent, "true", "--verify", "")
+    turns = len(agent.turns)
+
+    refusal = box.loopctl("resume", "auth", expect=2)
+
+    assert f"no longer verify: {verify}" in refusal.stderr
+    assert len(agent.turns) == turns

@@ -1,5 +1,6 @@
 """What a machine has of its own, when a loop comes to it or comes back."""
 
+import re
 import shutil
 
 import pytest
@@ -177,3 +178,20 @@ def test_undo_brings_back_what_a_return_put_aside(box):
     box.loopctl("undo", "--yes", cwd=here)
 
     assert box.git("status", "--porcelain", cwd=here) == "?? ours\n?? theirs"
+
+
+def test_the_advice_brings_back_what_was_done_here_and_nothing_twice(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box, "echo draft > draft")
+    here = worktree_of(box, "auth")
+    box.commit({"committed-here": "mine\n"}, cwd=here)
+    write_files(here, {"edited-here": "mine too\n"})
+    other = clone(box, "other", remote)
+    go_on(other, agent, "echo better > draft; git add -A; git commit -qm elsewhere")
+
+    returned = go_on(box, agent)
+
+    [advice] = re.findall(r"git [^\n`]*cherry-pick -n \w+", returned.stderr)
+    box.run("sh", "-c", advice)
+    files = {name: (here / name).read_text() for name in ("draft", "committed-here", "edited-here")}
+    assert files == {"draft": "better\n", "committed-here": "mine\n", "edited-here": "mine too\n"}

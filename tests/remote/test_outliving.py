@@ -16,6 +16,7 @@ from tests.support.clones import (
     start_until,
     with_remote,
 )
+from tests.support.leases import asleep, exit_code_of
 from tests.support.loops import COMMIT, ScriptedAgent, status_of, worktree_of
 from tests.support.sandbox import read_tree, wait_for, write_files
 
@@ -51,6 +52,25 @@ def test_a_loop_finishes_after_its_whole_repository_was_deleted(box, agent):
     assert (box.root / "verified").read_text().split() == ["task:1", "task:2", "task:3"]
     assert box.git("show", "loop/auth:draft.txt") == "draft"
     assert card_of(box, remote, "auth")["stop"] == "done"
+
+
+def test_a_driver_that_outlives_its_repository_ends_its_agent_and_leaves_no_folder(box, agent):
+    remote = with_remote(box)
+    driver = start_until(box, agent, "auth", "working")
+    wait_for(lambda: "draft.txt" in published_files(box, remote, "auth"))
+
+    with asleep(driver):
+        started = psutil.Process(driver.pid).children()
+        shutil.rmtree(box.repo)
+
+    assert exit_code_of(driver) == 1
+    assert f"The repository at {box.repo} is gone" in driver.log.read_text()
+    assert not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in started)
+    assert not box.repo.exists()
+    box.git("clone", "-q", remote, box.repo, cwd=box.root)
+    box.loopctl("remote", "set", remote)
+    box.loopctl("resume", "--accept-commands")
+    assert box.git("show", "loop/auth:draft.txt") == "draft"
 
 
 def test_a_handoff_carries_work_position_messages_and_totals(box, agent):
@@ -95,9 +115,9 @@ def test_going_back_loses_nothing_from_either_machine(box, agent):
     server.loopctl("resume", "auth", "--accept-commands")
     assert "has gone on at" in box.loopctl("merge", "auth", "--yes", expect=4).stderr
 
-    result = box.loopctl("resume", "auth", expect=3)
+    result = box.loopctl("resume", "auth")
 
-    assert "is pinned" in result.stderr
+    assert "is pinned" in result.stderr and "Next: loopctl merge auth" in result.stderr
     assert box.git("rev-parse", "loop/auth") == server.git("rev-parse", "loop/auth")
     assert box.git("status", "--porcelain", cwd=here) == "?? .env"
     [pinned] = [saved for saved in box.json("checkpoints", "auth")["checkpoints"] if saved["pinned"]]
@@ -105,7 +125,7 @@ def test_going_back_loses_nothing_from_either_machine(box, agent):
     assert box.git("rev-parse", f"{pinned['id']}^1") == own_commit
     assert card_of(box, remote, "auth")["term"] == 0
 
-    box.loopctl("merge", "auth", "--yes")
+    assert "warning" not in box.loopctl("merge", "auth", "--yes").stderr.lower()
 
     assert (box.repo / "draft.txt").read_text() == "draft\n"
 

@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.support.clones import clone, remote_git, with_remote
-from tests.support.loops import ScriptedAgent, add_ralph, worktree_of
+from tests.support.clones import clone, everything_in, remote_git, remote_refs, start, with_remote
+from tests.support.hosts import bare_repository
+from tests.support.leases import ONE_TASK
+from tests.support.loops import COMMIT, ScriptedAgent, add_ralph, worktree_of
 from tests.support.sandbox import write_files
 from tests.support.travels import (
     BLOCK,
@@ -166,4 +168,35 @@ def test_those_inside_other_repositories_stay(box):
         assert box.git("log", "-1", "--format=%s", cwd=here / name) == "elsewhere"
         assert contents(here / name, private) == private
         assert box.git("stash", "list", cwd=here / name)
+    assert leaks(box, remote) == []
+
+
+def test_those_in_the_outbox_stay(box):
+    remote = with_remote(box, **ALWAYS_SAVE)
+
+    blocked_loop(box, 'cd "$LOOPCTL_OUTBOX"; for name in a.pem a.mine; do echo "hu"sh > $name; done; echo x > notes.md')
+
+    assert "notes.md" in everything_in(box, remote)
+    assert leaks(box, remote) == []
+
+
+def test_one_that_the_loop_before_committed_stays(box):
+    remote = with_remote(box)
+    agent = ScriptedAgent(box, {"first/task:1": f'echo "hu"sh > a.pem; {COMMIT}', "*": BLOCK})
+    start(box, agent, "first", plan=ONE_TASK)
+
+    start(box, agent, "second", "--base", "loop/first", expect=EXIT_NEEDS_YOU)
+
+    assert len(remote_refs(box, remote)) == 2
+    assert leaks(box, remote) == []
+
+
+def test_one_that_is_committed_on_a_branch_of_the_main_checkout_stays(box):
+    remote = with_remote(box, bare_repository(box))
+    box.git("switch", "-qc", "feature")
+    box.commit({"hush.pem": "hush\n", "draft": "draft\n"})
+
+    box.loopctl("handoff")
+
+    assert "draft" in everything_in(box, remote)
     assert leaks(box, remote) == []

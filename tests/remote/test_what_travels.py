@@ -188,7 +188,7 @@ def test_a_phases_loop_brings_its_documents_and_waits_at_its_gate(box):
     write_files(session_folder(box), {"spec/design.md": "edited here\n"})
     write_files(session_folder(other), {"spec/design.md": "edited there\n", "spec/tasks.md": "edited there\n"})
     other.loopctl("resume", "--approve")
-    box.loopctl("resume", "dark-mode", expect=3)
+    box.loopctl("resume", "dark-mode")
     spec = {name: data for name, (data, _) in read_tree(session_folder(box) / "spec").items()}
     assert spec == {
         "requirements.md": b"R\n",

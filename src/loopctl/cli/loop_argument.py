@@ -11,7 +11,8 @@ from loopctl.cli.common import working_directory
 from loopctl.errors import LoopctlError
 from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.model import Standing
-from loopctl.loops.selection import label_of, select
+from loopctl.loops.selection import NoLoopError, label_of, select
+from loopctl.remote.address import has_remote
 from loopctl.repository import Repository, find_repository, is_inside, real_path
 
 
@@ -37,7 +38,12 @@ LoopIds = Annotated[
 def choose_loop(repo: Repository, wanted: str | None, entries: list[LoopEntry] | None = None) -> LoopEntry:
     if entries is None:
         entries = find_loops(repo)
-    return select(repo, entries, wanted, _ask_which, real_path(working_directory()))
+    try:
+        return select(repo, entries, wanted, _ask_which, real_path(working_directory()))
+    except NoLoopError as error:
+        if has_remote(repo):
+            error.hint += "\n`loopctl status --remote` lists what the remote has, and how to bring it here."
+        raise
 
 
 def choose_loops(repo: Repository, wanted: list[str] | None, entries: list[LoopEntry] | None = None) -> list[LoopEntry]:

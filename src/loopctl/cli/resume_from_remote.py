@@ -6,17 +6,20 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.loop_argument import choose_loop
 from loopctl.cli.render.progress import Terminal
+from loopctl.cli.render.situation import next_command
 from loopctl.config import Config
 from loopctl.driver.options import Options
 from loopctl.git.version import require_supported_git
 from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.model import ResumeChoice, Standing, Stop
 from loopctl.operations.remote.choose import choose_loop_anywhere
-from loopctl.operations.remote.take_up import Arrival, TakeUp
+from loopctl.operations.remote.take_up import Arrival, TakeUp, Vanished
 from loopctl.operations.resume_all import use_remembered_path
+from loopctl.operations.status import find_with_situation
 from loopctl.remote.address import Remote
 from loopctl.remote.incoming.place_work import Destination, check_destination
 from loopctl.repository import Repository
-from loopctl.system.printable import time_text
+from loopctl.system.printable import argument, time_text
 
 
 def resume_from_remote(
@@ -35,13 +38,35 @@ def resume_from_remote(
         use_remembered_path(wanted.entry)  # The user's git and credential helper are found on it.
     require_supported_git()
     take_up = TakeUp(repo, config, remote, options, Terminal())
-    planned = take_up.plan(wanted, dry_run=dry_run)
-    if isinstance(planned, Arrival) and dry_run:
-        _refuse_what_is_in_the_way(repo, config, planned)
-        _show_arrival(repo, planned, as_json=as_json)
-        return 0
+    planned = take_up.plan(wanted)
+    if dry_run:
+        if isinstance(planned, Arrival):
+            _refuse_what_is_in_the_way(repo, config, planned)
+            _show_arrival(repo, planned, as_json=as_json)
+            return 0
+        return resume_here(planned.entry if isinstance(planned, Vanished) else planned)
     with take_up.carry_out(planned) as entry:
+        if isinstance(planned, Arrival) and _has_nothing_left_to_do(entry, options):
+            _show_done(repo, entry, as_json=as_json)
+            return 0
         return resume_here(entry)
+
+
+def _has_nothing_left_to_do(entry: LoopEntry, options: Options) -> bool:
+    asks_for_more = options.message is not None or options.reviews or options.choice != ResumeChoice()
+    return entry.record.seen.standing is Standing.DONE and not asks_for_more
+
+
+def _show_done(repo: Repository, entry: LoopEntry, *, as_json: bool) -> None:
+    """Bringing it here was all that there was to ask for."""
+    now = find_with_situation(repo, entry.record.key)
+    following = next_command(*now) if now else ""
+    if as_json:
+        where = {"id": entry.id, "format": entry.record.seen.format, "worktree": entry.worktree, "branch": entry.branch}
+        output.emit_json({**where, "outcome": Stop.DONE, "exit_code": 0, "next": following})
+    else:
+        output.say(f"Loop {entry.id} is done")
+        output.note(f"Review: loopctl status {argument(entry.id)}", f"Next: {following}")
 
 
 def _refuse_what_is_in_the_way(repo: Repository, config: Config, arrival: Arrival) -> None:

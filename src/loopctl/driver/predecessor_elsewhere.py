@@ -16,8 +16,9 @@ from loopctl.remote.catalog import find_card
 from loopctl.remote.incoming.contents import Contents, fetch_contents
 from loopctl.remote.lfs_content import store_lfs_content
 from loopctl.remote.link import link_file_of_loop
+from loopctl.remote.ownership import is_ours
 from loopctl.remote.sightings import Sightings
-from loopctl.remote.slot import Slot, is_ours
+from loopctl.remote.slot import Slot
 from loopctl.system.machine import uptime
 
 _FATES: dict[str, Fate] = {
@@ -76,7 +77,7 @@ class Lookout:
         if earlier is None:
             return False
         link = link_file_of_loop(repo, earlier.key, earlier.id).read()
-        return link is not None and not link.is_arriving and is_ours(repo, link, card)
+        return link is not None and is_ours(repo, link, card)
 
     def _take_work(self, contents: Contents) -> None:
         """Keep it as that of a loop which was cleaned: it has no worktree here, and none of its commands runs."""

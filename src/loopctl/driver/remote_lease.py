@@ -28,8 +28,9 @@ from loopctl.loops.save_state import save_worktree
 from loopctl.remote.address import Remote, find_remote, has_remote
 from loopctl.remote.catalog import find_card
 from loopctl.remote.keeper import Keeper
-from loopctl.remote.link import Link, LinkFile, link_file_of_loop, link_of, new_link
-from loopctl.remote.slot import MovedError, Slot, is_ours
+from loopctl.remote.link import Link, LinkFile, link_file_of_loop, new_link, remote_link_of
+from loopctl.remote.ownership import MovedError, insist_on_ours
+from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.process_identity import identify, is_alive, pid_of
@@ -106,12 +107,14 @@ def refuse_if_moved(repo: Repository, config: Config, entry: LoopEntry) -> None:
         card = find_card(repo, remote, link.id)
     except RemoteError as error:
         raise lease_error(entry.id, error.message) from None
-    if card and not is_ours(repo, link, card):
-        raise MovedError(entry.id, card)
+    if card:
+        insist_on_ours(link_file_of_loop(repo, entry.record.key, entry.id), link, card)
+    elif link.was_published_to(remote) and not live_loopctl(entry.record):
+        raise MovedError(entry.id, None)
 
 
 def _published_link(repo: Repository, entry: LoopEntry) -> Link | None:
-    link = link_of(repo, entry) if has_remote(repo) else None
+    link = remote_link_of(repo, entry) if has_remote(repo) else None
     return link if link and link.commit else None
 
 
@@ -143,10 +146,14 @@ def open_slot(
     remote: Remote, link_file: LinkFile, entry: LoopEntry, *, offline: bool, for_conversation: bool = False
 ) -> Slot:
     repo = link_file.repo
-    link = link_of(repo, entry) or new_link(entry.id, entry.loop.began if entry.loop else "")
+    link = remote_link_of(repo, entry) or new_link(entry.id, entry.loop.began if entry.loop else "")
     if link.is_arriving:
         problem = f"Loop {entry.id} was being taken up from the remote, and that was cut off"
-        raise LoopctlError(problem, f"`loopctl resume {argument(entry.id)}`, without --offline, finishes it.")
+        hint = (
+            f"`loopctl resume {argument(entry.id)}`, without --offline, finishes it. "
+            "If the remote is gone for good, `loopctl remote unset` lets you go on with what is here."
+        )
+        raise LoopctlError(problem, hint)
     slot = Slot(remote, link_file, link)
     slot.note(
         link._replace(
@@ -175,7 +182,7 @@ def let_go(config: Config, keeper: Keeper, key: str, listener: Listener) -> None
         _publish_unless_interrupted(keeper, holds=is_in_users_conversation(repo, key))
     if moved := keeper.moved:
         if pinned := _pin_unpublished(repo, saved, keeper.slot.link):
-            moved.hint = f"What was done here since is pinned: `loopctl diff --work {pinned}`.\n{moved.hint}"
+            moved.hint = f"What was done here since is pinned, as checkpoint {pinned}.\n{moved.hint}"
         raise moved
     news = left_behind_events(keeper.take_news_of_left_behind())
     if problem := keeper.last_attempt.problem:
@@ -250,5 +257,5 @@ def _pin_unpublished(repo: Repository, commit: str, link: Link) -> str:
 def _start_keeper_process(repo: Repository, key: str) -> None:
     """No loopctl stays beside the user's own conversation, and its hooks must not wait for a remote."""
     nothing = subprocess.DEVNULL
-    argv = (sys.executable, "-P", "-m", "loopctl", "handoff", f"--keep-lease={key}")
+    argv = (sys.executable, "-P", "-m", "loopctl", "remote", f"--keep-lease={key}")
     subprocess.Popen(argv, cwd=repo.root, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)

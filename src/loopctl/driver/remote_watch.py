@@ -42,11 +42,16 @@ def pause_while_lapsed(run: Run) -> None:
     if keeper := run.keeper:
         keeper.start()  # A resume that launches no agent may still run a long setup command.
         _pause_until(run, keeper, lambda: keeper.permits_work)
+        _report_news(run, keeper)
 
 
 def stop_if_taken_over(run: Run) -> None:
     if run.keeper and run.keeper.moved:
         raise Stopped(Stop.PAUSED, reason_after_take_over(run.keeper.moved.machine))
+    if run.keeper and run.keeper.has_crashed:
+        raise Stopped(
+            Stop.INTERRUPTED, "its lease on the remote can no longer be renewed, through a fault of loopctl's"
+        )
 
 
 def reason_after_take_over(machine: str) -> str:
@@ -97,6 +102,13 @@ def left_behind_events(left: "LeftBehind") -> list[events.Event]:
     return found
 
 
+def _report_news(run: Run, keeper: "Keeper") -> None:
+    for event in left_behind_events(keeper.take_news_of_left_behind()):
+        run.emit(event)
+    if problem := keeper.take_news_of_problem():
+        run.emit(events.NotPublished(problem))
+
+
 def _wait_for_attempt(keeper: "Keeper", asked_at: float) -> None:
     while keeper.is_at_work and keeper.last_attempt.began < asked_at and uptime() - asked_at < _RENEWAL_SECONDS:
         time.sleep(_POLL_SECONDS)
@@ -104,11 +116,7 @@ def _wait_for_attempt(keeper: "Keeper", asked_at: float) -> None:
 
 def _pause_until(run: Run, keeper: "Keeper", may_go_on: Callable[[], bool]) -> None:
     stop_if_taken_over(run)
-    for event in left_behind_events(keeper.take_news_of_left_behind()):
-        run.emit(event)
     if may_go_on():
-        if problem := keeper.take_news_of_problem():
-            run.emit(events.NotPublished(problem))
         return
     mark, child = _processes_of(run)
     with ExitStack() as locks:
@@ -165,7 +173,7 @@ def _renew_from_hook(run: Run, *, insists: bool) -> None:
     if insists:
         if not _is_soon_renewed(link_file, link.lease_ends):
             raise Stopped(Stop.PAUSED, f"the remote did not renew its lease, which this step needs; {way_on}")
-    elif is_users_own and link.lease_ends <= uptime():
+    elif is_users_own and not link.has_lease(run.config.lease_seconds):
         raise Stopped(Stop.PAUSED, f"its lease on the remote has lapsed; {way_on}")
 
 

@@ -61,6 +61,7 @@ def run_in_mode(
         raise
     except (LoopctlError, OSError) as error:
         hold_signals()
+        run.repo.insist_on_presence()  # If it is gone, that is the cause, and there is nothing to release.
         with suppress(LoopctlError, OSError):
             _release_if_ours(run, Ending(Stop.ERROR, str(error)))
         raise

@@ -29,8 +29,8 @@ from loopctl.loops.save_state import save_worktree
 from loopctl.remote.address import Remote, find_remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import list_cards
-from loopctl.remote.link import link_of
-from loopctl.remote.slot import is_ours
+from loopctl.remote.link import remote_link_of
+from loopctl.remote.ownership import is_ours
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, counted
 from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError
@@ -252,7 +252,7 @@ def _check_remote(repo: Repository, config: Config) -> Iterator[Check]:
 def _check_remote_copy(repo: Repository, remote: Remote, entry: LoopEntry, cards: dict[str, Card] | None) -> Check:
     """`cards` is None if the remote can't be reached."""
     try:
-        link = link_of(repo, entry)
+        link = remote_link_of(repo, entry)
     except LoopctlError as error:
         return Check("remote", error.message, error.hint)
     resume = f"`loopctl resume {argument(entry.id)}`"

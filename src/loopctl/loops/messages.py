@@ -12,7 +12,7 @@ from loopctl.loops.unread_flag import unread_flag
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.printable import encodable
-from loopctl.system.versioned_json import DamagedRecordError, read_record, write_record
+from loopctl.system.versioned_json import DamagedRecordError, read_record, typed_value, write_record
 
 
 class Message(NamedTuple):
@@ -134,22 +134,16 @@ def decode_messages(stored: dict[str, Any]) -> Messages:
     """Raises KeyError or TypeError for keys that loopctl did not write."""
     standing = [
         Message(
-            number=_value(item, "number", int),
-            text=_value(item, "text", str),
-            sent_at=_value(item, "time", (int, float)),
-            question=_value(item, "question", str),
+            number=typed_value(item, "number", int),
+            text=typed_value(item, "text", str),
+            sent_at=typed_value(item, "time", (int, float)),
+            question=typed_value(item, "question", str),
         )
-        for item in _value(stored, "messages", list)
+        for item in typed_value(stored, "messages", list)
     ]
     return Messages(
         standing=tuple(standing),
-        last_number=_value(stored, "last", int),
-        given_up_to=_value(stored, "given", int),
-        any_given_was_withdrawn=_value(stored, "withdrawn", bool),
+        last_number=typed_value(stored, "last", int),
+        given_up_to=typed_value(stored, "given", int),
+        any_given_was_withdrawn=typed_value(stored, "withdrawn", bool),
     )
-
-
-def _value(stored: dict[str, Any], key: str, kind: type | tuple[type, ...]) -> Any:
-    if not isinstance(stored[key], kind):
-        raise TypeError(key)
-    return stored[key]

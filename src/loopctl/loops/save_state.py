@@ -41,6 +41,7 @@ def save_worktree(
     state_home: str = "",
 ) -> Saved:
     """Save a worktree with its loops. Their state is looked for in the main checkout and in `state_home`, or itself."""
+    repo.insist_on_presence()
     nearby = _NearbyLoops(repo, state_home or worktree)
     return nearby.save(config, worktree, Occasion(reason, message=message), wait=wait)
 

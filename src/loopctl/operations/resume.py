@@ -16,7 +16,6 @@ from loopctl.driver.options import Options
 from loopctl.driver.plan_following import follow, remember
 from loopctl.driver.plugin_silencing import remove_handed_over_step
 from loopctl.driver.release import end_started_processes
-from loopctl.driver.remote_lease import keeping_lease
 from loopctl.driver.run import Run
 from loopctl.driver.run_in_mode import Outcome, run_in_mode
 from loopctl.driver.turn_hooks import HookCommands
@@ -35,6 +34,7 @@ from loopctl.loops.save_state import save_worktree
 from loopctl.operations.loop_messages import forget_earlier_loop, open_question
 from loopctl.operations.remembered_flags import grants_after
 from loopctl.operations.resume_plan import ResumePlan, ask_for_review, may_follow_up, plan_resume
+from loopctl.remote.address import has_remote
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.process_identity import identify, is_alive
@@ -75,7 +75,11 @@ def resume(
             require_program(plan.agent)
             require_named_programs(options)
 
-        keeper = lease.extend_to(keeping_lease(repo, config, plan.entry, listener, offline=options.offline))
+        keeper = None
+        if has_remote(repo):
+            from loopctl.driver.remote_lease import keeping_lease  # Without a remote, these imports are spared.
+
+            keeper = lease.extend_to(keeping_lease(repo, config, plan.entry, listener, offline=options.offline))
         _end_leftover_agents(plan, listener)
         receipts = _repair_worktrees(repo, config, plan, listener)
         if plan.entry.loss:

@@ -17,7 +17,6 @@ from loopctl.loops.discovery import LoopEntry, find_loops
 from loopctl.loops.predecessor import predecessor_of
 from loopctl.operations.loop_queue import LoopQueue, in_order
 from loopctl.operations.loop_worker import OnLine, Worker
-from loopctl.operations.remote.shared_queue import SharedQueue
 from loopctl.operations.status import present_situation
 from loopctl.remote.address import require_remote
 from loopctl.repository import Repository
@@ -60,6 +59,8 @@ def resume_all(
         if dry_run:
             return _foreseen_outcomes(repo, entries, on_line)
         return _run_queue(repo, LoopQueue(repo, entries, jobs, start_worker), on_line, on_under_way)
+
+    from loopctl.operations.remote.shared_queue import SharedQueue  # Without --remote, these imports are spared.
 
     queue = SharedQueue(repo, require_remote(repo, config), entries, jobs, start_worker, on_line)
     if dry_run:

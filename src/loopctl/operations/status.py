@@ -16,11 +16,12 @@ from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.pull_request import what_is_published
 from loopctl.loops.record.transitions import Record
 from loopctl.operations.queue_situation import with_place_in_queue
-from loopctl.operations.situation import Cause, LoopFacts, Situation, State, situation_of
+from loopctl.operations.situation import Cause, LoopFacts, NextMove, Situation, State, situation_of
 from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
 from loopctl.remote.address import has_remote, is_of_named_remote
-from loopctl.remote.link import link_of
+from loopctl.remote.link import remote_link_of
+from loopctl.remote.portable_record import TAKEN_OVER
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 
@@ -32,6 +33,7 @@ class RemoteCopy:
     id: str = ""
     sent_at: float | None = None
     problem: str = ""
+    moved_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,31 +67,38 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry], *, afresh: bool = 
         loop = entry.loop
         needed = None if entry.finished else loop
         documents = needed.documents if needed else None
+        remote_copy = remote_copy_of(repo, entry) if has_remote(repo) else None
         status = LoopStatus(
             entry,
-            present_situation(repo, entry, drivers, survey),
+            _unless_moved(present_situation(repo, entry, drivers, survey), remote_copy),
             tokens=max(entry.record.progress.tokens, loop.tokens if loop else 0),
             last_checkpoint=saved_at.get(entry.worktree),
             lacks_worktree=needed is not None and not os.path.isdir(entry.worktree),
             lacks_documents=documents is not None and not os.path.isdir(documents.folder),
             pull_request=what_is_published(repo, entry).url,
             findings=findings_at_a_glance(repo, entry),
-            remote_copy=remote_copy_of(repo, entry) if has_remote(repo) else None,
+            remote_copy=remote_copy,
         )
         statuses.append(status)
     return statuses
 
 
+def _unless_moved(situation: Situation, copy: RemoteCopy | None) -> Situation:
+    if copy is None or not copy.moved_to or situation.state in (State.RUNNING, State.WAITING, State.CORRUPT):
+        return situation
+    return Situation(State.ELSEWHERE, Cause.STATED, NextMove.ASK_REMOTE, f"{TAKEN_OVER} {copy.moved_to}")
+
+
 def remote_copy_of(repo: Repository, entry: LoopEntry) -> RemoteCopy:
     try:
-        link = link_of(repo, entry)
+        link = remote_link_of(repo, entry)
         if link and link.address and not is_of_named_remote(repo, link.address):
             return RemoteCopy(link.id, problem=link.problem)
     except LoopctlError as error:
         return RemoteCopy(problem=error.message)
     if link is None:
         return RemoteCopy()
-    return RemoteCopy(link.id, link.sent_at or None, link.problem)
+    return RemoteCopy(link.id, link.sent_at or None, link.problem, link.moved_to)
 
 
 def troubled_worktrees(repo: Repository, entries: list[LoopEntry]) -> list[TroubledWorktree]:

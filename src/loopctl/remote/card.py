@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from typing import Any, NamedTuple
 
 from loopctl.errors import LoopctlError
@@ -14,7 +15,7 @@ from loopctl.remote.link import is_remote_id
 from loopctl.repository import Repository
 from loopctl.system.machine import machine_name, place_of, process_space
 from loopctl.system.process_identity import identify, is_alive
-from loopctl.system.versioned_json import FORMAT_VERSION, NewerFormatError, to_json
+from loopctl.system.versioned_json import FORMAT_VERSION, NewerFormatError, to_json, typed_value
 
 _SUBJECT = "loopctl lease"
 _MOST_BYTES = 32 * 1024
@@ -37,16 +38,14 @@ class Summary(NamedTuple):
     is_queued: bool = False
     """No person stopped it, so any machine may go on with it once nobody holds it."""
     after: str = ""
-    """As in `Link`."""
+    """The remote's ID of the loop that it waits for."""
     withheld: int = 0
     """How many files stayed on the machine that sent it."""
     is_behind: bool = False
-    """That machine has later work, which could not be sent."""
+    """That machine has later work, which could not be sent. No other takes the loop up by itself."""
 
 
 class Writer(NamedTuple):
-    run: str = ""
-    """It is random, and tells a push of our own from any other."""
     machine: str = ""
     place: str = ""
     """Of the clone."""
@@ -56,6 +55,9 @@ class Writer(NamedTuple):
     @property
     def is_known_to_be_gone(self) -> bool:
         return self.space == process_space() and not is_alive(self.process)
+
+    def is_at_work_in(self, repo: Repository) -> bool:
+        return self.place == place_of(repo.common_dir) and self.space == process_space() and is_alive(self.process)
 
 
 class Card(NamedTuple):
@@ -79,9 +81,7 @@ class Card(NamedTuple):
 
 
 def new_writer(repo: Repository) -> Writer:
-    return Writer(
-        os.urandom(8).hex(), machine_name(), place_of(repo.common_dir), process_space(), identify(os.getpid())
-    )
+    return Writer(machine_name(), place_of(repo.common_dir), process_space(), identify(os.getpid()))
 
 
 def write_card(git: Git, summary: Summary, writer: Writer, term: float, parents: list[str]) -> str:
@@ -101,7 +101,6 @@ def write_card(git: Git, summary: Summary, writer: Writer, term: float, parents:
         "after": summary.after,
         "withheld": summary.withheld,
         "behind": summary.is_behind,
-        "run": writer.run,
         "machine": writer.machine,
         "place": writer.place,
         "space": writer.space,
@@ -132,11 +131,7 @@ def _parse(remote_id: str, commit: str, text: bytes) -> Card:
 
 
 def _decode(remote_id: str, commit: str, keys: dict[str, Any], parcel: str) -> Card:
-    def value(key: str, kind: type | tuple[type, ...] = str) -> Any:
-        if not isinstance(keys[key], kind):
-            raise TypeError(key)
-        return keys[key]
-
+    value = partial(typed_value, keys)
     summary = Summary(
         name=value("name"),
         format=value("format"),
@@ -154,7 +149,7 @@ def _decode(remote_id: str, commit: str, keys: dict[str, Any], parcel: str) -> C
         raise ValueError(summary.after)
     if (summary.branch or not summary.format) and not is_branch_name(summary.branch):
         raise ValueError(summary.branch)
-    writer = Writer(value("run"), value("machine"), value("place"), value("space"), value("process"))
+    writer = Writer(value("machine"), value("place"), value("space"), value("process"))
     term = value("term", (int, float))
     if not 0 <= term <= _LONGEST_TERM_SECONDS or not is_object_id(parcel):
         raise ValueError(term)

@@ -14,8 +14,9 @@ from loopctl.git.transport import NoAnswerError
 from loopctl.loops.record.store import load_record, loop_folder
 from loopctl.remote.address import named_url
 from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
+from loopctl.remote.ownership import MovedError
 from loopctl.remote.parcel_format import MESSAGES
-from loopctl.remote.slot import MovedError, Parcel, Slot
+from loopctl.remote.slot import Slot
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.machine import uptime
 
@@ -39,7 +40,7 @@ class Keeper:
         self.last_attempt = Attempt()
         self.moved: MovedError | None = None
         self.is_switched_off = False
-        """The user has unset the remote, or named another."""
+        """The user has unset the remote, or named another. If they name this one again, it goes on."""
         self._left_behind = LeftBehind()
         self._reported = LeftBehind()
         self._has_reported_problem = False
@@ -74,6 +75,11 @@ class Keeper:
     def is_at_work(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def has_crashed(self) -> bool:
+        was_started = self._thread.ident is not None
+        return was_started and not (self.is_at_work or self.moved or self._stopping.is_set())
+
     def start(self) -> None:
         """Only the first call has an effect."""
         if self._thread.ident is None:
@@ -95,8 +101,8 @@ class Keeper:
         """Send the newest checkpoint. If that fails, renew or release with the last. The outcome is an attribute."""
         began = uptime()
         try:
-            if named_url(self._repo) != self.slot.remote.url:
-                self.is_switched_off = True
+            self.is_switched_off = named_url(self._repo) != self.slot.remote.url
+            if self.is_switched_off:
                 self.last_attempt = Attempt(began)
                 return
             self.last_attempt = Attempt(began, self._send(holds=holds, with_new_work=with_new_work), renewed=True)
@@ -129,32 +135,39 @@ class Keeper:
 
     def _send(self, *, holds: bool, with_new_work: bool) -> str:
         """Return why the newest work could not be sent, if the lease could be all the same."""
-        last = self.slot.last_parcel()
+        has_published = self.slot.last_parcel() is not None
         present = self._fingerprint()
-        is_latest = present == self._published
-        if last and (is_latest or not with_new_work):
-            self.slot.write(last, holds=holds, is_latest=is_latest)
+        if has_published and present == self._published:
+            self.slot.renew(holds=holds)
+            self.slot.note_up_to_date()
             return ""
-        if last and holds and self.is_out_of_touch:
+        if has_published and not with_new_work:
+            self.slot.renew(holds=holds)
+            return ""
+        if has_published and holds and self.is_out_of_touch:
             # It may be the work itself that gets no answer, and the agent would then stay paused for ever.
-            self.slot.write(_marked_as_behind(last), holds=True)
+            self.slot.renew(holds=True, is_behind=True)
         try:
-            self._note_push()
-            packed = pack_loop(self._repo, self._config, self._key, self.slot.link.after, last)
-            self.slot.write(packed.parcel, holds=holds)
+            self._send_new_work(holds=holds)
         except (MovedError, NoAnswerError):
             raise
         except (LoopctlError, OSError) as error:
-            if last is None:
+            if not has_published:
                 raise
-            self.slot.write(_marked_as_behind(last), holds=holds)
+            self.slot.renew(holds=holds, is_behind=True)
             return explained(error).message
         self._published = present
-        self._left_behind = packed.left_behind
         return ""
 
+    def _send_new_work(self, *, holds: bool) -> None:
+        self._published = None  # A push that fails may leave the remote with neither this work nor the last.
+        write_atomic(self._stamp, b"", durable=False)
+        packed = pack_loop(self._repo, self._config, self._key, self.slot.link.after, self.slot.last_parcel())
+        self.slot.publish(packed.parcel, holds=holds)
+        self._left_behind = packed.left_behind
+
     def _work(self) -> None:
-        while not (self.moved or self.is_switched_off):
+        while not self.moved:
             was_asked = self._wake.wait(_TICK_SECONDS)
             if self._stopping.is_set():
                 return
@@ -190,11 +203,3 @@ class Keeper:
     @property
     def _stamp(self) -> str:
         return self._repo.data("publish-stamp")
-
-    def _note_push(self) -> None:
-        write_atomic(self._stamp, b"", durable=False)
-
-
-def _marked_as_behind(parcel: Parcel) -> Parcel:
-    """No machine takes such a copy up by itself, since it would do finished steps again."""
-    return parcel._replace(summary=parcel.summary._replace(is_behind=True))

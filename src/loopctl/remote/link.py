@@ -1,8 +1,9 @@
-"""What this clone remembers of one ref on the remote. Only whoever has the link's lock writes it."""
+"""What this clone remembers of one ref on the remote. It is changed under its own lock."""
 
 import os
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from loopctl.checkpoints.stored_format import REMOTE_REFS
@@ -12,10 +13,12 @@ from loopctl.git.refs import change_refs
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.record.store import loop_folder, recorded_keys
 from loopctl.loops.untrusted_values import slug
+from loopctl.remote.address import Remote
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.locks import Lock
-from loopctl.system.versioned_json import DamagedRecordError, read_record, write_record
+from loopctl.system.machine import uptime
+from loopctl.system.versioned_json import DamagedRecordError, read_record, typed_value, write_record
 
 _FILE = "remote.json"
 _REMOTE_ID = re.compile(r"[a-z0-9-]{1,32}-[0-9a-f]{12}")
@@ -27,33 +30,50 @@ class Link(NamedTuple):
     """The end of the ref's name."""
     began: str = ""
     """`Loop.began` when the link was made, or the worktree's branch."""
+
+    # What the ref holds, as far as this clone knows.
     address: str = ""
     """The remote on which `commit` was seen."""
     commit: str = ""
-    """What the ref held when this clone last wrote or took it. Empty until then."""
-    runs: tuple[str, ...] = ()
-    """Those of this clone whose pushes the ref may hold. Each is noted before its first push, which may land late."""
+    """The card that this clone last wrote or took. Empty until then."""
+    pending: tuple[str, ...] = ()
+    """The cards that it has pushed since, with no word on whether they landed."""
     is_arriving: bool = False
     """The remote's copy is being written over this clone's, which until then is neither run nor published."""
     saved_digest: str = ""
-    """Of the checkpoint that was last published, as is `saved_head`."""
+    """The digest of the checkpoint that was last published."""
     saved_head: str = ""
+    """The commit that the published work is against."""
     after: str = ""
     """The remote's ID of the loop that this one waits for."""
 
-    # For `status`, and for hooks, which never ask the remote.
+    # What `status` shows.
     sent_at: float = 0.0
     """When the remote last had all that there was to send."""
     problem: str = ""
     moved_to: str = ""
     """The machine that has taken the loop since."""
+    was_handed_off: bool = False
+    """Whether `handoff` has sent it since it was last held here."""
+
+    # The lease, for hooks and for the next process that keeps it.
     lease_ends: float = 0.0
     """The `uptime` from which no agent may work."""
     is_offline: bool = False
     keeper: str = ""
-    """The process that last kept the lease."""
+    """The process that last kept it."""
     is_kept_for_conversation: bool = False
     """Whether that process does nothing else."""
+
+    def knows(self, commit: str) -> bool:
+        return commit == self.commit or commit in self.pending
+
+    def was_published_to(self, remote: Remote) -> bool:
+        return bool(self.commit) and self.address == remote.address
+
+    def has_lease(self, term: float) -> bool:
+        # After a restart the uptime begins anew, and an old end may lie far ahead.
+        return 0 < self.lease_ends - uptime() <= term
 
 
 def is_remote_id(text: str) -> bool:
@@ -120,7 +140,7 @@ def link_file_of_worktree(store: WorktreeStore, branch: str) -> LinkFile:
     return LinkFile(store.repo, store.folder, branch)
 
 
-def link_of(repo: Repository, entry: LoopEntry) -> Link | None:
+def remote_link_of(repo: Repository, entry: LoopEntry) -> Link | None:
     """Return the loop's own link, which that of an ended loop with the same name is not."""
     if not entry.record.key:
         return None
@@ -151,7 +171,7 @@ def _encode(link: Link) -> dict[str, object]:
         "began": link.began,
         "address": link.address,
         "commit": link.commit,
-        "runs": list(link.runs),
+        "pending": list(link.pending),
         "arriving": link.is_arriving,
         "digest": link.saved_digest,
         "head": link.saved_head,
@@ -159,6 +179,7 @@ def _encode(link: Link) -> dict[str, object]:
         "sent_at": link.sent_at,
         "problem": link.problem,
         "moved_to": link.moved_to,
+        "handed_off": link.was_handed_off,
         "lease_ends": link.lease_ends,
         "offline": link.is_offline,
         "keeper": link.keeper,
@@ -167,11 +188,7 @@ def _encode(link: Link) -> dict[str, object]:
 
 
 def _decode(stored: dict[str, Any]) -> Link:
-    def value(key: str, kind: type | tuple[type, ...]) -> Any:
-        if not isinstance(stored[key], kind):
-            raise TypeError(key)
-        return stored[key]
-
+    value = partial(typed_value, stored)
     if not is_remote_id(value("id", str)):
         raise TypeError("id")
     return Link(
@@ -179,7 +196,7 @@ def _decode(stored: dict[str, Any]) -> Link:
         began=value("began", str),
         address=value("address", str),
         commit=value("commit", str),
-        runs=tuple(map(str, value("runs", list))),
+        pending=tuple(map(str, value("pending", list))),
         is_arriving=value("arriving", bool),
         saved_digest=value("digest", str),
         saved_head=value("head", str),
@@ -187,6 +204,7 @@ def _decode(stored: dict[str, Any]) -> Link:
         sent_at=value("sent_at", _NUMBER),
         problem=value("problem", str),
         moved_to=value("moved_to", str),
+        was_handed_off=value("handed_off", bool),
         lease_ends=value("lease_ends", _NUMBER),
         is_offline=value("offline", bool),
         keeper=value("keeper", str),

@@ -69,6 +69,13 @@ def write_cache(path: str, cache: dict[str, Any]) -> None:
     write_atomic(path, _encode(cache), durable=False)
 
 
+def typed_value(stored: dict[str, Any], key: str, kind: type | tuple[type, ...] = str) -> Any:
+    """Raises KeyError if the key is missing, and TypeError if its value is of another kind."""
+    if not isinstance(stored[key], kind):
+        raise TypeError(key)
+    return stored[key]
+
+
 def to_json(value: object, *, sort_keys: bool = False) -> str:
     """Spell all but floats as the standard library does, so that the digests of stored checkpoints stay the same."""
     text = ujson.dumps(value, sort_keys=sort_keys, escape_forward_slashes=False, separators=(", ", ": "))

@@ -10,7 +10,6 @@ from loopctl.cli.common import DryRunFlag, JsonFlag, open_repository, working_di
 from loopctl.cli.loop_argument import choose_loop, complete_id
 from loopctl.cli.render.handoff import handoff_json, show_handoff
 from loopctl.loops.discovery import LoopEntry, find_loops
-from loopctl.operations.remote.conversation_lease import keep_lease_for_conversation
 from loopctl.operations.remote.handoff import hand_off_loop
 from loopctl.operations.remote.worktree_handoff import hand_off_worktree
 from loopctl.remote.address import require_remote
@@ -27,16 +26,12 @@ def command(
             metavar="[ID|PATH|BRANCH]", help="A loop, or a worktree that has none.", autocompletion=complete_id
         ),
     ] = None,
-    keep_lease: Annotated[str | None, typer.Option(hidden=True)] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Stop a loop, publish it and release it, for another machine to take up."""
     repo, config = open_repository()
     remote = require_remote(repo, config)
-    if keep_lease:
-        keep_lease_for_conversation(repo, config, remote, keep_lease)
-        return
     chosen = _choose(repo, target)
     if isinstance(chosen, LoopEntry):
         handed_off = hand_off_loop(repo, config, remote, chosen, dry_run=dry_run)

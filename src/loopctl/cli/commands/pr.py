@@ -1,11 +1,10 @@
 """`loopctl pr`."""
 
 from loopctl.cli import output
+from loopctl.cli.changing_loop import pushing_loop
 from loopctl.cli.common import DryRunFlag, JsonFlag, OfflineFlag, open_repository
 from loopctl.cli.loop_argument import LoopId, choose_finished_loop
 from loopctl.cli.render.pr import plan_lines, result_json, result_lines, warnings, what_is_left
-from loopctl.cli.render.progress import Terminal
-from loopctl.driver.remote_lease import leased_unless_driven, refuse_if_moved
 from loopctl.operations.pr.plan import plan_pr
 from loopctl.operations.pr.publish import expected_result, publish
 
@@ -18,14 +17,9 @@ def command(
     """Push a loop's branch, and open or update its pull request with gh."""
     repo, config = open_repository()
     entry = choose_finished_loop(repo, loop_id)
-    if not offline:
-        refuse_if_moved(repo, config, entry)
-    plan = plan_pr(repo, entry)
-    if dry_run:
-        result = expected_result(repo, plan)
-    else:
-        with leased_unless_driven(repo, config, entry, Terminal(), offline=offline):
-            result = publish(repo, plan)
+    with pushing_loop(repo, config, entry, offline=offline, dry_run=dry_run):
+        plan = plan_pr(repo, entry)
+        result = expected_result(repo, plan) if dry_run else publish(repo, plan)
 
     output.warn(*warnings(plan, result))
     if as_json:

@@ -10,6 +10,7 @@ from loopctl.cli.common import DryRunFlag, JsonFlag, TakeOverFlag, open_reposito
 from loopctl.cli.render.progress import Terminal
 from loopctl.cli.render.remote import named_json, named_lines, remote_json, remote_lines
 from loopctl.errors import UsageError
+from loopctl.operations.remote.conversation_lease import keep_lease_for_conversation
 from loopctl.operations.remote.forget import forget
 from loopctl.operations.remote.set_remote import set_remote
 from loopctl.remote.address import find_remote, has_remote, require_remote, unname_remote
@@ -37,10 +38,15 @@ def command(
         str | None, typer.Argument(metavar="[URL|PATH|ID]", help="For set, the remote; for forget, the loop.")
     ] = None,
     take_over: TakeOverFlag = False,
+    keep_lease: Annotated[str | None, typer.Option(hidden=True)] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Publish loops to a git remote, so that they outlive this clone and can move."""
+    if keep_lease:
+        repo, config = open_repository()
+        keep_lease_for_conversation(repo, config, require_remote(repo, config), keep_lease)
+        return
     if take_over and action is not Action.FORGET:
         raise UsageError("--take-over is for `remote forget`", "Leave it out.")
     match action, what:

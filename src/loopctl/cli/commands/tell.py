@@ -47,7 +47,7 @@ def command(
 
 
 def _tell(repo: Repository, config: Config, entry: LoopEntry, text: str, *, dry_run: bool, as_json: bool) -> None:
-    with changing_loop(repo, config, entry, dry_run=dry_run):
+    with changing_loop(repo, config, entry, dry_run=dry_run, survives_return=True):
         told = tell(repo, entry, text, dry_run=dry_run)
     following = ""
     if not dry_run:

@@ -109,6 +109,8 @@ def _why(card: Card) -> str:
     if card.problem:
         return card.problem.message
     reasons = [card.summary.reason]
+    if card.is_held:
+        reasons.append("if that machine is gone, resume it with --take-over")
     if card.summary.is_behind:
         reasons.append(f"{card.writer.machine} has later work, which could not be sent")
     return "; ".join(filter(None, reasons))
@@ -119,4 +121,6 @@ def _next(card: Card, name: str) -> str:
         return card.problem.hint
     if not card.summary.format:
         return f"loopctl recover {argument(name)}"
-    return f"loopctl resume {argument(name)}" + (" --take-over" if card.is_held else "")
+    if card.is_held:
+        return f"loopctl handoff {argument(card.name)}, on {card.writer.machine}"
+    return f"loopctl resume {argument(name)}"

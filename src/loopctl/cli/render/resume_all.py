@@ -18,7 +18,7 @@ def show_outcomes(outcomes: Outcomes, *, dry_run: bool, as_json: bool) -> int:
     elif outcomes:
         output.say(*outcome_lines(outcomes))
     else:
-        output.note("No loop's driver has died")
+        output.note("No loop's driver has died, and none is queued")
     return exit_code
 
 

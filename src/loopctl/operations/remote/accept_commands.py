@@ -44,7 +44,19 @@ def commands_to_accept(config: Config, arriving: ArrivingLoop, options: Options,
     with refusing_malformed(arriving.contents.card):
         grants = grants_on_arrival(config, arriving, options)
     arrived = [*_commands_in(grants), *_commands_in(_with_commands_of_plan(arriving, grants))]
-    return [command for command in dict.fromkeys(arrived) if command not in trusted]
+    new = [command for command in dict.fromkeys(arrived) if command not in trusted]
+    return new + _dropped(known, grants, options)
+
+
+def _dropped(known: Grants, arrived: Grants, options: Options) -> list[Command]:
+    """To lose its verify command is as much a change to a loop as to get another."""
+    dropped = []
+    if options.verify is None:
+        still_there = arrived.all_verify_commands
+        dropped += [Command("no longer verify", text) for text in known.all_verify_commands if text not in still_there]
+    if options.setup is None and known.setup and not arrived.setup:
+        dropped.append(Command("no longer setup", known.setup))
+    return dropped
 
 
 def accept_commands(arriving: ArrivingLoop, commands: list[Command], options: Options, listener: Listener) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from loopctl.errors import LoopctlError, UsageError
+from loopctl.errors import UsageError
 from loopctl.git.transport import RemoteError
 from loopctl.loops.discovery import LoopEntry, find_loop, find_loops
 from loopctl.loops.selection import NoLoopError
@@ -11,7 +11,8 @@ from loopctl.operations.status import came_with_clone
 from loopctl.remote.address import Remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import list_cards
-from loopctl.remote.link import link_of, linked_keys
+from loopctl.remote.link import link_file_of_loop, linked_keys, remote_link_of
+from loopctl.remote.ownership import note_move
 from loopctl.repository import Repository
 
 
@@ -41,7 +42,7 @@ def choose_loop_anywhere(
         if not matching and not any(entry.id.startswith(name) for entry in here):
             matching = [card for card in loops if name and card.name.startswith(name)]
     if not matching:
-        return Wanted(_choose_here_or_raise(choose_here, None))
+        return Wanted(choose_here())
     card = only_one(matching)
     key = linked_keys(repo).get(card.id)
     return Wanted(find_loop(repo, key) if key else None, card)
@@ -49,6 +50,10 @@ def choose_loop_anywhere(
 
 def list_remote(repo: Repository, remote: Remote, name: str | None) -> list[Card]:
     cards = list_cards(repo, remote)
+    keys = linked_keys(repo)
+    for card in cards:
+        if card.id in keys:
+            note_move(link_file_of_loop(repo, keys[card.id], card.name), card)
     if name is None:
         return cards
     matching = named_exactly(cards, name) or [card for card in cards if card.name.startswith(name)]
@@ -76,15 +81,12 @@ def _is_meant(entry: LoopEntry, name: str | None) -> bool:
 
 def only_came_with_clone(repo: Repository, entry: LoopEntry) -> bool:
     """A state file that is committed is older than what the remote has of its loop."""
-    has_run_here = entry.record.progress.stop or entry.record.is_held or link_of(repo, entry)
+    has_run_here = entry.record.progress.stop or entry.record.is_held or remote_link_of(repo, entry)
     return entry.loop is not None and not has_run_here and came_with_clone(repo, entry)
 
 
-def _choose_here_or_raise(choose_here: Callable[[], LoopEntry], unreachable: LoopctlError | None) -> LoopEntry:
+def _choose_here_or_raise(choose_here: Callable[[], LoopEntry], unreachable: RemoteError) -> LoopEntry:
     try:
         return choose_here()
-    except NoLoopError as error:
-        if unreachable:
-            raise unreachable from None
-        error.hint += "\n`loopctl status --remote` lists the remote's."
-        raise
+    except NoLoopError:
+        raise unreachable from None

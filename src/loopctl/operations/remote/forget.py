@@ -10,15 +10,18 @@ from loopctl.git.plumbing import Git
 from loopctl.git.transport import RemoteError
 from loopctl.loops.base import tip_of
 from loopctl.loops.discovery import LoopEntry
-from loopctl.loops.model import Standing
+from loopctl.loops.locked_editing import editing_record
+from loopctl.loops.model import Standing, Stop
+from loopctl.loops.record.store import load_record
 from loopctl.loops.selection import NoLoopError
 from loopctl.operations.remote.choose import named_exactly, only_one
 from loopctl.operations.remote.wait_out import wait_out
 from loopctl.remote.address import Remote, has_remote, require_remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card, list_cards
-from loopctl.remote.link import Link, link_file_of_loop, link_of, linked_keys
-from loopctl.remote.slot import is_ours
+from loopctl.remote.link import Link, link_file_of_loop, linked_keys, remote_link_of
+from loopctl.remote.ownership import is_ours
+from loopctl.remote.portable_record import HANDED_OFF, TAKEN_OVER
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 
@@ -45,7 +48,15 @@ def forget(repo: Repository, remote: Remote, name: str, listener: Listener, *, t
         _delete(repo, remote, card)
         if key:
             link_file_of_loop(repo, key, card.name).remove()
+            _call_back(repo, key)
     return card
+
+
+def _call_back(repo: Repository, key: str) -> None:
+    """This clone's copy is now the only one, and must not show as being elsewhere."""
+    if load_record(repo, key).progress.reason.startswith((HANDED_OFF, TAKEN_OVER)):
+        with editing_record(repo, key) as record:
+            record.release(Stop.PAUSED, "deleted from the remote")
 
 
 def published_and_done(repo: Repository, entries: list[LoopEntry]) -> dict[str, Link]:
@@ -53,7 +64,7 @@ def published_and_done(repo: Repository, entries: list[LoopEntry]) -> dict[str, 
     links = {}
     for entry in entries if has_remote(repo) else []:
         with suppress(LoopctlError):
-            link = link_of(repo, entry)
+            link = remote_link_of(repo, entry)
             if link and entry.branch and entry.record.seen.standing is Standing.DONE:
                 links[entry.branch] = link
     return links

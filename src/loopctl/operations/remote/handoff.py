@@ -22,10 +22,11 @@ from loopctl.loops.record.holder import UsersConversation
 from loopctl.loops.save_state import save_worktree
 from loopctl.remote.address import Remote
 from loopctl.remote.catalog import list_cards
-from loopctl.remote.link import link_file_of_loop, link_of
+from loopctl.remote.link import link_file_of_loop, remote_link_of
 from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
+from loopctl.remote.ownership import MovedError, insist_on_ours
 from loopctl.remote.portable_record import HANDED_OFF
-from loopctl.remote.slot import MovedError, Slot, is_ours
+from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.signals import signals_raise
@@ -71,17 +72,15 @@ def hand_off_loop(repo: Repository, config: Config, remote: Remote, entry: LoopE
 
 
 def _check_remote(repo: Repository, remote: Remote, entry: LoopEntry) -> None:
+    link = remote_link_of(repo, entry)
     cards = {card.id: card for card in list_cards(repo, remote)}
-    link = link_of(repo, entry)
     if link is None:
         return
     card = cards.get(link.id)
-    if card and not is_ours(repo, link, card):
-        raise MovedError(entry.id, card)
-    # A driver that has the lease writes a missing ref again.
-    was_published_there = bool(link.commit) and link.address == remote.address
-    if card is None and was_published_there and not Drivers(repo).of_loop(entry):
-        raise MovedError(entry.id, None)
+    if card:
+        insist_on_ours(link_file_of_loop(repo, entry.record.key, entry.id), link, card)
+    elif link.was_published_to(remote) and not Drivers(repo).of_loop(entry):
+        raise MovedError(entry.id, None)  # A driver that has the lease would write a missing ref again.
 
 
 def _refuse_foreign_driver(repo: Repository, entry: LoopEntry) -> None:
@@ -138,7 +137,8 @@ def _publish(config: Config, slot: Slot, entry: LoopEntry, *, stopped_driver: bo
     home = repo.absolute(entry.record.seen.home)
     saved = save_worktree(repo, config, entry.worktree, reason=HANDOFF, state_home=home)
     packed = pack_loop(repo, config, entry.record.key, slot.link.after, slot.last_parcel())
-    slot.write(packed.parcel, holds=False)
+    slot.publish(packed.parcel, holds=False)
+    slot.note(slot.link._replace(was_handed_off=True))
     left_out = tuple((path, why) for path, why in saved.left_out if path not in packed.left_behind.withheld)
     return HandedOff(
         entry.id,

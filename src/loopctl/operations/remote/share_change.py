@@ -16,15 +16,17 @@ from loopctl.remote.address import Remote, find_remote
 from loopctl.remote.catalog import find_card
 from loopctl.remote.keeper import Keeper
 from loopctl.remote.link import Link, is_of_earlier_loop, link_file_of_loop
-from loopctl.remote.slot import MovedError, is_ours
+from loopctl.remote.ownership import MovedError, insist_on_ours
 from loopctl.repository import Repository
 
 
 @contextmanager
-def sharing_change(repo: Repository, config: Config, entry: LoopEntry, listener: Listener) -> Iterator[None]:
-    """Raise MovedError before the block if the loop is another machine's by now, where the change would not reach it.
+def sharing_change(
+    repo: Repository, config: Config, entry: LoopEntry, listener: Listener, *, survives_return: bool
+) -> Iterator[None]:
+    """Raise before the block if the loop is another machine's by now, where the change would not reach it.
 
-    A remote that can't be reached stops nothing.
+    A remote that can't be reached stops only a change that the return of a loop which has left would undo.
     """
     remote = find_remote(repo, config)
     link = _own_link(repo, entry) if remote else None
@@ -32,7 +34,16 @@ def sharing_change(repo: Repository, config: Config, entry: LoopEntry, listener:
         yield
         return
     has_keeper = live_loopctl(entry.record) is not None or is_in_users_conversation(repo, entry.record.key)
-    is_there = has_keeper or _is_ours_there(repo, remote, entry, link, listener)
+    try:
+        is_there = has_keeper or _is_ours_there(repo, remote, entry, link)
+    except RemoteError as error:
+        has_left = bool(link.moved_to) or link.was_handed_off
+        if has_left and not survives_return:
+            problem = f"{entry.id} has left this machine, and the remote can't say where it is: {error.message}"
+            raise RemoteError(problem, error.hint) from None
+        listener.show(NotPublished(error.message))
+        _note_problem(repo, entry, error.message)
+        is_there = False
     yield
     if is_there:
         _publish(repo, config, remote, entry, listener)
@@ -51,15 +62,10 @@ def _own_link(repo: Repository, entry: LoopEntry) -> Link | None:
     return link
 
 
-def _is_ours_there(repo: Repository, remote: Remote, entry: LoopEntry, link: Link, listener: Listener) -> bool:
-    try:
-        card = find_card(repo, remote, link.id)
-    except RemoteError as error:
-        listener.show(NotPublished(error.message))
-        _note_problem(repo, entry, error.message)
-        return False
-    if card and (link.is_arriving or not is_ours(repo, link, card)):
-        raise MovedError(entry.id, card)
+def _is_ours_there(repo: Repository, remote: Remote, entry: LoopEntry, link: Link) -> bool:
+    card = find_card(repo, remote, link.id)
+    if card:
+        insist_on_ours(link_file_of_loop(repo, entry.record.key, entry.id), link, card)
     return card is not None
 
 

@@ -16,7 +16,7 @@ from loopctl.operations.loop_worker import OnLine, Worker
 from loopctl.remote.address import Remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import list_cards
-from loopctl.remote.link import link_of
+from loopctl.remote.link import remote_link_of
 from loopctl.remote.sightings import Sightings
 from loopctl.repository import Repository
 from loopctl.system.machine import uptime
@@ -85,8 +85,11 @@ class SharedQueue(LoopQueue):
         return [card.name for card in ordered if not card.is_held]
 
     def held_up(self) -> dict[str, str]:
-        """Say of each queued loop whose predecessor is not done why it waits."""
+        """Say of each queued loop that no machine may take why it waits."""
         reasons = {}
+        for card in self._cards.values():
+            if card.summary.is_queued and card.summary.is_behind and not card.is_held:
+                reasons[card.name] = f"{card.writer.machine} has later work; `loopctl resume` takes it all the same"
         for card in self._queued():
             earlier = self._cards.get(card.summary.after)
             if earlier is None and card.summary.after:
@@ -102,7 +105,7 @@ class SharedQueue(LoopQueue):
 
     def _remote_id_of(self, entry: LoopEntry) -> str:
         with suppress(LoopctlError):  # The loop's own process reports a damaged link, and the others go on.
-            if link := link_of(self._repo, entry):
+            if link := remote_link_of(self._repo, entry):
                 return link.id
         return ""
 

@@ -1,7 +1,6 @@
 """Before a `resume`, bring a loop here from the remote, if that has it or has a later state of it."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -33,9 +32,10 @@ from loopctl.remote.catalog import find_card
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop, read_arriving_loop
 from loopctl.remote.incoming.contents import fetch_contents
 from loopctl.remote.incoming.place_work import Destination, check_destination, place_work
-from loopctl.remote.link import Link, LinkFile, link_file_of_loop, link_of, linked_keys
+from loopctl.remote.link import Link, LinkFile, link_file_of_loop, linked_keys, remote_link_of
+from loopctl.remote.ownership import MovedError, is_held_by_other_clone, is_ours, note_move
 from loopctl.remote.portable_record import HANDED_OFF
-from loopctl.remote.slot import MovedError, Parcel, Slot, is_ours
+from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.process_identity import identify
@@ -58,6 +58,14 @@ class Arrival:
         return self.arriving.contents.card
 
 
+@dataclass(frozen=True)
+class Vanished:
+    """A loop of this clone's whose ref is gone, and that `--take-over` is to publish again."""
+
+    entry: LoopEntry
+    link: Link
+
+
 class TakeUp:
     def __init__(self, repo: Repository, config: Config, remote: Remote, options: Options, listener: Listener) -> None:
         self._repo = repo
@@ -66,24 +74,29 @@ class TakeUp:
         self._options = options
         self._listener = listener
 
-    def plan(self, wanted: Wanted, *, dry_run: bool = False) -> Arrival | LoopEntry:
+    def plan(self, wanted: Wanted) -> Arrival | Vanished | LoopEntry:
         """Return the entry itself if this clone has the loop's latest state. Raise if it may not be taken."""
         entry, card = wanted
-        if entry and live_loopctl(entry.record):
-            return entry
         link = self._link_for(wanted)
-        if card is None:
-            assert entry
-            card = self._ask_about(entry, link, dry_run=dry_run) if link else None
-            if card is None:
-                return entry
-        if entry and link and not link.is_arriving and is_ours(self._repo, link, card):
+        if entry is None:
+            assert card
+            return self._fetch(card, None, link)
+        if link is None or live_loopctl(entry.record):
             return entry
-        return self._fetch(card, entry, link)
+        card = card or self._ask_about(entry, link)
+        if card:
+            return entry if is_ours(self._repo, link, card) else self._fetch(card, entry, link)
+        if not link.was_published_to(self._remote) and not link.is_arriving:
+            return entry
+        if not self._options.take_over:
+            raise MovedError(entry.id, None)
+        return Vanished(entry, link)
 
     @contextmanager
-    def carry_out(self, planned: Arrival | LoopEntry) -> Iterator[LoopEntry]:
+    def carry_out(self, planned: Arrival | Vanished | LoopEntry) -> Iterator[LoopEntry]:
         """Give the loop as it then stands here. If the block leaves its lease unused, that is released."""
+        if isinstance(planned, Vanished):
+            planned = self._wait_for_its_holder(planned)
         if isinstance(planned, LoopEntry):
             yield self._queued_if_handed_off(planned)
             return
@@ -103,40 +116,38 @@ class TakeUp:
 
     def _link_for(self, wanted: Wanted) -> Link | None:
         if wanted.entry:
-            link = link_of(self._repo, wanted.entry)
-            return link if link and (link.commit or link.runs) else None
+            link = remote_link_of(self._repo, wanted.entry)
+            return link if link and (link.commit or link.pending) else None
         assert wanted.card
         key = linked_keys(self._repo).get(wanted.card.id)
         return link_file_of_loop(self._repo, key, wanted.card.name).read() if key else None
 
-    def _ask_about(self, entry: LoopEntry, link: Link, *, dry_run: bool) -> Card | None:
-        """Return None if the remote has no such loop, and this clone may publish it."""
+    def _ask_about(self, entry: LoopEntry, link: Link) -> Card | None:
         try:
-            card = find_card(self._repo, self._remote, link.id)
+            return find_card(self._repo, self._remote, link.id)
         except RemoteError as error:
             if link.commit:
                 raise lease_error(entry.id, error.message) from None
             return None
-        if card or not link.commit or link.address != self._remote.address:
-            return card
-        if not self._options.take_over:
-            raise MovedError(entry.id, None)
-        if dry_run:
-            return None
-        card = wait_out(self._repo, self._remote, link.id, entry.id, None, self._listener)
-        if card is None:
-            link_file = link_file_of_loop(self._repo, entry.record.key, entry.id)
-            with loop_lock(self._repo, entry), holding_link(link_file):
-                link_file.write(link._replace(commit="", is_arriving=False, moved_to=""))
-        return card
+
+    def _wait_for_its_holder(self, vanished: Vanished) -> Arrival | LoopEntry:
+        entry, link = vanished.entry, vanished.link
+        if card := wait_out(self._repo, self._remote, link.id, entry.id, None, self._listener):
+            return self._fetch(card, entry, link)
+        link_file = link_file_of_loop(self._repo, entry.record.key, entry.id)
+        with loop_lock(self._repo, entry), holding_link(link_file):
+            link_file.write(link._replace(commit="", is_arriving=False, moved_to=""))
+        return entry
 
     def _fetch(self, card: Card, entry: LoopEntry | None, link: Link | None) -> Arrival:
         options = self._options
         if card.problem:
             raise card.problem
-        is_our_own_claim = link is not None and is_ours(self._repo, link, card)
+        is_our_own_claim = link is not None and link.knows(card.commit) and not is_held_by_other_clone(self._repo, card)
         must_wait = card.is_held and not is_our_own_claim and card.commit != options.free_at
         if (must_wait and not options.take_over) or (options.unattended and not options.free_at):
+            if entry:
+                note_move(link_file_of_loop(self._repo, entry.record.key, entry.id), card)
             raise MovedError(entry.id if entry else card.name, card)
         if options.unattended and (not card.summary.is_queued or card.summary.is_behind):
             raise NotResumableError(f"Loop {card.name} is no longer queued", "See `loopctl status --remote`.")
@@ -180,7 +191,7 @@ class TakeUp:
 
     def _destination(self, arrival: Arrival) -> Destination:
         loop, link = arrival.arriving.loop, arrival.link
-        was_cut_off = link is not None and link.is_arriving and arrival.card.writer.run in link.runs
+        was_cut_off = link is not None and link.is_arriving
         return Destination(
             WorktreeStore(self._repo, loop.worktree),
             arrival.arriving.branch,
@@ -206,9 +217,8 @@ class TakeUp:
         newest = history.newest(destination.store)
         saved_digest = newest.digest if newest else ""
         head = arriving.contents.checkpoint.head
-        slot.note(
-            slot.link._replace(is_arriving=False, saved_digest=saved_digest, saved_head=head, sent_at=time.time())
-        )
+        slot.note(slot.link._replace(is_arriving=False, saved_digest=saved_digest, saved_head=head))
+        slot.note_up_to_date()
         self._listener.show(WorktreeRepaired(receipt))
         if card.summary.is_behind:
             self._listener.show(CopyIsBehind(card.writer.machine))
@@ -216,26 +226,14 @@ class TakeUp:
     def _claim(self, arrival: Arrival, link_file: LinkFile) -> Slot:
         """The lease comes first, so that of many clones only the one that wins it gets a worktree."""
         card = arrival.card
-        earlier = arrival.link or Link(card.id)
-        link = earlier._replace(
+        link = (arrival.link or Link(card.id))._replace(
             began=arrival.arriving.loop.began,
-            address=self._remote.address,
-            commit=card.commit,
-            is_arriving=True,
             after=card.summary.after,
-            lease_ends=0.0,
             is_offline=False,
             is_kept_for_conversation=False,
         )
         slot = Slot(self._remote, link_file, link)
-        try:
-            slot.write(Parcel(card.parcel, card.summary, link.saved_digest, link.saved_head), holds=True)
-        except MovedError:
-            if arrival.link:
-                link_file.write(arrival.link)
-            else:
-                link_file.remove()
-            raise
+        slot.claim(card)
         return slot
 
     def _release_if_unused(self, link_file: LinkFile, key: str) -> None:
@@ -244,9 +242,7 @@ class TakeUp:
             return
         if not link.is_arriving and load_record(self._repo, key).is_held:
             return
-        slot = Slot(self._remote, link_file, link)
-        if parcel := slot.last_parcel():
-            slot.write(parcel, holds=False)
+        Slot(self._remote, link_file, link).renew(holds=False)
 
     def _queued_if_handed_off(self, entry: LoopEntry) -> LoopEntry:
         """To `resume --all --remote`, the machine that handed a loop off is one like any other."""

@@ -20,7 +20,8 @@ from loopctl.remote.incoming.contents import fetch_contents
 from loopctl.remote.incoming.place_work import Destination, check_destination, place_work
 from loopctl.remote.link import Link, link_file_of_worktree, new_link
 from loopctl.remote.outgoing.packing import pack_worktree
-from loopctl.remote.slot import MovedError, Slot, is_ours
+from loopctl.remote.ownership import MovedError, is_ours
+from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.worktrees.diagnose.branches import holder_of
@@ -41,12 +42,14 @@ def hand_off_worktree(repo: Repository, config: Config, remote: Remote, path: st
     link_file = link_file_of_worktree(store, branch)
     with link_file.lock(_LOCK_SECONDS):
         link = _link_on(store, branch) or new_link(branch, began=branch)
+        if link.is_arriving:
+            raise LoopctlError(f"Recovering {branch} was cut off", f"Finish it: `loopctl recover {argument(branch)}`.")
         if link.commit and find_card(repo, remote, link.id) is None:
             link = link._replace(commit="")
         slot = Slot(remote, link_file, link)
         packed = pack_worktree(store, config, slot.last_parcel())
         try:
-            slot.write(packed.parcel, holds=False)
+            slot.publish(packed.parcel, holds=False)
         except MovedError as moved:
             raise BusyError(
                 f"{moved.machine or 'Another machine'} has handed off {branch} since it was last here",
@@ -105,4 +108,4 @@ def _was_here(repo: Repository, card: Card) -> bool:
     if card.problem:
         return False
     link = _link_on(WorktreeStore(repo, path_for(repo, card.summary.branch)), card.summary.branch)
-    return link is not None and link.id == card.id and not link.is_arriving and is_ours(repo, link, card)
+    return link is not None and link.id == card.id and is_ours(repo, link, card)

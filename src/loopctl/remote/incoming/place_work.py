@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from loopctl.checkpoints import history, pins
 from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.newest_cache import discard_newest_cache
-from loopctl.checkpoints.stored_format import BEFORE_RESTORE, checkpoint_ref, milliseconds_of
+from loopctl.checkpoints.stored_format import BEFORE_RESTORE, ID_LENGTH, checkpoint_ref, milliseconds_of
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError
@@ -15,12 +15,12 @@ from loopctl.git.admin_files import branch_of, git_dir_of
 from loopctl.git.exclude import exclude
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import diff_trees, list_tree
-from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.formats.registry import excluded_folders
 from loopctl.loops.save_state import save_worktree
 from loopctl.remote.incoming.contents import Contents
+from loopctl.remote.incoming.own_work import commit_own_changes, has_own_work
 from loopctl.remote.incoming.replace_work import move_branch, replace_work
 from loopctl.remote.lfs_content import store_lfs_content
 from loopctl.remote.link import Link
@@ -29,7 +29,7 @@ from loopctl.system.versioned_json import FORMAT_VERSION, to_json
 from loopctl.worktrees.diagnose.branches import holder_of
 from loopctl.worktrees.diagnose.diagnose import diagnose, is_known, is_retired
 from loopctl.worktrees.furnish.origin import read_origin, write_origin
-from loopctl.worktrees.repair.receipt import Receipt
+from loopctl.worktrees.repair.receipt import NEVER_SAVED, Receipt, age_in_words
 from loopctl.worktrees.repair.repair import repair
 from loopctl.worktrees.repair.staging_folder import Progress
 
@@ -96,7 +96,7 @@ def _check_users_checkout(config: Config, destination: Destination, contents: Co
         raise LoopctlError(
             f"{problem}, which is not on its branch {destination.branch}", f"Switch to that, {elsewhere}."
         )
-    if _has_work_of_its_own(store.git(), local, contents, destination.link):
+    if has_own_work(store.git(), local, contents.checkpoint, destination.link):
         raise LoopctlError(f"{problem}, which has work that the remote lacks", f"Put that aside, {elsewhere}.")
 
 
@@ -111,7 +111,7 @@ def place_work(config: Config, destination: Destination, contents: Contents, pro
 
     exists = git_dir_of(repo, store.path) is not None
     local = _save(store, config) if exists else history.newest(store)
-    is_pinned = local is not None and _has_work_of_its_own(store.git(), local, contents, destination.link)
+    is_pinned = local is not None and has_own_work(store.git(), local, contents.checkpoint, destination.link)
     with store.lock(_LOCK_SECONDS):
         if local and is_pinned:
             pins.pin(store, local.ref, local.commit)
@@ -119,41 +119,57 @@ def place_work(config: Config, destination: Destination, contents: Contents, pro
             move_branch(store, branch, contents.tip)
         arrived = _add_checkpoint(store, contents)
 
-    receipt = Receipt(store.path, branch)
+    receipt = _receipt_of(store, branch, arrived, contents)
     if store.path != repo.root:
         _note_origin(store, contents, destination.first_commit)
     if not exists:
-        receipt = repair(repo, config, diagnose(repo, store.path, branch), progress=lambda text: None)
+        made = repair(repo, config, diagnose(repo, store.path, branch), progress=lambda text: None)
+        receipt.not_restored += [loss for loss in made.not_restored if loss.why != NEVER_SAVED]
+        receipt.notes += made.notes
     is_off_its_branch = arrived.head != contents.tip or arrived.branch != branch
     if exists or is_off_its_branch:
         receipt.add_left_out(replace_work(store, config, arrived, branch, contents.tip))
-        receipt.restored = [f"{branch or 'HEAD'} at {arrived.head[:10]}", counted(arrived.changes, "uncommitted file")]
-        receipt.checkpoint = arrived
-    receipt.wrong = [f"its work was on {contents.card.writer.machine}"]
     if local and is_pinned and exists:
-        receipt.add_pinned_work(local, "it was done here after the remote's copy was made")
-    if withheld := contents.card.summary.withheld:
+        _mention_own_work(config, destination, local, contents, receipt)
+    return receipt
+
+
+def _receipt_of(store: WorktreeStore, branch: str, arrived: Checkpoint, contents: Contents) -> Receipt:
+    card = contents.card
+    receipt = Receipt(store.path, branch, checkpoint=arrived, came_from=card.writer.machine or "another machine")
+    sent_at = int(store.git().text("log", "-1", "--no-show-signature", "--format=%ct", card.parcel, "--") or 0)
+    age = f"sent {age_in_words(time.time() - min(sent_at, time.time()))} ago by that machine's clock"
+    if arrived.head:
+        receipt.restored.append(f"{branch or 'HEAD'} at {arrived.head[:ID_LENGTH]}")
+    receipt.restored.append(f"{counted(arrived.changes, 'uncommitted file')}, {age}")
+    if card.term:
+        receipt.add_not_restored("edits made after that", "its driver was cut off")
+    if withheld := card.summary.withheld:
         why = "secrets and `always_save` files stay on their machine"
         receipt.add_not_restored(counted(withheld, "private file"), why)
     return receipt
 
 
+def _mention_own_work(
+    config: Config, destination: Destination, local: Checkpoint, contents: Contents, receipt: Receipt
+) -> None:
+    git = destination.store.git()
+    commit, files = commit_own_changes(git, config, local, contents.checkpoint, destination.link)
+    receipt.add_not_restored("what was done here since the work left", f"it is pinned, as checkpoint {local.id}")
+    if local.head and not git.is_ancestor(local.head, contents.checkpoint.base):
+        commits = f"{contents.checkpoint.base[:ID_LENGTH]}..{local.head[:ID_LENGTH]}"
+        receipt.notes.append(f"Commits that were made here have left the branch: `git log {commits}`")
+    if commit:
+        receipt.notes.append(
+            f"To add the changes to {counted(files, 'file')}, committed or not:"
+            f" `git -C {argument(receipt.path)} cherry-pick -n {commit[:ID_LENGTH]}`"
+        )
+    receipt.notes.append(f"Once it is no longer needed: `loopctl checkpoints --unpin {local.id}`")
+
+
 def _save(store: WorktreeStore, config: Config) -> Checkpoint:
     saved = save_worktree(store.repo, config, store.path, reason=BEFORE_RESTORE)
     return history.find_checkpoint(store.repo, saved.commit)
-
-
-def _has_work_of_its_own(git: Git, local: Checkpoint, contents: Contents, link: Link | None) -> bool:
-    """Tell whether a checkpoint holds commits or changes that were never published and that have not arrived."""
-    arriving = contents.checkpoint
-    was_published = link is not None and local.head == link.saved_head
-    if local.head and not was_published and not git.is_ancestor(local.head, arriving.base):
-        return True
-    if link and local.digest == link.saved_digest:
-        return False
-    if local.has_nested_work:
-        return True
-    return bool(local.changes and diff_trees(git, local.files, arriving.files))
 
 
 def _add_checkpoint(store: WorktreeStore, contents: Contents) -> Checkpoint:

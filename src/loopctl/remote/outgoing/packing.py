@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from loopctl.checkpoints import history
+from loopctl.checkpoints.loop_files import loop_entries
 from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.pins import pinned_before_mass_deletion
 from loopctl.checkpoints.worktree_store import WorktreeStore
@@ -11,8 +12,10 @@ from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import list_tree, read_blobs, write_blobs
+from loopctl.git.plumbing import Git
 from loopctl.git.status import id_of
 from loopctl.loops.base import base_branch, base_tip, tip_of
+from loopctl.loops.default_places import default_branch
 from loopctl.loops.history.files import history_file
 from loopctl.loops.locked_editing import recorded_class, state_path
 from loopctl.loops.model import Standing, Stop
@@ -47,7 +50,7 @@ from loopctl.worktrees.furnish.origin import read_origin
 class LeftBehind:
     withheld: tuple[str, ...] = ()
     uncommits: bool = False
-    """As in `Portable`."""
+    """Whether a commit holds one of those, so that work from there on went uncommitted."""
     too_large: tuple[str, ...] = ()
     """LFS files, which go as their pointers."""
 
@@ -59,10 +62,9 @@ class Packed:
 
 
 def pack_worktree(store: WorktreeStore, config: Config, last: Parcel | None) -> Packed:
-    """What the main checkout has committed counts as the project's history."""
     saved = _newest(store)
     summary = Summary(name=saved.branch, branch=saved.branch)
-    shared = [store.git().commit_of("HEAD")]
+    shared = [_default_tip(store.repo)]
     return _pack(store, config, saved, summary, last, shared=shared, entries={})
 
 
@@ -72,7 +74,7 @@ def pack_loop(repo: Repository, config: Config, key: str, after: str, last: Parc
     store = WorktreeStore(repo, repo.absolute(record.seen.worktree))
     saved = _newest(store)
     git = store.git()
-    loop_files = below(f"loops/{key}/", list_tree(git, saved.extras, f"loops/{key}"))
+    loop_files = _loop_files(store, config, saved, key)
     if STATE not in loop_files:
         raise LoopctlError(f"the last checkpoint lacks the state of {record.id}", "`loopctl status` shows why.")
     [state] = read_blobs(git, [id_of(loop_files[STATE])])
@@ -90,11 +92,28 @@ def pack_loop(repo: Repository, config: Config, key: str, after: str, last: Parc
     return _pack(store, config, saved, summary, last, shared=shared, entries=entries)
 
 
+def _loop_files(store: WorktreeStore, config: Config, saved: Checkpoint, key: str) -> dict[str, str]:
+    """A checkpoint that a restore or a repair saved has none, and the last copy before it is then the present one."""
+    entries = below(f"loops/{key}/", list_tree(store.git(), saved.extras, f"loops/{key}"))
+    entries = entries or loop_entries(store.repo, key)
+    inner_paths = {name: name.partition("/")[2] for name in entries if name != STATE}
+    private = private_among(config, inner_paths.values())
+    return {name: entry for name, entry in entries.items() if inner_paths.get(name) not in private}
+
+
+def _default_tip(repo: Repository) -> str:
+    """Return the commit up to which the history is the project's own, where nothing names a base."""
+    git = Git(repo.common_dir)
+    candidates = git.resolve(["refs/heads/main^{commit}", "refs/heads/master^{commit}", "HEAD^{commit}"])
+    return next(filter(None, candidates), "")
+
+
 def _end_of_projects_history(store: WorktreeStore, record: Record, branch: str, last: Parcel | None) -> str:
     """A loop that commits to its own base, as in the main checkout, began where its oldest checkpoint stands."""
     repo = store.repo
     if store.path != repo.root and branch != base_branch(repo, record):
-        return base_tip(repo, record)
+        is_based_on_loop = base_branch(repo, record).startswith(default_branch(""))
+        return _default_tip(repo) if is_based_on_loop else base_tip(repo, record)
     if last:
         return ""  # What was sent before marks it, whereas the oldest checkpoint moves on as old ones are dropped.
     oldest_first = history.read_checkpoints(repo, store.refs)[::-1]

@@ -8,6 +8,8 @@ from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.restore.nested_report import NestedReport
 from loopctl.system.printable import argument, counted
 
+NEVER_SAVED = "never saved"
+
 _LOSSES_SHOWN = 20
 _LABEL_WIDTH = 11
 _MINUTE = 60
@@ -35,10 +37,12 @@ class Receipt:
     """The checkpoint whose work came back."""
     has_every_file: bool = False
     """Whether the worktree was just checked out and nothing was deleted from it, which spares looking for that."""
+    came_from: str = ""
+    """The machine whose work was taken up. Nothing was wrong then."""
 
     @property
     def changed(self) -> bool:
-        return bool(self.wrong)
+        return bool(self.wrong or self.came_from)
 
     def add_restored_work(self, checkpoint: Checkpoint, files: int) -> None:
         self.checkpoint = checkpoint
@@ -66,6 +70,8 @@ class Receipt:
 
     def lines(self) -> list[str]:
         title = f"Recovered {self.path}" if self.changed else f"{self.path} is healthy"
+        if self.came_from:
+            title = f"Took up the work of {self.came_from} in {self.path}"
         if self.branch:
             title += f" ({self.branch})"
         return [

@@ -39,7 +39,7 @@ from loopctl.worktrees.furnish.users_checkout import checkout_git
 from loopctl.worktrees.furnish.worktreeinclude import copy_included, included_files
 from loopctl.worktrees.repair import leftover_index
 from loopctl.worktrees.repair.link_files import note_admin
-from loopctl.worktrees.repair.receipt import Receipt
+from loopctl.worktrees.repair.receipt import NEVER_SAVED, Receipt
 from loopctl.worktrees.repair.staging_folder import Progress, StagingFolder
 
 _PATHS_NAMED = 10
@@ -323,7 +323,7 @@ class _Builder:
         """Name what neither git nor a checkpoint could have held."""
         report = self.receipt.add_not_restored
         if self.saved:
-            report("ignored files, and edits made after the checkpoint", "never saved")
+            report("ignored files, and edits made after the checkpoint", NEVER_SAVED)
         else:
             report("unstaged, untracked and ignored files", "there is no checkpoint; see `loopctl install-hooks`")
         if self.git.ask("config", "--type=bool", "core.fileMode") == "false":

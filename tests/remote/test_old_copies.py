@@ -1,0 +1,123 @@
+"""A clone that has an old copy of a loop neither writes over the newer one, nor is stuck with the old."""
+
+import shutil
+
+from tests.support.clones import card_of, clone, published_files, remote_refs, start, start_until, with_remote
+from tests.support.leases import ONE_TASK, add_hook, asleep, exit_code_of, out_of_reach, wait_until_published
+from tests.support.loops import COMMIT, ScriptedAgent, status_of, worktree_of
+from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, blocked_loop, go_on
+
+
+def test_a_backup_of_the_clone_takes_up_what_the_clone_did_later(box):
+    remote = with_remote(box)
+    steps = {"task:1": f'touch one "$FLAGS/working"; await go; {COMMIT}', "task:2": "touch two; promise", "*": BLOCK}
+    agent = ScriptedAgent(box, steps)
+    driver = start_until(box, agent, "auth", "working")
+    wait_until_published(box, remote, "auth", "one")
+    with asleep(driver):
+        shutil.copytree(box.repo, box.root / "backup", symlinks=True)
+    agent.signal("go")
+    assert exit_code_of(driver) == EXIT_NEEDS_YOU
+    shutil.rmtree(box.repo)
+    (box.root / "backup").rename(box.repo)
+
+    go_on(box, agent)
+
+    assert agent.steps == ["task:1", "task:2", "task:3", "task:3"]
+    assert "two" in published_files(box, remote, "auth")
+
+
+def test_cleaning_an_old_copy_leaves_the_newer_one(box):
+    remote = with_remote(box)
+    agent = ScriptedAgent(box, {"task": COMMIT})
+    start(box, agent, "auth", plan=ONE_TASK)
+    go_on(clone(box, "other", remote), agent, "touch follow-up", "-m", "One more thing")
+    refusal = add_hook(remote, "pre-receive", "exit 1")
+    box.loopctl("resume", "auth", expect=1)
+    refusal.unlink()
+    box.git("merge", "-q", "loop/auth")
+
+    box.loopctl("clean", "--yes")
+
+    assert "follow-up" in published_files(box, remote, "auth")
+
+
+def test_a_return_that_the_remote_refused_leaves_the_loop_usable_offline(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    go_on(clone(box, "other", remote), agent, "touch theirs")
+    add_hook(remote, "pre-receive", "exit 1")
+    box.loopctl("resume", "auth", expect=1)
+
+    with out_of_reach(remote):
+        go_on(box, agent, "touch ours", "--offline")
+
+    assert (worktree_of(box, "auth") / "ours").exists()
+
+
+def test_a_change_that_a_return_would_undo_is_refused_while_the_remote_is_down(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    box.loopctl("handoff", "auth")
+
+    with out_of_reach(remote):
+        for command in ("cancel auth", "set --loop=auth status=running"):
+            assert "has left this machine" in box.loopctl(*command.split(), expect=1).stderr
+        box.loopctl("tell", "auth", "Use SQLite")
+
+    go_on(box, agent)
+    assert "Use SQLite" in agent.turns[-1]["prompt"]
+
+
+def test_status_shows_a_move_once_the_remote_was_asked(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    go_on(clone(box, "other", remote), agent)
+    assert status_of(box)["state"] != "elsewhere"
+
+    box.loopctl("status", "--remote")
+
+    assert status_of(box)["state"] == "elsewhere"
+    go_on(box, agent)
+    assert status_of(box)["state"] != "elsewhere"
+
+
+def test_a_loop_that_was_forgotten_after_its_handoff_is_this_clones_again(box):
+    with_remote(box)
+    blocked_loop(box)
+    box.loopctl("handoff", "auth")
+
+    box.loopctl("remote", "forget", "auth")
+
+    assert status_of(box)["state"] != "elsewhere"
+
+
+def test_the_copy_of_a_loop_that_was_merged_elsewhere_can_be_dropped(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box, "touch draft")
+    box.loopctl("handoff", "auth")
+    other = clone(box, "other", remote)
+    agent.script({"task": COMMIT})
+    other.loopctl("resume", "auth", "--accept-commands")
+    other.loopctl("merge", "auth", "--yes")
+    assert "`loopctl clean auth`" in box.loopctl("resume", "auth", expect=4).stderr
+
+    box.loopctl("clean", "auth", "--yes")
+
+    assert box.json("status")["loops"] == []
+    assert remote_refs(box, remote) == []
+
+
+def test_a_renewal_never_takes_back_work_whose_answer_came_late(box):
+    remote = with_remote(box, lease_seconds=20)
+    has_first_task = """git log -1 --format=%b $new | grep -q '"progress": *"1/3'"""
+    once = box.root / "once"
+    add_hook(remote, "post-receive", f"read old new ref; if {has_first_task} && mkdir {once}; then sleep 7; fi")
+    # Each later push of the work fails, so only the one that was given up on can have left it there.
+    add_hook(remote, "pre-receive", f"read old new ref; ! {{ test -d {once} && {has_first_task}; }}")
+    agent = ScriptedAgent(box, {"task:1": "touch one; promise", "task:2": f"sleep 3; {BLOCK}"})
+
+    start(box, agent, "auth", expect=EXIT_NEEDS_YOU)
+
+    assert card_of(box, remote, "auth")["progress"].startswith("1/3")
+    assert "one" in published_files(box, remote, "auth")
