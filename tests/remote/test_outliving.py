@@ -54,8 +54,10 @@ def test_a_loop_finishes_after_its_whole_repository_was_deleted(box, agent):
     assert card_of(box, remote, "auth")["stop"] == "done"
 
 
-def test_a_driver_that_outlives_its_repository_ends_its_agent_and_leaves_no_folder(box, agent):
-    remote = with_remote(box)
+def test_a_driver_that_outlives_its_repository_ends_its_agent_and_leaves_no_folder(box):
+    # A save or a publish that is under way at the very moment may still write its last file.
+    remote = with_remote(box, checkpoint_seconds=600, publish_seconds=600)
+    agent = ScriptedAgent(box, {"task:1": "echo draft > draft.txt; promise", "task:2": ["hang working", COMMIT]})
     driver = start_until(box, agent, "auth", "working")
     wait_for(lambda: "draft.txt" in published_files(box, remote, "auth"))
 

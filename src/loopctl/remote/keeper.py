@@ -116,7 +116,7 @@ class Keeper:
 
     def note_problem(self, problem: str) -> None:
         self.last_attempt = self.last_attempt._replace(problem=problem)
-        with suppress(OSError):
+        with suppress(LoopctlError, OSError):
             self.slot.note(self.slot.link._replace(problem=problem))
 
     def take_news_of_problem(self) -> str:

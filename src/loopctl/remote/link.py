@@ -110,6 +110,7 @@ class LinkFile:
             raise DamagedRecordError(self._path, "a value is missing or of the wrong kind", hint) from None
 
     def write(self, link: Link) -> None:
+        self.repo.insist_on_presence()
         write_record(self._path, _encode(link))
 
     def remove(self) -> None:
