@@ -17,7 +17,7 @@ from loopctl.operations.remote.take_up import Arrival, TakeUp, Vanished
 from loopctl.operations.resume_all import use_remembered_path
 from loopctl.operations.status import find_with_situation
 from loopctl.remote.address import Remote
-from loopctl.remote.incoming.place_work import Destination, check_destination
+from loopctl.remote.incoming.destination import Destination, check_destination
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, time_text
 

@@ -32,6 +32,11 @@ def diff_trees(git: Git, old: str, new: str) -> Delta:
     return dict(_raw_changes(git, "diff-tree", "-r", old, new))
 
 
+def changed_entries(git: Git, old: str, new: str) -> dict[str, str]:
+    """Return the entry in `new` of each path that differs. It is empty for a path that was deleted."""
+    return {path: entry for path, (_, entry) in diff_trees(git, old, new).items()}
+
+
 def diff_index(git: Git, tree: str, *, intended: bool = False) -> Delta:
     """Compare the index with a tree, or with nothing if `tree` is empty.
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import admin_files
 from loopctl.git.head_log import Move, moves_since, recent_moves
-from loopctl.git.objects import diff_trees, list_tree
+from loopctl.git.objects import changed_entries, diff_trees, list_tree
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import stash_commits
 from loopctl.loops.base import base_branch, tip_of
@@ -174,7 +174,7 @@ class StrayWork:
         """`git stash apply` leaves the stash in the list. Its third parent holds the untracked files."""
         if not self._head:
             return False
-        wanted = {path: entry for path, (_, entry) in diff_trees(self._git, f"{stash}^", stash).items()}
+        wanted = changed_entries(self._git, f"{stash}^", stash)
         if untracked := self._git.commit_of(f"{stash}^3"):
             wanted |= list_tree(self._git, untracked)
         committed = list_tree(self._git, self._head, *wanted)

@@ -31,7 +31,8 @@ from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop, read_arriving_loop
 from loopctl.remote.incoming.contents import fetch_contents
-from loopctl.remote.incoming.place_work import Destination, check_destination, place_work
+from loopctl.remote.incoming.destination import Destination, check_destination
+from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, LinkFile, link_file_of_loop, linked_keys, remote_link_of
 from loopctl.remote.ownership import MovedError, is_held_by_other_clone, is_ours, note_move
 from loopctl.remote.portable_record import HANDED_OFF

@@ -17,7 +17,8 @@ from loopctl.remote.address import Remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card, list_cards
 from loopctl.remote.incoming.contents import fetch_contents
-from loopctl.remote.incoming.place_work import Destination, check_destination, place_work
+from loopctl.remote.incoming.destination import Destination, check_destination
+from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, link_file_of_worktree, new_link
 from loopctl.remote.outgoing.packing import pack_worktree
 from loopctl.remote.ownership import MovedError, is_ours

@@ -4,7 +4,7 @@ from loopctl.checkpoints.model import Checkpoint
 from loopctl.checkpoints.stored_format import KEPT_REFS
 from loopctl.config import Config
 from loopctl.git.fast_import import FastImport
-from loopctl.git.objects import diff_trees
+from loopctl.git.objects import changed_entries, diff_trees
 from loopctl.git.plumbing import Git
 from loopctl.remote.link import Link
 from loopctl.remote.outgoing.private_files import private_among
@@ -31,7 +31,7 @@ def commit_own_changes(
     """
     as_it_left = git.commit_of(f"{link.commit}^1^1^4") if link and link.commit and not link.is_arriving else ""
     parent = as_it_left or git.ask("merge-base", local.base, arriving.base) or local.base
-    changes = {path: entry for path, (_, entry) in diff_trees(git, parent, local.files).items()}
+    changes = changed_entries(git, parent, local.files)
     for path in private_among(config, changes):
         del changes[path]  # Those stay in the worktree.
     if not changes:

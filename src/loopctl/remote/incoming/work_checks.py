@@ -5,7 +5,7 @@ from loopctl.checkpoints.nested_copy import read_copy
 from loopctl.checkpoints.save.exclusions import MIB
 from loopctl.checkpoints.stored_format import milliseconds_of
 from loopctl.config import Config
-from loopctl.git.objects import blob_sizes, diff_trees, read_blobs
+from loopctl.git.objects import blob_sizes, changed_entries, read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.relative_paths import stays_inside
 from loopctl.git.status import id_of
@@ -23,7 +23,7 @@ def check_work(git: Git, config: Config, card: Card, checkpoint: Checkpoint) -> 
     committed = git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", checkpoint.base)
     check_paths(card, [path for path in committed if not stays_inside(path)])
     for commit in (checkpoint.index, checkpoint.commit, checkpoint.files):
-        changes = {path: entry for path, (_, entry) in diff_trees(git, checkpoint.base, commit).items()}
+        changes = changed_entries(git, checkpoint.base, commit)
         check_paths(card, changes)
         check_size(git, config, card, changes)
 

@@ -15,7 +15,7 @@ from loopctl.config import Config
 from loopctl.errors import LoopctlError
 from loopctl.git.fast_import import FastImport
 from loopctl.git.nested import is_populated, open_nested
-from loopctl.git.objects import diff_trees, list_tree, write_blobs
+from loopctl.git.objects import changed_entries, list_tree, write_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import list_refs
 from loopctl.remote.outgoing.portable_operation import portable_operation, without_operation
@@ -101,12 +101,8 @@ def make_portable(
 
 def _layers(git: Git, head: str, saved: Checkpoint) -> list[Layer]:
     """Return what the index changes in `head`, what the tracked files change in that, and the untracked files."""
-    staged = _changes(git, head, saved.index) if head else list_tree(git, saved.index)
-    return [staged, _changes(git, saved.index, saved.commit), _changes(git, saved.commit, saved.files)]
-
-
-def _changes(git: Git, old: str, new: str) -> Layer:
-    return {path: entry for path, (_, entry) in diff_trees(git, old, new).items()}
+    staged = changed_entries(git, head, saved.index) if head else list_tree(git, saved.index)
+    return [staged, changed_entries(git, saved.index, saved.commit), changed_entries(git, saved.commit, saved.files)]
 
 
 def _without_content_of(private: set[str], layer: Layer) -> Layer:

@@ -9,7 +9,7 @@ from loopctl.checkpoints.save.private_index import copy_index
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.git import sparse
 from loopctl.git.index import DRAFT, replace_index, set_entries
-from loopctl.git.objects import diff_trees
+from loopctl.git.objects import changed_entries
 from loopctl.git.plumbing import Git
 from loopctl.worktrees.diagnose.damage import Diagnosis
 from loopctl.worktrees.repair.damaged_copies import keep_copy
@@ -46,6 +46,6 @@ def start_empty_draft(git: Git) -> Git:
 
 def _stage_as_saved(git: Git, saved: Checkpoint) -> None:
     extras = read_extras(git, saved)
-    staged = {path: entry for path, (_, entry) in diff_trees(git, saved.base, saved.index).items()}
+    staged = changed_entries(git, saved.base, saved.index)
     set_entries(git, staged, extras.conflicts)
     set_marks(git, extras)

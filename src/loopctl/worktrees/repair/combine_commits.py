@@ -4,7 +4,7 @@ import os
 import tempfile
 
 from loopctl.checkpoints.restore.merge_entries import ConflictError, merge_entries
-from loopctl.git.objects import diff_trees
+from loopctl.git.objects import changed_entries, diff_trees
 from loopctl.git.plumbing import Git, join_fields
 from loopctl.git.program import GitError, run_git
 
@@ -59,7 +59,7 @@ def _merged_tree(git: Git, shared: str, ours: str, theirs: str) -> str:
             wanted[path] = merged
     tree = _tree_with(git, ours, wanted)
     # Where one side has a file and the other a folder, git drops one of them in silence.
-    if {path: entry for path, (_, entry) in diff_trees(git, ours, tree).items()} != wanted:
+    if changed_entries(git, ours, tree) != wanted:
         raise ConflictError
     return tree
 
