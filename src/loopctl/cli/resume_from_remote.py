@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.cli import output
 from loopctl.cli.loop_argument import choose_loop
 from loopctl.cli.render.progress import Terminal
@@ -13,11 +12,12 @@ from loopctl.git.version import require_supported_git
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import ResumeChoice, Standing, Stop
 from loopctl.operations.remote.choose import choose_loop_anywhere
-from loopctl.operations.remote.take_up import Arrival, TakeUp, Vanished
+from loopctl.operations.remote.take_up import TakeUp
+from loopctl.operations.remote.take_up_plan import Arrival, Vanished, plan_take_up
 from loopctl.operations.resume_all import use_remembered_path
 from loopctl.operations.status import find_with_situation
 from loopctl.remote.address import Remote
-from loopctl.remote.incoming.destination import Destination, check_destination
+from loopctl.remote.incoming.destination import check_destination
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, time_text
 
@@ -37,15 +37,14 @@ def resume_from_remote(
     if options.unattended and wanted.entry:
         use_remembered_path(wanted.entry)  # The user's git and credential helper are found on it.
     require_supported_git()
-    take_up = TakeUp(repo, config, remote, options, Terminal())
-    planned = take_up.plan(wanted)
+    planned = plan_take_up(repo, config, remote, wanted, options)
     if dry_run:
         if isinstance(planned, Arrival):
-            _refuse_what_is_in_the_way(repo, config, planned)
+            _refuse_what_is_in_the_way(config, planned)
             _show_arrival(repo, planned, as_json=as_json)
             return 0
         return resume_here(planned.entry if isinstance(planned, Vanished) else planned)
-    with take_up.carry_out(planned) as entry:
+    with TakeUp(repo, config, remote, options, Terminal()).carry_out(planned) as entry:
         if isinstance(planned, Arrival) and _has_nothing_left_to_do(entry, options):
             _show_done(repo, entry, as_json=as_json)
             return 0
@@ -69,13 +68,10 @@ def _show_done(repo: Repository, entry: LoopEntry, *, as_json: bool) -> None:
         output.note(f"Review: loopctl status {argument(entry.id)}", f"Next: {following}")
 
 
-def _refuse_what_is_in_the_way(repo: Repository, config: Config, arrival: Arrival) -> None:
+def _refuse_what_is_in_the_way(config: Config, arrival: Arrival) -> None:
     """The main checkout is left out, since only a save tells whether it has work of its own."""
-    arriving = arrival.arriving
-    if arriving.loop.worktree != repo.root:
-        store = WorktreeStore(repo, arriving.loop.worktree)
-        destination = Destination(store, arriving.branch, arrival.link, is_users_own=False)
-        check_destination(config, destination, arriving.contents)
+    if not arrival.destination.is_users_own:
+        check_destination(config, arrival.destination, arrival.arriving.contents)
 
 
 def _show_arrival(repo: Repository, arrival: Arrival, *, as_json: bool) -> None:

@@ -44,6 +44,10 @@ class Summary(NamedTuple):
     is_behind: bool = False
     """That machine has later work, which could not be sent. No other takes the loop up by itself."""
 
+    @property
+    def is_for_any_machine(self) -> bool:
+        return self.is_queued and not self.is_behind
+
 
 class Writer(NamedTuple):
     machine: str = ""

@@ -35,12 +35,7 @@ def choose_loop_anywhere(
         loops = [card for card in list_cards(repo, remote) if card.summary.format or card.problem]
     except RemoteError as unreachable:
         return Wanted(_choose_here_or_raise(choose_here, unreachable))
-    if name is None:
-        matching = [card for card in loops if not card.summary.is_finished and not card.problem]
-    else:
-        matching = named_exactly(loops, name)
-        if not matching and not any(entry.id.startswith(name) for entry in here):
-            matching = [card for card in loops if name and card.name.startswith(name)]
+    matching = _cards_meant(loops, name, here)
     if not matching:
         return Wanted(choose_here())
     card = only_one(matching)
@@ -58,8 +53,12 @@ def list_remote(repo: Repository, remote: Remote, name: str | None) -> list[Card
         return cards
     matching = named_exactly(cards, name) or [card for card in cards if card.name.startswith(name)]
     if not matching:
-        raise NoLoopError(f"The remote has nothing called {name}", "`loopctl status --remote` lists what it has.")
+        raise not_on_remote(name)
     return matching
+
+
+def not_on_remote(name: str) -> NoLoopError:
+    return NoLoopError(f"The remote has nothing called {name}", "`loopctl status --remote` lists what it has.")
 
 
 def named_exactly(cards: list[Card], name: str) -> list[Card]:
@@ -71,6 +70,16 @@ def only_one(cards: list[Card]) -> Card:
         return cards[0]
     listing = "".join(f"\n  {card.id}  ({card.name}, from {card.writer.machine})" for card in cards)
     raise UsageError(f"Several on the remote match:{listing}", "Give one's full ID, as it stands here.")
+
+
+def _cards_meant(cards: list[Card], name: str | None, here: list[LoopEntry]) -> list[Card]:
+    if name is None:
+        return [card for card in cards if not card.summary.is_finished and not card.problem]
+    if exact := named_exactly(cards, name):
+        return exact
+    if not name or any(entry.id.startswith(name) for entry in here):
+        return []
+    return [card for card in cards if card.name.startswith(name)]
 
 
 def _is_meant(entry: LoopEntry, name: str | None) -> bool:

@@ -13,8 +13,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.locked_editing import editing_record
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.store import load_record
-from loopctl.loops.selection import NoLoopError
-from loopctl.operations.remote.choose import named_exactly, only_one
+from loopctl.operations.remote.choose import named_exactly, not_on_remote, only_one
 from loopctl.operations.remote.wait_out import wait_out
 from loopctl.remote.address import Remote, has_remote, require_remote
 from loopctl.remote.card import Card
@@ -30,7 +29,7 @@ def forget(repo: Repository, remote: Remote, name: str, listener: Listener, *, t
     """It takes a whole name, since the remote's copy may be the only one. This clone's own loop stays."""
     matching = named_exactly(list_cards(repo, remote), name)
     if not matching:
-        raise NoLoopError(f"The remote has nothing called {name}", "`loopctl status --remote` lists what it has.")
+        raise not_on_remote(name)
     card = only_one(matching)
     key = linked_keys(repo).get(card.id)
     with ExitStack() as locks:

@@ -125,7 +125,7 @@ class SharedQueue(LoopQueue):
             self._problem = error
 
     def _queued(self) -> list[Card]:
-        return [card for card in self._cards.values() if card.summary.is_queued and not card.summary.is_behind]
+        return [card for card in self._cards.values() if card.summary.is_for_any_machine]
 
     def _due(self) -> list[Card]:
         """They come in a random order, so that machines which look at the same moment seldom want the same one."""

@@ -46,6 +46,7 @@ def place_work(config: Config, destination: Destination, contents: Contents, pro
 def _place_in_new_worktree(config: Config, destination: Destination, contents: Contents) -> Receipt:
     """The work becomes the newest checkpoint, from which the usual repair builds a worktree."""
     store, branch = destination.store, destination.branch
+    # This pin is not mentioned, since the worktree may have been that of an earlier loop with the same name.
     if left_by_removed_worktree := history.newest(store):
         _pin_if_own_work(destination, left_by_removed_worktree, contents)
     if branch and contents.tip:
