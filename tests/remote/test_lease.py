@@ -59,6 +59,7 @@ def test_the_agent_is_paused_without_the_lease_and_goes_on_by_itself(box):
         wait_for(lambda: is_paused(agent.turns[0]["pid"]))
         wait_for(lambda: status_of(box)["state"] == "waiting")
         assert "paused until the remote answers" in status_of(box)["why"]
+        assert status_of(box)["waiting_until"] is None, "nobody knows when the remote will answer"
         time.sleep(4.5)
     wait_for(lambda: status_of(box)["state"] == "running")
     agent.signal("go")

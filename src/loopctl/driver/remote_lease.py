@@ -2,9 +2,6 @@
 
 import os
 import signal
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -13,19 +10,20 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.driver import events
 from loopctl.driver.event_listener import Listener
+from loopctl.driver.keeper_process import holding_link, is_in_users_conversation, start_keeper_process
 from loopctl.driver.lease import loop_lock
-from loopctl.driver.liveness import live_loopctl
+from loopctl.driver.liveness import Drivers, live_loopctl
 from loopctl.driver.log import Log
 from loopctl.driver.remote_watch import left_behind_events
-from loopctl.errors import BusyError, LoopctlError
+from loopctl.errors import LoopctlError
 from loopctl.git.transport import RemoteError
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.predecessor import awaited_record
-from loopctl.loops.record.holder import UsersConversation
 from loopctl.loops.record.store import load_record
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.save_state import save_worktree
 from loopctl.remote.address import Remote, find_remote, has_remote
+from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card
 from loopctl.remote.keeper import Keeper
 from loopctl.remote.link import Link, LinkFile, link_file_of_loop, new_link, remote_link_of
@@ -33,11 +31,7 @@ from loopctl.remote.ownership import MovedError, insist_on_ours
 from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
-from loopctl.system.process_identity import identify, is_alive, pid_of
-
-_HAND_OVER_SECONDS = 45.0
-"""Longer than a last push may stay silent."""
-_LOCK_SECONDS = 0.2
+from loopctl.system.process_identity import identify
 
 
 @contextmanager
@@ -68,7 +62,7 @@ def keeping_lease(
                 let_go(config, keeper, entry.record.key, listener)
     finally:
         if is_in_users_conversation(repo, entry.record.key):
-            _start_keeper_process(repo, entry.record.key)
+            start_keeper_process(repo, entry.record.key)
 
 
 @contextmanager
@@ -107,39 +101,20 @@ def refuse_if_moved(repo: Repository, config: Config, entry: LoopEntry) -> None:
         card = find_card(repo, remote, link.id)
     except RemoteError as error:
         raise lease_error(entry.id, error.message) from None
+    insist_on_not_moved(repo, remote, entry, link, card)
+
+
+def insist_on_not_moved(repo: Repository, remote: Remote, entry: LoopEntry, link: Link, card: Card | None) -> None:
+    """`card` is None if the remote lacks the ref."""
     if card:
         insist_on_ours(link_file_of_loop(repo, entry.record.key, entry.id), link, card)
-    elif link.was_published_to(remote) and not live_loopctl(entry.record):
-        raise MovedError(entry.id, None)
+    elif link.was_published_to(remote) and not Drivers(repo).of_loop(entry):
+        raise MovedError(entry.id, None)  # A driver that has the lease would write a missing ref again.
 
 
 def _published_link(repo: Repository, entry: LoopEntry) -> Link | None:
     link = remote_link_of(repo, entry) if has_remote(repo) else None
     return link if link and link.commit else None
-
-
-@contextmanager
-def holding_link(link_file: LinkFile) -> Iterator[None]:
-    """Only the process that keeps the lease for a conversation has the link without the loop's lock. It gives way."""
-    deadline = time.monotonic() + _HAND_OVER_SECONDS
-    with ExitStack() as held:
-        while True:
-            try:
-                held.enter_context(link_file.lock(wait=_LOCK_SECONDS))
-                break
-            except BusyError:
-                if time.monotonic() > deadline:
-                    raise
-                # One that has only just started has the lock before the link names it, so once is not enough.
-                _end_keeper_process(link_file)
-        yield
-
-
-def _end_keeper_process(link_file: LinkFile) -> None:
-    link = link_file.read()
-    if link and link.is_kept_for_conversation and is_alive(link.keeper):
-        with suppress(ProcessLookupError):
-            os.kill(pid_of(link.keeper), signal.SIGTERM)
 
 
 def open_slot(
@@ -164,14 +139,6 @@ def open_slot(
         )
     )
     return slot
-
-
-def is_in_users_conversation(repo: Repository, key: str) -> bool:
-    try:
-        holder = load_record(repo, key).holder
-    except LoopctlError:
-        return False
-    return isinstance(holder, UsersConversation) and (not holder.process or is_alive(holder.process))
 
 
 def let_go(config: Config, keeper: Keeper, key: str, listener: Listener) -> None:
@@ -252,10 +219,3 @@ def _pin_unpublished(repo: Repository, commit: str, link: Link) -> str:
         return ""
     pins.pin(WorktreeStore(repo, history.worktree_of(repo, saved)), saved.ref, saved.commit)
     return saved.id
-
-
-def _start_keeper_process(repo: Repository, key: str) -> None:
-    """No loopctl stays beside the user's own conversation, and its hooks must not wait for a remote."""
-    nothing = subprocess.DEVNULL
-    argv = (sys.executable, "-P", "-m", "loopctl", "remote", f"--keep-lease={key}")
-    subprocess.Popen(argv, cwd=repo.root, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)

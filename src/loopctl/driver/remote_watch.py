@@ -16,7 +16,10 @@ from loopctl.loops.record.holder import LoopctlHolder, Nobody, UsersConversation
 from loopctl.loops.record.store import write_lock
 from loopctl.remote.address import has_remote
 from loopctl.remote.link import LinkFile, link_file_of_loop
-from loopctl.remote.portable_record import TAKEN_OVER
+from loopctl.remote.reasons import (
+    awaiting_remote,
+    taken_over_by,
+)
 from loopctl.system.machine import uptime
 from loopctl.system.printable import argument
 from loopctl.system.process_tree import end_processes, pause_processes, unpause_processes
@@ -47,15 +50,11 @@ def pause_while_lapsed(run: Run) -> None:
 
 def stop_if_taken_over(run: Run) -> None:
     if run.keeper and run.keeper.moved:
-        raise Stopped(Stop.PAUSED, reason_after_take_over(run.keeper.moved.machine))
+        raise Stopped(Stop.PAUSED, taken_over_by(run.keeper.moved.machine))
     if run.keeper and run.keeper.has_crashed:
         raise Stopped(
             Stop.INTERRUPTED, "its lease on the remote can no longer be renewed, through a fault of loopctl's"
         )
-
-
-def reason_after_take_over(machine: str) -> str:
-    return f"{TAKEN_OVER} {machine or 'another machine'}"
 
 
 def publish_soon(run: Run) -> None:
@@ -153,7 +152,7 @@ def _wait_for_lease(run: Run, keeper: "Keeper", may_go_on: Callable[[], bool]) -
         stop_if_taken_over(run)
         if run.record.progress.waiting_until < time.time():
             with run.edit_record() as record:
-                record.wait_until(time.time() + keeper.retry_seconds, f"paused until the remote answers: {cause}")
+                record.wait_until(time.time() + keeper.retry_seconds, awaiting_remote(cause))
         time.sleep(_POLL_SECONDS_WHILE_PAUSED)
     with run.edit_record() as record:
         record.wait_until(before.waiting_until, before.reason)

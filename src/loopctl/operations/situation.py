@@ -9,7 +9,10 @@ from loopctl.driver.liveness import LiveDriver
 from loopctl.loops.discovery import Loss
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import Holder, Nobody
-from loopctl.remote.portable_record import HANDED_OFF, TAKEN_OVER
+from loopctl.remote.reasons import (
+    says_loop_awaits_remote,
+    says_loop_has_left,
+)
 
 
 class State(StrEnum):
@@ -206,7 +209,8 @@ def _while_driven(facts: LoopFacts) -> Situation:
     if error := facts.conversation_error:
         return Situation(State.NEEDS_YOU, Cause.ERROR_IN_CONVERSATION, NextMove.FOLLOW, error, facts.live_driver)
     if is_held and facts.waiting_until:
-        return Situation(State.WAITING, Cause.STATED, NextMove.FOLLOW, facts.reason, until=facts.waiting_until)
+        until = None if says_loop_awaits_remote(facts.reason) else facts.waiting_until
+        return Situation(State.WAITING, Cause.STATED, NextMove.FOLLOW, facts.reason, until=until)
     return Situation(State.RUNNING, Cause.DRIVEN, NextMove.FOLLOW, driver=facts.live_driver)
 
 
@@ -241,7 +245,7 @@ def _at_gate(facts: LoopFacts) -> Situation:
 
 
 def _released(facts: LoopFacts, stop: Stop) -> Situation:
-    if stop is Stop.PAUSED and facts.reason.startswith((HANDED_OFF, TAKEN_OVER)):
+    if stop is Stop.PAUSED and says_loop_has_left(facts.reason):
         return Situation(State.ELSEWHERE, Cause.STATED, NextMove.ASK_REMOTE, facts.reason)
     unattended = stop in (Stop.INTERRUPTED, Stop.QUEUED)
     state = _STATE_AFTER[stop]

@@ -21,7 +21,9 @@ from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
 from loopctl.remote.address import has_remote, is_of_named_remote
 from loopctl.remote.link import remote_link_of
-from loopctl.remote.portable_record import TAKEN_OVER
+from loopctl.remote.reasons import (
+    taken_over_by,
+)
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 
@@ -86,7 +88,7 @@ def loop_statuses(repo: Repository, entries: list[LoopEntry], *, afresh: bool = 
 def _unless_moved(situation: Situation, copy: RemoteCopy | None) -> Situation:
     if copy is None or not copy.moved_to or situation.state in (State.RUNNING, State.WAITING, State.CORRUPT):
         return situation
-    return Situation(State.ELSEWHERE, Cause.STATED, NextMove.ASK_REMOTE, f"{TAKEN_OVER} {copy.moved_to}")
+    return Situation(State.ELSEWHERE, Cause.STATED, NextMove.ASK_REMOTE, taken_over_by(copy.moved_to))
 
 
 def remote_copy_of(repo: Repository, entry: LoopEntry) -> RemoteCopy:

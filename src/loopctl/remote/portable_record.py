@@ -4,11 +4,6 @@ import os
 
 from loopctl.loops.record.transitions import Record
 
-HANDED_OFF = "handed off to the remote"
-"""The reason of a loop that is paused here, and queued for every other machine."""
-TAKEN_OVER = "taken over by"
-"""Begins the reason of a loop that is paused here because another machine has it."""
-
 
 def portable_record(record: Record) -> Record:
     """Leave out who holds it, what the user allowed this machine to do, and every reading of its clock."""

@@ -166,7 +166,7 @@ def _warnings_in_brief(status: LoopStatus, findings: Sequence[Finding]) -> str:
 
 def _not_published(status: LoopStatus) -> list[str]:
     copy = status.remote_copy
-    if copy is None or copy.problem in status.situation.detail:
+    if copy is None or not copy.problem or copy.problem in status.situation.detail:
         return []
     return [f"not sent to the remote: {copy.problem}"]
 

@@ -23,7 +23,9 @@ from loopctl.remote.incoming.arriving_loop import ArrivingLoop
 from loopctl.remote.incoming.place_plan import place_plan
 from loopctl.remote.link import Link
 from loopctl.remote.parcel_format import BESIDE_RECORD, HISTORY, LOOP_FOLDER, MESSAGES, below
-from loopctl.remote.portable_record import HANDED_OFF
+from loopctl.remote.reasons import (
+    HANDED_OFF,
+)
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 

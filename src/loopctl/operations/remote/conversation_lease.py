@@ -6,9 +6,9 @@ from contextlib import suppress
 from loopctl.config import Config
 from loopctl.driver.ending import Ending
 from loopctl.driver.event_listener import Listener
+from loopctl.driver.keeper_process import is_in_users_conversation
 from loopctl.driver.release import release
-from loopctl.driver.remote_lease import is_in_users_conversation, let_go, open_slot
-from loopctl.driver.remote_watch import reason_after_take_over
+from loopctl.driver.remote_lease import let_go, open_slot
 from loopctl.driver.run import Run
 from loopctl.loops.discovery import find_loop
 from loopctl.loops.model import Stop
@@ -16,6 +16,7 @@ from loopctl.loops.record.store import load_record
 from loopctl.remote.address import Remote
 from loopctl.remote.keeper import Keeper
 from loopctl.remote.link import link_file_of_loop
+from loopctl.remote.reasons import taken_over_by
 from loopctl.repository import Repository
 from loopctl.system.signals import SignalError, signals_raise
 
@@ -40,6 +41,6 @@ def keep_lease_for_conversation(repo: Repository, config: Config, remote: Remote
         finally:
             keeper.stop()
         if keeper.moved and is_in_users_conversation(repo, key):
-            ending = Ending(Stop.PAUSED, reason_after_take_over(keeper.moved.machine))
+            ending = Ending(Stop.PAUSED, taken_over_by(keeper.moved.machine))
             release(Run(repo, config, load_record(repo, key), Listener()), ending)
         let_go(config, keeper, key, Listener())

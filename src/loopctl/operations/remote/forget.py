@@ -20,7 +20,9 @@ from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card, list_cards
 from loopctl.remote.link import Link, link_file_of_loop, linked_keys, remote_link_of
 from loopctl.remote.ownership import is_ours
-from loopctl.remote.portable_record import HANDED_OFF, TAKEN_OVER
+from loopctl.remote.reasons import (
+    says_loop_has_left,
+)
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 
@@ -53,7 +55,7 @@ def forget(repo: Repository, remote: Remote, name: str, listener: Listener, *, t
 
 def _call_back(repo: Repository, key: str) -> None:
     """This clone's copy is now the only one, and must not show as being elsewhere."""
-    if load_record(repo, key).progress.reason.startswith((HANDED_OFF, TAKEN_OVER)):
+    if says_loop_has_left(load_record(repo, key).progress.reason):
         with editing_record(repo, key) as record:
             record.release(Stop.PAUSED, "deleted from the remote")
 

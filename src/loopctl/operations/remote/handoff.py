@@ -5,14 +5,16 @@ import signal
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from loopctl.checkpoints.save.new_checkpoint import Saved
 from loopctl.checkpoints.stored_format import HANDOFF
 from loopctl.config import Config
 from loopctl.driver.ending import Ending
 from loopctl.driver.event_listener import Listener
+from loopctl.driver.keeper_process import holding_link
 from loopctl.driver.lease import loop_lock
 from loopctl.driver.liveness import Drivers, live_loopctl
 from loopctl.driver.release import end_started_processes, release
-from loopctl.driver.remote_lease import holding_link, open_slot
+from loopctl.driver.remote_lease import insist_on_not_moved, open_slot
 from loopctl.driver.run import Run
 from loopctl.errors import BusyError, LoopctlError, explained
 from loopctl.loops.discovery import LoopEntry, find_loop
@@ -24,8 +26,10 @@ from loopctl.remote.address import Remote
 from loopctl.remote.catalog import list_cards
 from loopctl.remote.link import link_file_of_loop, remote_link_of
 from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
-from loopctl.remote.ownership import MovedError, insist_on_ours
-from loopctl.remote.portable_record import HANDED_OFF
+from loopctl.remote.ownership import MovedError
+from loopctl.remote.reasons import (
+    HANDED_OFF,
+)
 from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -71,16 +75,16 @@ def hand_off_loop(repo: Repository, config: Config, remote: Remote, entry: LoopE
             return _stop_and_publish(config, slot, entry, stopped_driver=driver is not None)
 
 
+def left_out_besides_private(saved: Saved, left_behind: LeftBehind) -> tuple[tuple[str, str], ...]:
+    """Private files are named on a line of their own."""
+    return tuple((path, why) for path, why in saved.left_out if path not in left_behind.withheld)
+
+
 def _check_remote(repo: Repository, remote: Remote, entry: LoopEntry) -> None:
     link = remote_link_of(repo, entry)
     cards = {card.id: card for card in list_cards(repo, remote)}
-    if link is None:
-        return
-    card = cards.get(link.id)
-    if card:
-        insist_on_ours(link_file_of_loop(repo, entry.record.key, entry.id), link, card)
-    elif link.was_published_to(remote) and not Drivers(repo).of_loop(entry):
-        raise MovedError(entry.id, None)  # A driver that has the lease would write a missing ref again.
+    if link:
+        insist_on_not_moved(repo, remote, entry, link, cards.get(link.id))
 
 
 def _refuse_foreign_driver(repo: Repository, entry: LoopEntry) -> None:
@@ -139,11 +143,10 @@ def _publish(config: Config, slot: Slot, entry: LoopEntry, *, stopped_driver: bo
     packed = pack_loop(repo, config, entry.record.key, slot.link.after, slot.last_parcel())
     slot.publish(packed.parcel, holds=False)
     slot.note(slot.link._replace(was_handed_off=True))
-    left_out = tuple((path, why) for path, why in saved.left_out if path not in packed.left_behind.withheld)
     return HandedOff(
         entry.id,
         remote_id=slot.link.id,
         left_behind=packed.left_behind,
-        left_out=left_out,
+        left_out=left_out_besides_private(saved, packed.left_behind),
         stopped_driver=stopped_driver,
     )

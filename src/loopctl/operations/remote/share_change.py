@@ -6,9 +6,10 @@ from contextlib import contextmanager, suppress
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import NotPublished
+from loopctl.driver.keeper_process import holding_link, is_in_users_conversation
 from loopctl.driver.lease import loop_lock
 from loopctl.driver.liveness import live_loopctl
-from loopctl.driver.remote_lease import holding_link, is_in_users_conversation, let_go, open_slot
+from loopctl.driver.remote_lease import let_go, open_slot
 from loopctl.errors import BusyError
 from loopctl.git.transport import RemoteError
 from loopctl.loops.discovery import LoopEntry

@@ -8,10 +8,10 @@ from loopctl.checkpoints import history
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.events import CopyIsBehind, RepairProgressed, WorktreeRepaired
+from loopctl.driver.keeper_process import holding_link
 from loopctl.driver.lease import Lease, loop_lock
 from loopctl.driver.options import Options
 from loopctl.driver.release import end_started_processes
-from loopctl.driver.remote_lease import holding_link
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.loops.discovery import LoopEntry, find_loop
 from loopctl.loops.locked_editing import editing_record
@@ -27,7 +27,9 @@ from loopctl.remote.card import Card
 from loopctl.remote.incoming.destination import check_destination
 from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, LinkFile, link_file_of_loop
-from loopctl.remote.portable_record import HANDED_OFF
+from loopctl.remote.reasons import (
+    HANDED_OFF,
+)
 from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.process_identity import identify

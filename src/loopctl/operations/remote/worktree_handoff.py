@@ -12,7 +12,7 @@ from loopctl.git.refs import change_refs
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.save_state import save_worktree
 from loopctl.operations.remote.choose import only_one
-from loopctl.operations.remote.handoff import HandedOff
+from loopctl.operations.remote.handoff import HandedOff, left_out_besides_private
 from loopctl.remote.address import Remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card, list_cards
@@ -56,7 +56,7 @@ def hand_off_worktree(repo: Repository, config: Config, remote: Remote, path: st
                 f"{moved.machine or 'Another machine'} has handed off {branch} since it was last here",
                 f"Take that in first: `loopctl recover {argument(branch)}`.",
             ) from None
-    left_out = tuple((name, why) for name, why in saved.left_out if name not in packed.left_behind.withheld)
+    left_out = left_out_besides_private(saved, packed.left_behind)
     return HandedOff(branch, is_loop=False, remote_id=link.id, left_behind=packed.left_behind, left_out=left_out)
 
 
