@@ -144,3 +144,27 @@ def test_a_verify_command_that_was_dropped_elsewhere_is_asked_about(box, remote)
 
     assert f"no longer verify: {verify}" in refusal.stderr
     assert len(agent.turns) == turns
+
+
+def test_arguments_and_a_review_that_were_dropped_elsewhere_are_asked_about(box, remote):
+    agent = blocked_loop(box, "true", "--review", "--", "--read-only")
+    go_on(clone(box, "other", remote), agent, "true", "--no-review", "--")
+
+    refusal = box.loopctl("resume", "auth", expect=2).stderr
+
+    assert "no longer agent's arguments: --read-only" in refusal and "no longer review" in refusal
+
+
+@pytest.mark.parametrize("has_run_since", [True, False])
+@pytest.mark.parametrize("kept", ["the task's", "the plan's"])
+def test_a_verify_command_is_missed_though_the_same_stands_elsewhere_in_the_plan(box, remote, kept, has_run_since):
+    agent = start_plan(box, plan_with("true both", "", "true both"))
+    other = clone(box, "other", remote)
+    go_on(other, agent)
+    edited = plan_with("", "", "true both") if kept == "the task's" else plan_with("true both", "", "")
+    (other.repo / only_entry(other).record.grants.plan_file).write_text(edited)
+    if has_run_since:
+        go_on(other, agent)
+    other.loopctl("handoff", "auth")
+
+    assert "no longer verify: true both" in box.loopctl("resume", "auth", expect=2).stderr

@@ -1,14 +1,17 @@
 """`remote forget`, and `status --remote`, which shows what there is to forget."""
 
 import os
+import re
 
 import pytest
 
 from tests.support.clones import PREFIX, clone, remote_git, remote_refs, start_until, with_remote
 from tests.support.git_servers import LOSE_ACKNOWLEDGEMENTS, Relay, serve_with_daemon
 from tests.support.hosts import bare_repository, refuse, unstarted_loop
+from tests.support.leases import add_hook
 from tests.support.loops import ScriptedAgent, worktree_of
 from tests.support.sandbox import wait_for
+from tests.support.travels import RemoteCopy
 from tests.support.uncommitted_work import cli, cli_json
 
 
@@ -107,3 +110,30 @@ def test_a_look_clears_away_old_scratch_folders_and_leaves_no_object(box, remote
 
     assert list(box.repo.glob(".git/loopctl-*")) == [in_use]
     assert box.git("count-objects", "-v") == objects
+
+
+def test_a_copy_that_this_clone_lacks_is_kept_and_can_be_put_back(box, remote):
+    other = clone(box, "other", remote)
+    unstarted_loop(other)
+    other.loopctl("handoff")
+
+    [advice] = re.findall(r"`(git push .*)`", box.loopctl("remote", "forget", "auth").stderr)
+
+    assert remote_refs(box, remote) == []
+    remote_git(box, remote, "gc", "-q", "--prune=now")
+    box.run("sh", "-c", advice)
+    box.loopctl("resume", "auth", "--no-launch", "--accept-commands")
+    assert (worktree_of(box, "auth") / "draft.txt").read_text() == "draft\n"
+
+
+def test_a_loop_that_another_machine_writes_meanwhile_is_not_deleted(box, remote):
+    unstarted_loop(box)
+    copy = RemoteCopy(box, remote)
+    copy.with_card(machine="server")
+    theirs = copy.git("rev-parse", copy.ref)
+    copy.put_back()
+    add_hook(remote, "pre-receive", f"env -u GIT_QUARANTINE_PATH git update-ref {copy.ref} {theirs}")
+
+    assert "has just written it" in box.loopctl("remote", "forget", "auth", expect=4).stderr
+
+    assert copy.git("rev-parse", copy.ref) == theirs

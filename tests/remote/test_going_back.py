@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from tests.support.clones import card_of, clone, remote_refs, start, with_remote
+from tests.support.clones import card_of, clone, everything_in, remote_refs, start, with_remote
+from tests.support.leases import out_of_reach
 from tests.support.live_plans import DOCS, DRAW, MAIL, PARSE, WORK, PlannedLoop, checklist
-from tests.support.loops import ScriptedAgent, worktree_of
+from tests.support.loops import ScriptedAgent, only_entry, status_of, worktree_of
 from tests.support.sandbox import read_tree, write_files
 from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, blocked_loop, carry_back, carry_worktree, go_on
 
@@ -195,3 +196,94 @@ def test_the_advice_brings_back_what_was_done_here_and_nothing_twice(box):
     box.run("sh", "-c", advice)
     files = {name: (here / name).read_text() for name in ("draft", "committed-here", "edited-here")}
     assert files == {"draft": "better\n", "committed-here": "mine\n", "edited-here": "mine too\n"}
+
+
+def test_a_loop_comes_back_to_a_worktree_that_was_moved(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box, "echo draft > draft")
+    go_on(clone(box, "other", remote), agent, "echo better > draft")
+    moved = box.root / "moved"
+    box.git("worktree", "move", worktree_of(box, "auth"), moved)
+
+    box.loopctl("resume", "auth", "--dry-run")
+    returned = go_on(box, agent)
+
+    assert (moved / "draft").read_text() == "better\n"
+    assert not worktree_of(box, "auth").exists()
+    assert "pinned" not in returned.stderr
+
+
+def test_commits_that_leave_the_branch_are_named_though_the_worktree_was_off_it(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    go_on(clone(box, "other", remote), agent, "touch theirs; git add -A; git commit -qm elsewhere")
+    here = worktree_of(box, "auth")
+    box.commit({"mine": "mine\n"}, cwd=here)
+    box.git("switch", "-q", "--detach", "HEAD~", cwd=here)
+
+    [commits] = re.findall(r"have left the branch: `git log (\S+)`", go_on(box, agent).stderr)
+
+    assert box.git("log", "--format=", "--name-only", commits) == "mine"
+
+
+def test_edits_to_the_plan_of_a_stopped_loop_travel_and_outlast_clean(box):
+    loop = PlannedLoop(box, checklist(PARSE), {"*": BLOCK})
+    remote = with_remote(box)
+    loop.start(expect=EXIT_NEEDS_YOU)
+    loop.edit(checklist(PARSE, DRAW))
+    box.loopctl("handoff", "ferries")
+    other = clone(box, "other", remote)
+    go_on(other, loop.agent, name="ferries")
+    plan_there = other.repo / only_entry(other).record.grants.plan_file
+    assert plan_there.read_text() == checklist(PARSE, DRAW)
+    plan_there.write_text(checklist(PARSE, MAIL))
+    other.loopctl("handoff", "ferries")
+    plan_there.write_text(checklist(PARSE, MAIL, DOCS))
+
+    loop.resume()
+    other.loopctl("clean", "ferries", "--yes")
+
+    assert loop.tasks_run[2:] == [PARSE, MAIL]
+    assert [path for path in other.repo.rglob("plan.md") if DOCS in path.read_text()]
+
+
+def test_a_plan_file_that_was_reused_for_something_else_is_not_sent(box):
+    loop = PlannedLoop(box, checklist(PARSE), {"*": BLOCK})
+    remote = with_remote(box)
+    loop.start(expect=EXIT_NEEDS_YOU)
+    loop.edit(checklist(MAIL))
+
+    box.loopctl("handoff", "ferries")
+
+    assert MAIL not in everything_in(box, remote)
+
+
+def test_a_message_that_was_withdrawn_offline_stays_withdrawn(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    box.loopctl("tell", "auth", "Use MySQL")
+    go_on(clone(box, "other", remote), agent, "true", "-m", "Mind the tests")
+    with out_of_reach(remote):
+        box.loopctl("tell", "auth", "--forget")
+
+    go_on(box, agent)
+
+    assert [message["text"] for message in status_of(box)["messages"]] == ["Mind the tests"]
+
+
+@pytest.mark.parametrize("how", ["down", "unset", "unchanged"])
+def test_a_return_says_so_if_it_undoes_a_change_to_the_state(box, how):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    go_on(clone(box, "other", remote), agent)
+    if how == "down":
+        with out_of_reach(remote):
+            box.loopctl("set", "--loop=auth", "tasks.2.status=skipped")
+    if how == "unset":
+        box.loopctl("remote", "unset")
+        box.loopctl("set", "--loop=auth", "tasks.2.status=skipped")
+        with_remote(box, remote)
+
+    kept = re.findall(r"The state from here is in (\S+)", go_on(box, agent).stderr)
+
+    assert ["skipped" in (box.repo / path).read_text() for path in kept] == ([] if how == "unchanged" else [True])

@@ -198,6 +198,19 @@ def test_unsetting_the_remote_stops_publishing_and_frees_the_agent(box, agent):
     assert "auth.txt" not in published_files(box, remote, "auth")
 
 
+def test_a_driver_publishes_again_once_its_remote_is_named_again(box, agent):
+    remote = with_remote(box, lease_seconds=2)
+    driver = start_and_publish(box, agent, remote)
+    box.loopctl("remote", "unset")
+    time.sleep(2)
+
+    box.loopctl("remote", "set", remote)
+    agent.signal("go")
+
+    assert exit_code_of(driver) == 0
+    assert "auth.txt" in published_files(box, remote, "auth")
+
+
 def test_work_waits_for_the_rate_limit_and_a_finished_step_does_not(box):
     remote = with_remote(box, publish_seconds=1000, lease_seconds=4000)
     agent = ScriptedAgent(box, {"task:1": DRAFT_UNTIL_GO, "task:2": "hang second"})

@@ -1,11 +1,22 @@
 """A clone that has an old copy of a loop neither writes over the newer one, nor is stuck with the old."""
 
+import re
 import shutil
 
+import pytest
+
 from tests.support.clones import card_of, clone, published_files, remote_refs, start, start_until, with_remote
-from tests.support.leases import ONE_TASK, add_hook, asleep, exit_code_of, out_of_reach, wait_until_published
+from tests.support.leases import (
+    ONE_TASK,
+    add_hook,
+    asleep,
+    exit_code_of,
+    out_of_reach,
+    pinned_text,
+    wait_until_published,
+)
 from tests.support.loops import COMMIT, ScriptedAgent, status_of, worktree_of
-from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, blocked_loop, go_on
+from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, RemoteCopy, blocked_loop, go_on
 
 
 def test_a_backup_of_the_clone_takes_up_what_the_clone_did_later(box):
@@ -121,3 +132,59 @@ def test_a_renewal_never_takes_back_work_whose_answer_came_late(box):
 
     assert card_of(box, remote, "auth")["progress"].startswith("1/3")
     assert "one" in published_files(box, remote, "auth")
+
+
+def roll_back_by_backup(box, remote, do_more):
+    shutil.copytree(remote, box.root / "backup.git")
+    do_more()
+    shutil.rmtree(remote)
+    (box.root / "backup.git").rename(remote)
+
+
+def roll_back_by_other_remote(box, remote, do_more):
+    with_remote(box, box.root / "second.git")
+    do_more()
+    with_remote(box, remote)
+
+
+@pytest.mark.parametrize("roll_back", [roll_back_by_backup, roll_back_by_other_remote])
+def test_an_older_copy_on_the_remote_does_not_replace_this_clones(box, roll_back):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    roll_back(box, remote, lambda: go_on(box, agent, "touch later"))
+
+    for command in ("resume", "handoff", "cancel"):
+        refusal = box.loopctl(command, "auth", expect=4).stderr
+        assert "is older than this clone's" in refusal
+    assert status_of(box)["state"] != "elsewhere"
+    [advice] = re.findall(r"`loopctl (remote forget \S+)`", refusal)
+    box.loopctl(*advice.split())
+    go_on(box, agent)
+
+    assert "later" in published_files(box, remote, "auth")
+
+
+def test_an_older_copy_of_a_worktree_does_not_replace_this_clones(box):
+    remote = with_remote(box)
+    here = box.add_worktree()
+    box.loopctl("handoff", cwd=here)
+    (here / "later").touch()
+    roll_back_by_backup(box, remote, lambda: box.loopctl("handoff", cwd=here))
+
+    for command in ("recover", "handoff"):
+        assert "is older than this clone's" in box.loopctl(command, "loop/work", expect=4).stderr
+
+    assert (here / "later").exists()
+
+
+def test_work_that_only_another_remote_got_is_pinned_on_a_return(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    roll_back_by_other_remote(box, remote, lambda: go_on(box, agent, "echo ours > ours", "-m", "Use SQLite"))
+    go_on(clone(box, "other", remote), agent, "touch theirs")
+    RemoteCopy(box, remote).with_card(number=1000)
+
+    assert "cherry-pick" in go_on(box, agent).stderr
+
+    assert pinned_text(box, "auth", "ours") == "ours"
+    assert "Use SQLite" in agent.turns[-1]["prompt"]

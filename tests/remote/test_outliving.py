@@ -16,7 +16,7 @@ from tests.support.clones import (
     start_until,
     with_remote,
 )
-from tests.support.leases import asleep, exit_code_of
+from tests.support.leases import asleep, exit_code_of, out_of_reach
 from tests.support.loops import COMMIT, ScriptedAgent, status_of, worktree_of
 from tests.support.sandbox import read_tree, wait_for, write_files
 
@@ -73,6 +73,22 @@ def test_a_driver_that_outlives_its_repository_ends_its_agent_and_leaves_no_fold
     box.loopctl("remote", "set", remote)
     box.loopctl("resume", "--accept-commands")
     assert box.git("show", "loop/auth:draft.txt") == "draft"
+
+
+def test_a_paused_driver_that_outlives_its_repository_leaves_no_folder(box):
+    remote = with_remote(box, lease_seconds=2, checkpoint_seconds=600)
+    agent = ScriptedAgent(box, {"task": "hang working"})
+    driver = start_until(box, agent, "auth", "working")
+
+    with out_of_reach(remote):
+        wait_for(lambda: status_of(box)["state"] == "waiting")
+        with asleep(driver):
+            shutil.rmtree(box.repo)
+        assert exit_code_of(driver) == 1
+
+    assert f"The repository at {box.repo} is gone" in driver.log.read_text()
+    assert not box.repo.exists()
+    assert not psutil.pid_exists(agent.turns[0]["pid"])
 
 
 def test_a_handoff_carries_work_position_messages_and_totals(box, agent):

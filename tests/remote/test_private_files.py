@@ -191,7 +191,9 @@ def test_one_that_the_loop_before_committed_stays(box):
     assert leaks(box, remote) == []
 
 
-def test_one_that_is_committed_on_a_branch_of_the_main_checkout_stays(box):
+@pytest.mark.parametrize("main_branch", ["main", "trunk", "production"])
+def test_one_that_is_committed_on_a_branch_of_the_main_checkout_stays(box, main_branch):
+    box.git("branch", "-M", main_branch)
     remote = with_remote(box, bare_repository(box))
     box.git("switch", "-qc", "feature")
     box.commit({"hush.pem": "hush\n", "draft": "draft\n"})
@@ -199,4 +201,48 @@ def test_one_that_is_committed_on_a_branch_of_the_main_checkout_stays(box):
     box.loopctl("handoff")
 
     assert "draft" in everything_in(box, remote)
+    assert leaks(box, remote) == []
+
+
+AFTER_THE_COMMIT = {
+    "it is pushed to origin": "git push -q origin loop/auth",
+    "its base is renamed, and it is tried out": "git branch -m main master; git switch -qc try loop/auth",
+}
+
+
+@pytest.mark.parametrize("event", AFTER_THE_COMMIT)
+def test_a_commit_that_holds_one_does_not_come_to_pass_for_the_projects_own(box, event):
+    box.git("remote", "add", "origin", bare_repository(box))
+    remote = with_remote(box)
+    blocked_loop(box, 'echo "hu"sh > a.pem; git add -A; git commit -qm key')
+    box.run("sh", "-c", AFTER_THE_COMMIT[event])
+
+    assert box.json("handoff", "auth")["withheld"] == ["a.pem"]
+    assert leaks(box, remote) == []
+
+
+@pytest.mark.parametrize("main_branch", ["trunk", "production"])
+def test_the_projects_own_history_goes_as_it_is(box, main_branch):
+    box.git("branch", "-M", main_branch)
+    box.commit({"fixture.pem": "the project's own\n"})
+    here = box.add_worktree()
+    box.commit({"work": "work\n"}, cwd=here)
+
+    other, _ = carry_worktree(box, here)
+
+    assert other.git("rev-parse", "loop/work") == box.git("rev-parse", "loop/work")
+
+
+HIDING_PLACES = {
+    "a nested repository": 'git init -q tool; cd tool; echo "hu"sh > a.pem; git add -A; git commit -qm key',
+    "the outbox": 'echo "hu"sh > "$LOOPCTL_OUTBOX/local.cfg"',
+}
+
+
+@pytest.mark.parametrize("place", HIDING_PLACES)
+def test_a_new_path_gets_none_that_a_checkpoint_holds(box, place):
+    blocked_loop(box, HIDING_PLACES[place])
+
+    remote = with_remote(box, always_save=["/local.cfg"])
+
     assert leaks(box, remote) == []

@@ -12,6 +12,7 @@ from loopctl.git.version import require_supported_git
 from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.model import ResumeChoice, Standing, Stop
 from loopctl.operations.remote.choose import choose_loop_anywhere
+from loopctl.operations.remote.moved_worktree import find_move, follow_move
 from loopctl.operations.remote.take_up import TakeUp
 from loopctl.operations.remote.take_up_plan import Arrival, Vanished, plan_take_up
 from loopctl.operations.resume_all import use_remembered_path
@@ -37,13 +38,16 @@ def resume_from_remote(
     if options.unattended and wanted.entry:
         use_remembered_path(wanted.entry)  # The user's git and credential helper are found on it.
     require_supported_git()
-    planned = plan_take_up(repo, config, remote, wanted, options)
     if dry_run:
+        planned = plan_take_up(repo, config, remote, wanted, options)
         if isinstance(planned, Arrival):
-            _refuse_what_is_in_the_way(config, planned)
+            _refuse_what_is_in_the_way(repo, config, planned)
             _show_arrival(repo, planned, as_json=as_json)
             return 0
         return resume_here(planned.entry if isinstance(planned, Vanished) else planned)
+    if wanted.entry:
+        wanted = wanted._replace(entry=follow_move(repo, config, wanted.entry, Terminal()))
+    planned = plan_take_up(repo, config, remote, wanted, options)
     with TakeUp(repo, config, remote, options, Terminal()).carry_out(planned) as entry:
         if isinstance(planned, Arrival) and _has_nothing_left_to_do(entry, options):
             _show_done(repo, entry, as_json=as_json)
@@ -68,9 +72,10 @@ def _show_done(repo: Repository, entry: LoopEntry, *, as_json: bool) -> None:
         output.note(f"Review: loopctl status {argument(entry.id)}", f"Next: {following}")
 
 
-def _refuse_what_is_in_the_way(config: Config, arrival: Arrival) -> None:
+def _refuse_what_is_in_the_way(repo: Repository, config: Config, arrival: Arrival) -> None:
     """The main checkout is left out, since only a save tells whether it has work of its own."""
-    if not arrival.destination.is_users_own:
+    has_moved = arrival.entry is not None and find_move(repo, arrival.entry) is not None
+    if not arrival.destination.is_users_own and not has_moved:
         check_destination(config, arrival.destination, arrival.arriving.contents)
 
 

@@ -314,6 +314,10 @@ class CopyIsBehind(NamedTuple):
     machine: str
 
 
+class UnsentStateReplaced(NamedTuple):
+    kept_at: str
+
+
 class Released(NamedTuple):
     ending: Ending
 
@@ -398,5 +402,6 @@ RemoteEvent = (
     | WaitingOutLease
     | CommandsArrived
     | CopyIsBehind
+    | UnsentStateReplaced
 )
 Event = TurnEvent | AgentEvent | DrivingEvent | WorktreeEvent | PlanEvent | MergeEvent | RemoteEvent

@@ -35,5 +35,10 @@ def remote_lines(event: events.RemoteEvent) -> list[str]:
             return [f"{loop_id} comes from {machine}, and would run these here:", *listed]
         case events.CopyIsBehind(machine):
             return [f"Warning: the last work that was done on {machine} could not be sent, so this copy is older"]
+        case events.UnsentStateReplaced(kept_at):
+            return [
+                "Warning: the other machine's state of the loop replaces changes that were made here and never sent",
+                f"Repeat any `set` or `cancel` that still holds. The state from here is in {kept_at}",
+            ]
         case _:
             assert_never(event)

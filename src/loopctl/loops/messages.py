@@ -45,8 +45,12 @@ class Messages(NamedTuple):
         return self._replace(standing=(*earlier, message), last_number=message.number)
 
     def with_all_withdrawn(self) -> "Messages":
-        any_was_given = len(self.unread) < len(self.standing)
-        return self._replace(standing=(), any_given_was_withdrawn=self.any_given_was_withdrawn or any_was_given)
+        return self.without({message.text for message in self.standing})
+
+    def without(self, texts: set[str]) -> "Messages":
+        any_was_given = any(message.text in texts and message not in self.unread for message in self.standing)
+        standing = tuple(message for message in self.standing if message.text not in texts)
+        return self._replace(standing=standing, any_given_was_withdrawn=self.any_given_was_withdrawn or any_was_given)
 
     def with_given(self, number: int) -> "Messages":
         # The numbers begin again when a damaged file is set aside, so an older one may be past the last.

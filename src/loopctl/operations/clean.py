@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from loopctl.checkpoints.loop_files import forget_loop_files, read_loop_files
 from loopctl.checkpoints.retention import drop_old
@@ -17,6 +18,7 @@ from loopctl.loops.cleaned_loops import remember_cleaned
 from loopctl.loops.default_places import default_branch
 from loopctl.loops.discovery import LoopEntry, Loss, find_loop
 from loopctl.loops.document_folder import Documents
+from loopctl.loops.live_plan.copies import own_plan_folder
 from loopctl.loops.locked_editing import state_path
 from loopctl.loops.record.store import logs_folder, loop_folder
 from loopctl.loops.record.stored_keys import encode
@@ -133,6 +135,8 @@ def _archive(repo: Repository, entry: LoopEntry) -> None:
     if has_state_file:
         with open(state_file, "rb") as file:
             files[os.path.basename(state_file)] = file.read()
+    for plan in Path(own_plan_folder(repo, key)).glob("*"):
+        files[f"plan/{plan.name}"] = plan.read_bytes()
 
     archive = Documents(os.path.realpath(archive_folder(repo, entry)))
     for name, data in files.items():

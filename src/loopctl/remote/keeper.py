@@ -11,6 +11,7 @@ from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
 from loopctl.errors import LoopctlError, explained
 from loopctl.git.transport import NoAnswerError
+from loopctl.loops.live_plan.present_plan import plan_path
 from loopctl.loops.record.store import load_record, loop_folder
 from loopctl.remote.address import named_url
 from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
@@ -193,12 +194,12 @@ class Keeper:
         return self._fingerprint() != self._published
 
     def _fingerprint(self) -> object:
-        newest = read_newest_cache(self._store())
+        record = load_record(self._repo, self._key)
+        newest = read_newest_cache(WorktreeStore(self._repo, self._repo.absolute(record.seen.worktree)))
         paths = [loop_folder(self._repo, self._key, name) for name in ("record.json", MESSAGES)]
+        if record.grants.plan_file:
+            paths.append(plan_path(self._repo, record))
         return (newest and newest.commit, [os.stat(path).st_mtime_ns for path in paths if os.path.exists(path)])
-
-    def _store(self) -> WorktreeStore:
-        return WorktreeStore(self._repo, self._repo.absolute(load_record(self._repo, self._key).seen.worktree))
 
     @property
     def _stamp(self) -> str:

@@ -36,6 +36,8 @@ class Link(NamedTuple):
     """The remote on which `commit` was seen."""
     commit: str = ""
     """The card that this clone last wrote or took. Empty until then."""
+    number: int = 0
+    """That card's."""
     pending: tuple[str, ...] = ()
     """The cards that it has pushed since, with no word on whether they landed."""
     is_arriving: bool = False
@@ -70,6 +72,13 @@ class Link(NamedTuple):
 
     def was_published_to(self, remote: Remote) -> bool:
         return bool(self.commit) and self.address == remote.address
+
+    def vouching_for(self, remote: Remote) -> "Link":
+        """Forget what was published to another remote, since this one's copy may never have had that work."""
+        if self.address != remote.address:
+            return self._replace(commit="", saved_digest="", saved_head="")
+        # The card of a take-up that was cut off is the other machine's work, and not what left from here.
+        return self._replace(commit="") if self.is_arriving else self
 
     def has_lease(self, term: float) -> bool:
         # After a restart the uptime begins anew, and an old end may lie far ahead.
@@ -172,6 +181,7 @@ def _encode(link: Link) -> dict[str, object]:
         "began": link.began,
         "address": link.address,
         "commit": link.commit,
+        "number": link.number,
         "pending": list(link.pending),
         "arriving": link.is_arriving,
         "digest": link.saved_digest,
@@ -197,6 +207,7 @@ def _decode(stored: dict[str, Any]) -> Link:
         began=value("began", str),
         address=value("address", str),
         commit=value("commit", str),
+        number=value("number", int) if "number" in stored else 0,
         pending=tuple(map(str, value("pending", list))),
         is_arriving=value("arriving", bool),
         saved_digest=value("digest", str),

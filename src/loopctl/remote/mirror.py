@@ -4,8 +4,9 @@ import os
 import shutil
 
 from loopctl.checkpoints.save.blobs import hash_algorithm
+from loopctl.checkpoints.stored_format import NESTED_FOLDER
 from loopctl.config import Config
-from loopctl.git.admin_files import head_branch
+from loopctl.git.admin_files import head_branch, is_object_id
 from loopctl.git.lfs import content_folder, content_name, content_path, read_pointers
 from loopctl.git.plumbing import Git
 from loopctl.git.program import TIMEOUT_SECONDS, run_git, try_git
@@ -61,7 +62,22 @@ def _may_link(repo: Repository, config: Config, folder: str) -> bool:
     git = Git(repo.common_dir)
     everything = ("--all", "--reflog", "--indexed-objects")
     listing = git.text("rev-list", "--objects", *everything, "--not", "--remotes", "HEAD", "--")
-    return not private_among(config, {line.partition(" ")[2] for line in listing.split("\n")} - {""})
+    paths = {line.partition(" ")[2] for line in listing.split("\n")} - {""}
+    if any(_is_of_nested_repository(path) for path in paths):
+        return False
+    # A checkpoint keeps some files, such as those of an outbox, below folders of its own.
+    return not private_among(config, {tail for path in paths for tail in _tails(path)})
+
+
+def _is_of_nested_repository(path: str) -> bool:
+    """A checkpoint has it as packs, which may hold any file."""
+    folder, _, name = path.partition("/")
+    return folder == NESTED_FOLDER and is_object_id(name)
+
+
+def _tails(path: str) -> list[str]:
+    names = path.split("/")
+    return ["/".join(names[start:]) for start in range(len(names))]
 
 
 def _clone(repo: Repository, folder: str, *, links: bool) -> None:

@@ -13,8 +13,9 @@ from loopctl.system.printable import argument
 class MovedError(BusyError):
     """The ref holds what another clone wrote, or with no `card` is gone."""
 
-    def __init__(self, name: str, card: Card | None) -> None:
+    def __init__(self, name: str, card: Card | None, link: Link | None = None) -> None:
         self.card = card
+        self.is_older = bool(card and link and is_older(card, link))
         self.machine = (card.writer.machine or "another machine") if card else ""
         resume = f"loopctl resume {argument(name)}"
         if card is None:
@@ -22,6 +23,12 @@ class MovedError(BusyError):
             hint = (
                 f"To drop this clone's copy: `loopctl clean {argument(name)}`. "
                 f"To go on with it all the same: `{resume} --take-over`."
+            )
+        elif self.is_older and not card.is_held:
+            message = f"The remote's copy of {name} is older than this clone's"
+            hint = (
+                "The remote may have been put back from a backup, or named again after another. "
+                f"To go on with this clone's: `loopctl remote forget {card.id}`, and try again."
             )
         elif card.is_held:
             message = f"{name} is held by {self.machine}"
@@ -43,16 +50,23 @@ def is_ours(repo: Repository, link: Link, card: Card) -> bool:
     return link.knows(card.commit) or card.writer.is_at_work_in(repo)
 
 
+def is_older(card: Card, link: Link) -> bool:
+    """Such a card may still hold work that this clone lacks, so neither copy is written over unasked."""
+    return not card.problem and card.number < link.number
+
+
 def is_held_by_other_clone(repo: Repository, card: Card) -> bool:
     return card.is_held and card.writer.place != place_of(repo.common_dir)
 
 
 def insist_on_ours(link_file: LinkFile, link: Link, card: Card) -> None:
     """`link` was read before the card. It is read again, since a driver may have published and ended in between."""
-    if is_ours(link_file.repo, link, card) or is_ours(link_file.repo, link_file.read() or link, card):
+    repo, later = link_file.repo, link_file.read() or link
+    was_passed_meanwhile = card.writer.place == place_of(repo.common_dir) and link.number < card.number < later.number
+    if is_ours(repo, link, card) or is_ours(repo, later, card) or was_passed_meanwhile:
         return
     note_move(link_file, card)
-    raise MovedError(link_file.name, card)
+    raise MovedError(link_file.name, card, link)
 
 
 def note_move(link_file: LinkFile, card: Card) -> None:
@@ -61,5 +75,5 @@ def note_move(link_file: LinkFile, card: Card) -> None:
         return
     with suppress(LoopctlError, OSError), link_file.lock(wait=0):
         link = link_file.read()
-        if link and not link.knows(card.commit) and link.moved_to != card.writer.machine:
+        if link and not link.knows(card.commit) and not is_older(card, link) and link.moved_to != card.writer.machine:
             link_file.write(link._replace(moved_to=card.writer.machine))

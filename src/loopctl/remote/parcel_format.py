@@ -14,6 +14,8 @@ LOOP_FOLDER = "loop/"
 LFS_FOLDER = "lfs/"
 MESSAGES = "messages.json"
 HISTORY = TURNS
+EDITED_PLAN = "plan-edited"
+"""The user's plan, where it has edits that the loop has not taken in yet."""
 BESIDE_RECORD = ("note.json", Copy.FOLLOWED.value, Copy.CARRIED.value)
 """The files of the loop's folder that travel as they are."""
 
@@ -26,6 +28,10 @@ COMMAND_IN_TODO = re.compile(rb"^[ \t\r]*(exec|x)[ \t].*\n?", re.MULTILINE)
 
 def is_todo_list(admin_file: str) -> bool:
     return admin_file.rpartition("/")[2] in ("git-rebase-todo", "git-rebase-todo.backup", "done", "todo")
+
+
+def plan_among(files: dict[str, bytes]) -> bytes:
+    return files.get(EDITED_PLAN) or files.get(Copy.FOLLOWED, b"")
 
 
 def below(folder: str, entries: dict[str, str]) -> dict[str, str]:

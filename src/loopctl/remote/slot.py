@@ -88,7 +88,7 @@ class Slot:
     def claim(self, card: Card) -> None:
         """Take the lease on work that this clone is yet to take in. Unless that succeeds, the link stays as it is."""
         parcel = Parcel(card.parcel, card.summary, self.link.saved_digest, self.link.saved_head)
-        commit = write_card(self._git, card.summary, self._writer, self.remote.term, [card.parcel])
+        commit = write_card(self._git, card.summary, self._writer, self.remote.term, card.number + 1, [card.parcel])
         began = uptime()
         for tries_left in reversed(range(_TRIES)):
             try:
@@ -102,7 +102,7 @@ class Slot:
                     raise MovedError(self.link_file.name, present) from None
                 if not (_was_locked(error) and tries_left):
                     raise
-        self.link = self.link._replace(is_arriving=True)
+        self.link = self.link._replace(is_arriving=True, number=card.number)
         self._note_landed(commit, parcel, began, holds=True)
 
     def _write(self, parcel_to_send: Callable[[], Parcel], *, holds: bool) -> None:
@@ -118,9 +118,10 @@ class Slot:
                 self._swap(expected, commit)
                 break
             except RemoteError as error:
-                present = self._own_commit(self._card_after(error), had_lease=before.has_lease(self.remote.term))
-                if present == commit:
+                card = self._card_after(error)
+                if card and card.commit == commit:
                     break
+                present = self._own_commit(card, had_lease=before.has_lease(self.remote.term))
                 was_refused = present == expected and not _was_locked(error)
                 if was_refused or not tries_left:
                     raise
@@ -130,7 +131,7 @@ class Slot:
     def _new_card(self, parcel: Parcel, *, holds: bool) -> str:
         """It is noted before it is pushed, since a push can land after its process was killed."""
         term = self.remote.term if holds else 0.0
-        commit = write_card(self._git, parcel.summary, self._writer, term, self._parents(parcel))
+        commit = write_card(self._git, parcel.summary, self._writer, term, self.link.number + 1, self._parents(parcel))
         lease_ends = self.link.lease_ends if holds else 0.0
         self.note(self.link._replace(pending=(*self.link.pending, commit), lease_ends=lease_ends))
         return commit
@@ -153,17 +154,19 @@ class Slot:
             if had_lease or not self.may_be_taken:
                 return _NO_REF
         elif self.link.knows(present.commit) and not is_held_by_other_clone(self._repo, present):
-            self._adopt(present.commit)
+            self._adopt(present)
             return present.commit
-        moved = MovedError(self.link_file.name, present)
+        moved = MovedError(self.link_file.name, present, self.link)
         with suppress(OSError):
-            self.note(self.link._replace(moved_to=moved.machine, lease_ends=0.0))
+            self.note(self.link._replace(moved_to="" if moved.is_older else moved.machine, lease_ends=0.0))
         raise moved
 
-    def _adopt(self, commit: str) -> None:
+    def _adopt(self, card: Card) -> None:
         """A renewal must carry that push's work on, or it would take the remote back to the work before."""
-        if commit != self.link.commit:
-            self.link = self.link._replace(address=self.remote.address, commit=commit, saved_digest="")
+        if card.commit != self.link.commit:
+            self.link = self.link._replace(
+                address=self.remote.address, commit=card.commit, number=card.number, saved_digest=""
+            )
             self._keep_objects()
 
     def _note_landed(self, commit: str, parcel: Parcel, began: float, *, holds: bool) -> None:
@@ -171,6 +174,7 @@ class Slot:
         self.link = self.link._replace(
             address=self.remote.address,
             commit=commit,
+            number=self.link.number + 1,
             pending=(),
             saved_digest=parcel.saved_digest,
             saved_head=parcel.saved_head,

@@ -14,6 +14,7 @@ from loopctl.operations.remote.conversation_lease import keep_lease_for_conversa
 from loopctl.operations.remote.forget import forget
 from loopctl.operations.remote.set_remote import set_remote
 from loopctl.remote.address import find_remote, has_remote, require_remote, unname_remote
+from loopctl.system.printable import argument
 
 EXAMPLES = (
     "loopctl remote set ~/backups/project.git",
@@ -94,9 +95,13 @@ def _unset(*, dry_run: bool, as_json: bool) -> None:
 
 def _forget(name: str, *, take_over: bool, dry_run: bool, as_json: bool) -> None:
     repo, config = open_repository()
-    card = forget(repo, require_remote(repo, config), name, Terminal(), take_over=take_over, dry_run=dry_run)
+    remote = require_remote(repo, config)
+    card, kept_as = forget(repo, remote, name, Terminal(), take_over=take_over, dry_run=dry_run)
     if as_json:
-        output.emit_json({"id": card.name, "remote_id": card.id, "dry_run": dry_run})
+        output.emit_json({"id": card.name, "remote_id": card.id, "kept_as": kept_as or None, "dry_run": dry_run})
         return
     output.say(f"{'Would delete' if dry_run else 'Deleted'} {card.name} from the remote")
+    if kept_as:
+        undo = f"git push {argument(remote.shown)} {kept_as}:{remote.prefix}{card.id}"
+        output.note(f"This clone did not have that copy, and keeps it. To put it back: `{undo}`")
     output.note("A host may go on serving its files to whoever knows their IDs, until it collects its garbage.")

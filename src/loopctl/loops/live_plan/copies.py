@@ -1,4 +1,4 @@
-"""The versions of its plan that a loop keeps. Both are caches."""
+"""The versions of its plan that a loop keeps."""
 
 from enum import StrEnum
 
@@ -8,6 +8,8 @@ from loopctl.system.atomic_files import write_atomic
 
 
 class Copy(StrEnum):
+    """Both are caches."""
+
     FOLLOWED = "plan-followed"
     """The user's file when the loop's tasks were last taken from it."""
     CARRIED = "plan-carried"
@@ -25,3 +27,8 @@ def read_copy(repo: Repository, key: str, copy: Copy) -> bytes | None:
 def keep_copy(repo: Repository, key: str, copy: Copy, data: bytes) -> None:
     if data != read_copy(repo, key, copy):
         write_atomic(loop_folder(repo, key, copy), data)
+
+
+def own_plan_folder(repo: Repository, key: str) -> str:
+    """A loop from another machine follows a plan in here if the checkout lacks its own. The user edits that one."""
+    return loop_folder(repo, key, "plan")

@@ -73,6 +73,7 @@ def keep_damaged_file(repo: Repository, key: str) -> None:
 
 def write_lock(repo: Repository, key: str, *, wait: float = _WRITE_WAIT_SECONDS) -> Lock:
     """Return the lock that guards each change to a loop's state file, documents and record."""
+    repo.insist_on_presence()
     return Lock(repo.data("locks", f"{key}.write"), "the loop's state", wait=wait)
 
 

@@ -10,7 +10,6 @@ from loopctl.driver.events import CommandsArrived
 from loopctl.driver.options import Options
 from loopctl.driver.plan_following import follow
 from loopctl.errors import UsageError
-from loopctl.loops.live_plan.copies import Copy
 from loopctl.loops.live_plan.present_plan import PresentPlan
 from loopctl.loops.planned_tasks import Moment
 from loopctl.loops.plans.reader import plan_in
@@ -19,6 +18,7 @@ from loopctl.loops.record.transitions import Record
 from loopctl.operations.remembered_flags import grants_after
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop
 from loopctl.remote.incoming.refusal import refusing_malformed
+from loopctl.remote.parcel_format import plan_among
 from loopctl.system.printable import argument
 from loopctl.system.text_files import TextFile
 
@@ -43,20 +43,38 @@ def commands_to_accept(config: Config, arriving: ArrivingLoop, options: Options,
     trusted = {*_commands_in(typed), *_commands_in(known)}
     with refusing_malformed(arriving.contents.card):
         grants = grants_on_arrival(config, arriving, options)
-    arrived = [*_commands_in(grants), *_commands_in(_with_commands_of_plan(arriving, grants))]
+    with_plan = _with_commands_of_plan(arriving, grants)
+    arrived = [*_commands_in(grants), *_commands_in(with_plan)]
     new = [command for command in dict.fromkeys(arrived) if command not in trusted]
-    return new + _dropped(known, grants, options)
+    return new + _dropped(known, with_plan, options)
 
 
 def _dropped(known: Grants, arrived: Grants, options: Options) -> list[Command]:
-    """To lose its verify command is as much a change to a loop as to get another."""
+    """To lose a check or an argument that restricts its agent is as much a change to a loop as to get another."""
     dropped = []
     if options.verify is None:
-        still_there = arrived.all_verify_commands
-        dropped += [Command("no longer verify", text) for text in known.all_verify_commands if text not in still_there]
+        dropped += [Command("no longer verify", text) for text in _lost_verify_commands(known, arrived)]
     if options.setup is None and known.setup and not arrived.setup:
         dropped.append(Command("no longer setup", known.setup))
+    keeps_agent = options.arguments is None and not options.agent and not options.agent_command
+    if keeps_agent and known.agent_arguments and not arrived.agent_arguments:
+        dropped.append(Command("no longer agent's arguments", _as_typed(known.agent_arguments)))
+    if options.reviews is None and known.reviews and not arrived.reviews:
+        dropped.append(Command("no longer review", known.reviewer or "by the loop's own agent"))
     return dropped
+
+
+def _lost_verify_commands(known: Grants, arrived: Grants) -> list[str]:
+    """A command counts as lost where it was, though another task may still have the same."""
+    lost = [text for text in known.all_verify_commands if text not in arrived.all_verify_commands]
+    lost += [text for key, text in known.task_verify.items() if arrived.task_verify.get(key) != text]
+    if known.verify != arrived.verify:
+        lost.append(known.verify)
+    return [text for text in dict.fromkeys(lost) if text]
+
+
+def _as_typed(arguments: tuple[str, ...]) -> str:
+    return " ".join(map(argument, arguments))
 
 
 def accept_commands(arriving: ArrivingLoop, commands: list[Command], options: Options, listener: Listener) -> None:
@@ -79,7 +97,7 @@ def _with_flags(config: Config, grants: Grants, options: Options) -> Grants:
 def _commands_in(grants: Grants) -> list[Command]:
     commands = [
         Command("agent", grants.agent_command or grants.agent),
-        Command("agent's arguments", " ".join(map(argument, grants.agent_arguments))),
+        Command("agent's arguments", _as_typed(grants.agent_arguments)),
         Command("fallback", ", ".join(grants.fallback or ())),
         Command("reviewer", grants.reviewer),
         Command("setup", grants.setup),
@@ -90,7 +108,7 @@ def _commands_in(grants: Grants) -> list[Command]:
 
 def _with_commands_of_plan(arriving: ArrivingLoop, grants: Grants) -> Grants:
     """A typed `resume` takes in a plan's changed commands, so those of a plan that has travelled count too."""
-    data = arriving.contents.files.get(Copy.FOLLOWED)
+    data = plan_among(arriving.contents.files)
     if not data or not grants.plan_file or not arriving.loop.planned_tasks():
         return grants
     record = Record(arriving.loop.key, progress=arriving.record.progress, grants=grants)

@@ -6,10 +6,8 @@ from contextlib import suppress
 
 from loopctl.checkpoints.stored_format import LOOP_REFS
 from loopctl.driver.outbox import remove_outbox
-from loopctl.git.objects import list_tree, read_blobs
 from loopctl.git.plumbing import Git
 from loopctl.git.refs import change_refs
-from loopctl.git.status import id_of
 from loopctl.loops.cleaned_loops import link_of
 from loopctl.loops.history.files import FINDINGS, PRESENT_STEP, history_file
 from loopctl.loops.messages import DamagedMessagesError, Messages, decode_messages, read_messages, write_messages
@@ -20,6 +18,7 @@ from loopctl.loops.record.store import loop_folder, replace_record, write_lock
 from loopctl.loops.record.transitions import Record
 from loopctl.loops.save_state import DOCUMENTS
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop
+from loopctl.remote.incoming.last_sent import files_last_sent
 from loopctl.remote.incoming.place_plan import place_plan
 from loopctl.remote.link import Link
 from loopctl.remote.parcel_format import BESIDE_RECORD, HISTORY, LOOP_FOLDER, MESSAGES, below
@@ -35,7 +34,7 @@ def adopt_loop(repo: Repository, arriving: ArrivingLoop, accepted: Grants, known
     loop = arriving.loop
     with write_lock(repo, loop.key):
         remove_outbox(repo, known)
-        record = _record_here(repo, arriving, accepted, known)
+        record = _record_here(repo, arriving, accepted, known, link)
         write_messages(repo, loop.key, _with_unsent_messages(repo, arriving, link))
         _keep_loop_files(repo, arriving)
         # A state without its record would run without its verify command.
@@ -46,13 +45,13 @@ def adopt_loop(repo: Repository, arriving: ArrivingLoop, accepted: Grants, known
         loop.save()
 
 
-def _record_here(repo: Repository, arriving: ArrivingLoop, accepted: Grants, known: Record) -> Record:
+def _record_here(repo: Repository, arriving: ArrivingLoop, accepted: Grants, known: Record, link: Link) -> Record:
     loop = arriving.loop
     after = arriving.contents.card.summary.after
     grants = accepted._replace(
         may_push=accepted.may_push or known.grants.may_push,
         search_path=known.grants.search_path,
-        plan_file=place_plan(repo, arriving, known),
+        plan_file=place_plan(repo, arriving, known, link),
         waits_for=(known.grants.waits_for or link_of(after, ELSEWHERE)) if after else "",
     )
     record = Record(loop.key, progress=_progress_here(arriving), grants=grants, local=Local(known.local.instance))
@@ -86,19 +85,23 @@ def _write_beside_record(repo: Repository, arriving: ArrivingLoop, record: Recor
 
 
 def _with_unsent_messages(repo: Repository, arriving: ArrivingLoop, link: Link) -> Messages:
-    """Add what the user told the loop here and was never published. One that was may have been withdrawn since."""
-    messages = arriving.messages
-    published = _published_messages(repo, link)
-    with suppress(DamagedMessagesError):
-        for message in read_messages(repo, arriving.loop.key).standing:
-            has_arrived = any(other.text == message.text for other in messages.standing)
-            if message not in published.standing and not has_arrived:
-                messages = messages.with_added(message.text, message.question)
+    """Repeat what `tell` did here and never published. A message that was published may have been withdrawn since."""
+    try:
+        here = read_messages(repo, arriving.loop.key).standing
+    except DamagedMessagesError:
+        return arriving.messages
+    published = _published_messages(repo, link).standing
+    withdrawn_here = {message.text for message in published} - {message.text for message in here}
+    messages = arriving.messages.without(withdrawn_here)
+    for message in here:
+        has_arrived = any(other.text == message.text for other in messages.standing)
+        if message not in published and not has_arrived:
+            messages = messages.with_added(message.text, message.question)
     return messages
 
 
 def _published_messages(repo: Repository, link: Link) -> Messages:
-    data = _published_files(Git(repo.common_dir), link, MESSAGES).get(MESSAGES, b"")
+    data = files_last_sent(repo, link, MESSAGES).get(MESSAGES, b"")
     try:
         return decode_messages(json.loads(data))
     except (ValueError, KeyError, TypeError):
@@ -119,7 +122,7 @@ def _write_documents(repo: Repository, arriving: ArrivingLoop, link: Link) -> No
     if documents is None:
         return
     folder = f"{LOOP_FOLDER}{DOCUMENTS}/"
-    published = _published_files(Git(repo.common_dir), link, folder)
+    published = files_last_sent(repo, link, folder)
     for name in below(folder, dict.fromkeys(arriving.contents.files, "")):
         data = arriving.contents.files[folder + name]
         if os.path.join(documents.folder, name) == arriving.loop.path:
@@ -128,10 +131,3 @@ def _write_documents(repo: Repository, arriving: ArrivingLoop, link: Link) -> No
             documents.write(name, data)
         else:
             documents.write_keeping_old(name, data)
-
-
-def _published_files(git: Git, link: Link, path: str) -> dict[str, bytes]:
-    """Return the files at or below the path in the parcel that this clone last sent or took."""
-    parcel = git.commit_of(f"{link.commit}^1") if link.commit else ""
-    entries = list_tree(git, parcel, path) if parcel else {}
-    return dict(zip(entries, read_blobs(git, [id_of(entry) for entry in entries.values()]), strict=True))

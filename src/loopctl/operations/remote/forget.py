@@ -1,12 +1,15 @@
 """Delete a loop's ref from the remote: because the user says so, or because its work has landed."""
 
 from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
+from loopctl.checkpoints.stored_format import KEPT_REFS
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.lease import loop_lock_by_key
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.git.plumbing import Git
+from loopctl.git.refs import change_refs
 from loopctl.git.transport import RemoteError
 from loopctl.loops.base import tip_of
 from loopctl.loops.discovery import LoopEntry
@@ -18,6 +21,7 @@ from loopctl.operations.remote.wait_out import wait_out
 from loopctl.remote.address import Remote, has_remote, require_remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card, list_cards
+from loopctl.remote.incoming.contents import fetch_card
 from loopctl.remote.link import Link, link_file_of_loop, linked_keys, remote_link_of
 from loopctl.remote.ownership import is_ours
 from loopctl.remote.reasons import (
@@ -27,7 +31,15 @@ from loopctl.repository import Repository
 from loopctl.system.printable import argument
 
 
-def forget(repo: Repository, remote: Remote, name: str, listener: Listener, *, take_over: bool, dry_run: bool) -> Card:
+class Forgotten(NamedTuple):
+    card: Card
+    kept_as: str = ""
+    """The ref under which this clone keeps the copy, where it had no such work of its own."""
+
+
+def forget(
+    repo: Repository, remote: Remote, name: str, listener: Listener, *, take_over: bool, dry_run: bool
+) -> Forgotten:
     """It takes a whole name, since the remote's copy may be the only one. This clone's own loop stays."""
     matching = named_exactly(list_cards(repo, remote), name)
     if not matching:
@@ -43,14 +55,28 @@ def forget(repo: Repository, remote: Remote, name: str, listener: Listener, *, t
                 f"Stop it there. If that machine is gone: `loopctl remote forget {argument(name)} --take-over`.",
             )
         if dry_run:
-            return card
+            return Forgotten(card)
         if card.is_held:
             card = wait_out(repo, remote, card.id, card.name, card, listener) or card
+        kept_as = "" if card.problem or _has_it(repo, key, card) else _keep(repo, remote, card)
         _delete(repo, remote, card)
         if key:
             link_file_of_loop(repo, key, card.name).remove()
             _call_back(repo, key)
-    return card
+    return Forgotten(card, kept_as)
+
+
+def _has_it(repo: Repository, key: str | None, card: Card) -> bool:
+    link = link_file_of_loop(repo, key, card.name).read() if key else None
+    return link is not None and is_ours(repo, link, card)
+
+
+def _keep(repo: Repository, remote: Remote, card: Card) -> str:
+    """The machine that wrote it may be gone, and this the last copy of its work."""
+    fetch_card(repo, remote, card)
+    ref = f"{KEPT_REFS}forgotten/{card.id}"
+    change_refs(repo, Git(repo.common_dir), {ref: card.commit})
+    return ref
 
 
 def _call_back(repo: Repository, key: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from loopctl.checkpoints import history
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
-from loopctl.driver.events import CopyIsBehind, RepairProgressed, WorktreeRepaired
+from loopctl.driver.events import CopyIsBehind, RepairProgressed, UnsentStateReplaced, WorktreeRepaired
 from loopctl.driver.keeper_process import holding_link
 from loopctl.driver.lease import Lease, loop_lock
 from loopctl.driver.options import Options
@@ -25,6 +25,7 @@ from loopctl.operations.remote.wait_out import wait_out
 from loopctl.remote.address import Remote
 from loopctl.remote.card import Card
 from loopctl.remote.incoming.destination import check_destination
+from loopctl.remote.incoming.last_sent import keep_unsent_state
 from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, LinkFile, link_file_of_loop
 from loopctl.remote.reasons import (
@@ -97,6 +98,7 @@ class TakeUp:
             raise BusyError(f"Another loopctl has just taken up {card.name}", "See `loopctl status`.")
         destination = arrival.destination
         check_destination(self._config, destination, arriving.contents)
+        unsent_state = self._keep_unsent_state(arrival)
         slot = self._claim(arrival, link_file)
 
         end_started_processes(arrival.known)
@@ -104,20 +106,28 @@ class TakeUp:
             self._config, destination, arriving.contents, lambda text: self._listener.show(RepairProgressed(text))
         )
         accepted = grants_on_arrival(self._config, arriving, self._options)
-        adopt_loop(self._repo, arriving, accepted, arrival.known, arrival.link or Link(card.id))
+        adopt_loop(self._repo, arriving, accepted, arrival.known, arrival.common or Link(card.id))
         newest = history.newest(destination.store)
         saved_digest = newest.digest if newest else ""
         head = arriving.contents.checkpoint.head
         slot.note(slot.link._replace(is_arriving=False, saved_digest=saved_digest, saved_head=head))
         slot.note_up_to_date()
         self._listener.show(WorktreeRepaired(receipt))
+        if unsent_state:
+            self._listener.show(UnsentStateReplaced(self._repo.shown(unsent_state)))
         if card.summary.is_behind:
             self._listener.show(CopyIsBehind(card.writer.machine))
+
+    def _keep_unsent_state(self, arrival: Arrival) -> str:
+        here = arrival.entry.loop if arrival.entry else None
+        if here is None or arrival.link is None or arrival.link.is_arriving:
+            return ""
+        return keep_unsent_state(here, arrival.link)
 
     def _claim(self, arrival: Arrival, link_file: LinkFile) -> Slot:
         """The lease comes first, so that of many clones only the one that wins it gets a worktree."""
         card = arrival.card
-        link = (arrival.link or Link(card.id))._replace(
+        link = (arrival.common or Link(card.id))._replace(
             began=arrival.arriving.loop.began,
             after=card.summary.after,
             is_offline=False,

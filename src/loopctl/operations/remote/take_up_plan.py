@@ -22,7 +22,7 @@ from loopctl.remote.incoming.arriving_loop import ArrivingLoop, read_arriving_lo
 from loopctl.remote.incoming.contents import fetch_contents
 from loopctl.remote.incoming.destination import Destination
 from loopctl.remote.link import Link, link_file_of_loop, linked_keys, remote_link_of
-from loopctl.remote.ownership import MovedError, is_held_by_other_clone, is_ours, note_move
+from loopctl.remote.ownership import MovedError, is_held_by_other_clone, is_older, is_ours, note_move
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 
@@ -32,9 +32,12 @@ class Arrival:
     """A loop that has been fetched and checked, and of which nothing is written yet."""
 
     arriving: ArrivingLoop
+    entry: LoopEntry | None
     known: Record
     """This clone's record of it, which is empty if it was never here."""
     link: Link | None
+    common: Link | None
+    """The link, with only that work as published which the arriving copy is known to come from."""
     commands: list[Command]
     must_wait: bool
 
@@ -49,7 +52,7 @@ class Arrival:
         return Destination(
             WorktreeStore(loop.repo, loop.worktree),
             self.arriving.branch,
-            self.link,
+            self.common,
             is_users_own=loop.worktree == loop.repo.root and not was_cut_off,
             first_commit=self.arriving.record.grants.first_commit,
         )
@@ -97,6 +100,8 @@ def fetch_arrival(
     """`entry` and `link` are what this clone has of the loop already."""
     if card.problem:
         raise card.problem
+    if link and is_older(card, link):
+        raise MovedError(card.name, card._replace(term=0.0), link)
     must_wait = _is_held_against_us(repo, card, link) and card.commit != options.free_at
     # A plain `resume --all` goes on with this clone's loops, and takes none from another machine.
     keeps_to_this_clone = options.unattended and not options.free_at
@@ -110,7 +115,7 @@ def fetch_arrival(
     _refuse_other_loop_in_its_place(repo, arriving.loop, is_linked=link is not None, force=options.force)
     known = known or Record(arriving.loop.key)
     commands = commands_to_accept(config, arriving, options, known.grants)
-    return Arrival(arriving, known, link, commands, must_wait)
+    return Arrival(arriving, entry, known, link, link.vouching_for(remote) if link else None, commands, must_wait)
 
 
 def _link_for(repo: Repository, wanted: Wanted) -> Link | None:

@@ -21,7 +21,7 @@ from loopctl.remote.incoming.destination import Destination, check_destination
 from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, link_file_of_worktree, new_link
 from loopctl.remote.outgoing.packing import pack_worktree
-from loopctl.remote.ownership import MovedError, is_ours
+from loopctl.remote.ownership import MovedError, is_older, is_ours
 from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
@@ -52,6 +52,8 @@ def hand_off_worktree(repo: Repository, config: Config, remote: Remote, path: st
         try:
             slot.publish(packed.parcel, holds=False)
         except MovedError as moved:
+            if moved.is_older:
+                raise
             raise BusyError(
                 f"{moved.machine or 'Another machine'} has handed off {branch} since it was last here",
                 f"Take that in first: `loopctl recover {argument(branch)}`.",
@@ -80,17 +82,28 @@ def bring_worktree(repo: Repository, config: Config, remote: Remote, card: Card,
     with link_file.lock(_LOCK_SECONDS):
         link = _link_on(store, branch)
         link = link if link and link.id == card.id else None
+        if link and is_older(card, link):
+            raise MovedError(branch, card, link)
         exists = git_dir_of(repo, store.path) is not None
         # One that was handed off from here expects to be replaced, but the main checkout is never put aside.
         is_users_own = exists and (link is None or store.path == repo.root) and not (link and link.is_arriving)
-        destination = Destination(store, branch, link, is_users_own)
+        common = link.vouching_for(remote) if link else None
+        destination = Destination(store, branch, common, is_users_own)
         check_destination(config, destination, contents)
         link_file.write((link or Link(card.id, began=branch))._replace(is_arriving=True))
         receipt = place_work(config, destination, contents, progress)
         saved = history.find_checkpoint(repo, save_worktree(repo, config, store.path, reason="recovered").commit)
         change_refs(repo, store.git(), {REMOTE_REFS + card.id: card.commit})
         link_file.write(
-            Link(card.id, branch, remote.address, card.commit, saved_digest=saved.digest, saved_head=saved.head)
+            Link(
+                card.id,
+                branch,
+                remote.address,
+                card.commit,
+                card.number,
+                saved_digest=saved.digest,
+                saved_head=saved.head,
+            )
         )
     return receipt
 

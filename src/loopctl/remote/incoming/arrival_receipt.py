@@ -35,12 +35,18 @@ def mention_own_work(
     git = destination.store.git()
     commit, files = commit_own_changes(git, config, local, contents.checkpoint, destination.link)
     receipt.add_not_restored("what was done here since the work left", f"it is pinned, as checkpoint {local.id}")
-    if local.head and not git.is_ancestor(local.head, contents.checkpoint.base):
-        commits = f"{contents.checkpoint.base[:ID_LENGTH]}..{local.head[:ID_LENGTH]}"
-        receipt.notes.append(f"Commits that were made here have left the branch: `git log {commits}`")
+    mention_commits_left(destination, local.head, contents.checkpoint.base, receipt)
     if commit:
         receipt.notes.append(
             f"To add the changes to {counted(files, 'file')}, committed or not:"
             f" `git -C {argument(receipt.path)} cherry-pick -n {commit[:ID_LENGTH]}`"
         )
     receipt.notes.append(f"Once it is no longer needed: `loopctl checkpoints --unpin {local.id}`")
+
+
+def mention_commits_left(destination: Destination, before: str, after: str, receipt: Receipt) -> None:
+    if not before or not after or destination.store.git().is_ancestor(before, after):
+        return
+    note = f"Commits that were made here have left the branch: `git log {after[:ID_LENGTH]}..{before[:ID_LENGTH]}`"
+    if note not in receipt.notes:
+        receipt.notes.append(note)

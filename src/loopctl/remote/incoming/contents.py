@@ -58,15 +58,19 @@ class Contents:
 
 
 def fetch_contents(repo: Repository, config: Config, remote: Remote, card: Card) -> Contents:
-    """The fetch brings objects and moves no ref, so no setting of the user's can make it delete one."""
     if card.problem:
         raise card.problem
+    fetch_card(repo, remote, card)
+    with refusing_malformed(card):
+        return _read(Git(repo.common_dir), config, card)
+
+
+def fetch_card(repo: Repository, remote: Remote, card: Card) -> None:
+    """The fetch brings objects and moves no ref, so no setting of the user's can make it delete one."""
     git = Git(repo.common_dir)
     remote.transport(git).fetch(remote.prefix + card.id, "--update-shallow")
     if not git.using(GIT_NO_LAZY_FETCH="1").commit_of(card.commit):
         raise BusyError(f"Another machine has just written the remote's {card.name}", "See `loopctl status --remote`.")
-    with refusing_malformed(card):
-        return _read(git, config, card)
 
 
 def _read(git: Git, config: Config, card: Card) -> Contents:

@@ -29,7 +29,7 @@ def commit_own_changes(
 
     Its parent has the files as they left, so cherry-picking it repeats nothing that has made the trip.
     """
-    as_it_left = git.commit_of(f"{link.commit}^1^1^4") if link and link.commit and not link.is_arriving else ""
+    as_it_left = git.commit_of(f"{link.commit}^1^1^4") if link and link.commit else ""
     parent = as_it_left or git.ask("merge-base", local.base, arriving.base) or local.base
     changes = changed_entries(git, parent, local.files)
     for path in private_among(config, changes):

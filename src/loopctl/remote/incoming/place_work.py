@@ -12,9 +12,10 @@ from loopctl.git.admin_files import git_dir_of
 from loopctl.git.exclude import exclude
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import changed_entries, list_tree
+from loopctl.loops.base import tip_of
 from loopctl.loops.default_places import WORKTREES
 from loopctl.loops.formats.registry import excluded_folders
-from loopctl.remote.incoming.arrival_receipt import mention_own_work, receipt_of
+from loopctl.remote.incoming.arrival_receipt import mention_commits_left, mention_own_work, receipt_of
 from loopctl.remote.incoming.contents import Contents
 from loopctl.remote.incoming.destination import Destination, save_local_work
 from loopctl.remote.incoming.own_work import has_own_work
@@ -38,9 +39,15 @@ def place_work(config: Config, destination: Destination, contents: Contents, pro
     store_lfs_content(repo, contents.lfs_content)
     if destination.link and is_known(repo, store.path) and not is_retired(store):
         repair(repo, config, diagnose(repo, store.path), progress=progress)
+    # The worktree may have left its branch, which then has commits that no checkpoint tells of.
+    tip_before = tip_of(repo, destination.branch) if destination.link else ""
     if git_dir_of(repo, store.path) is None:
-        return _place_in_new_worktree(config, destination, contents)
-    return _place_over_worktree(config, destination, contents)
+        receipt = _place_in_new_worktree(config, destination, contents)
+    else:
+        receipt = _place_over_worktree(config, destination, contents)
+    if destination.link and tip_before != destination.link.saved_head:
+        mention_commits_left(destination, tip_before, contents.tip, receipt)
+    return receipt
 
 
 def _place_in_new_worktree(config: Config, destination: Destination, contents: Contents) -> Receipt:

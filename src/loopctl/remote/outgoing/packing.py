@@ -9,16 +9,15 @@ from loopctl.checkpoints.model import Checkpoint, read_extras
 from loopctl.checkpoints.pins import pinned_before_mass_deletion
 from loopctl.checkpoints.worktree_store import WorktreeStore
 from loopctl.config import Config
-from loopctl.errors import LoopctlError
+from loopctl.errors import BadFileError, LoopctlError
 from loopctl.git.fast_import import FastImport
 from loopctl.git.objects import list_tree, read_blobs, write_blobs
-from loopctl.git.plumbing import Git
 from loopctl.git.status import id_of
-from loopctl.loops.base import base_branch, base_tip, tip_of
-from loopctl.loops.default_places import default_branch
+from loopctl.loops.base import tip_of
 from loopctl.loops.history.files import history_file
+from loopctl.loops.live_plan.present_plan import is_as_followed, read_again
 from loopctl.loops.locked_editing import recorded_class, state_path
-from loopctl.loops.model import Standing, Stop
+from loopctl.loops.model import Loop, Standing, Stop
 from loopctl.loops.record.store import load_record, loop_folder
 from loopctl.loops.record.stored_keys import encode
 from loopctl.loops.record.transitions import Record
@@ -27,8 +26,10 @@ from loopctl.remote.card import Summary
 from loopctl.remote.lfs_content import collect_lfs_content
 from loopctl.remote.outgoing.portable_checkpoint import Portable, make_portable
 from loopctl.remote.outgoing.private_files import private_among
+from loopctl.remote.outgoing.shared_history import shared_for_loop, shared_for_worktree
 from loopctl.remote.parcel_format import (
     BESIDE_RECORD,
+    EDITED_PLAN,
     HISTORY,
     LFS_FOLDER,
     LOANS,
@@ -67,7 +68,7 @@ class Packed:
 def pack_worktree(store: WorktreeStore, config: Config, last: Parcel | None) -> Packed:
     saved = _newest(store)
     summary = Summary(name=saved.branch, branch=saved.branch)
-    shared = [_default_tip(store.repo)]
+    shared = shared_for_worktree(store, saved.branch)
     return _pack(store, config, saved, summary, last, shared=shared, entries={})
 
 
@@ -84,14 +85,14 @@ def pack_loop(repo: Repository, config: Config, key: str, after: str, last: Parc
     loop = recorded_class(record)(repo, repo.absolute(record.seen.home), TextFile(state_path(repo, record), state))
     record.observe(loop)
 
-    files = _files_beside(repo, record)
+    files = _files_beside(repo, record) | _edited_plan(loop, record)
     files[RECORD] = _as_json(encode(portable_record(record)))
     files[LOANS] = _loans(store, config)
     entries = {LOOP_FOLDER + name: entry for name, entry in loop_files.items()}
     for name, blob_id in zip(files, write_blobs(git, list(files.values())), strict=True):
         entries[name] = f"100644 {blob_id}"
     summary = _summary(record, record.seen.branch or saved.branch, after)
-    shared = [_end_of_projects_history(store, record, summary.branch, last)]
+    shared = shared_for_loop(store, record, summary.branch, was_sent=last is not None)
     return _pack(store, config, saved, summary, last, shared=shared, entries=entries)
 
 
@@ -102,29 +103,6 @@ def _loop_files(store: WorktreeStore, config: Config, saved: Checkpoint, key: st
     inner_paths = {name: name.partition("/")[2] for name in entries if name != STATE}
     private = private_among(config, inner_paths.values())
     return {name: entry for name, entry in entries.items() if inner_paths.get(name) not in private}
-
-
-def _default_tip(repo: Repository) -> str:
-    """Return the commit up to which the history is the project's own, where nothing names a base."""
-    git = Git(repo.common_dir)
-    candidates = git.resolve(["refs/heads/main^{commit}", "refs/heads/master^{commit}", "HEAD^{commit}"])
-    return next(filter(None, candidates), "")
-
-
-def _end_of_projects_history(store: WorktreeStore, record: Record, branch: str, last: Parcel | None) -> str:
-    """A loop that commits to its own base, as in the main checkout, began where its oldest checkpoint stands."""
-    repo = store.repo
-    if store.path != repo.root and branch != base_branch(repo, record):
-        is_based_on_loop = base_branch(repo, record).startswith(default_branch(""))
-        return _default_tip(repo) if is_based_on_loop else base_tip(repo, record)
-    if last:
-        return ""  # What was sent before marks it, whereas the oldest checkpoint moves on as old ones are dropped.
-    oldest_first = history.read_checkpoints(repo, store.refs)[::-1]
-    loop_folders = store.git().resolve([f"{saved.extras}:loops/{record.key}" for saved in oldest_first])
-    for saved, folder in zip(oldest_first, loop_folders, strict=True):
-        if folder:
-            return saved.head
-    return ""
 
 
 def _newest(store: WorktreeStore) -> Checkpoint:
@@ -169,6 +147,16 @@ def _files_beside(repo: Repository, record: Record) -> dict[str, bytes]:
         with suppress(FileNotFoundError), open(path, "rb") as file:
             files[name] = file.read()
     return files
+
+
+def _edited_plan(loop: Loop, record: Record) -> dict[str, bytes]:
+    """A file that the loop wouldn't follow here is not sent, since it may be another plan by now."""
+    if not record.grants.plan_file or not loop.planned_tasks() or is_as_followed(loop.repo, record):
+        return {}
+    try:
+        return {EDITED_PLAN: read_again(loop, record, typed=False).data}
+    except BadFileError:
+        return {}
 
 
 def _loans(store: WorktreeStore, config: Config) -> bytes:

@@ -17,9 +17,9 @@ from loopctl.git.fast_import import FastImport
 from loopctl.git.nested import is_populated, open_nested
 from loopctl.git.objects import changed_entries, list_tree, write_blobs
 from loopctl.git.plumbing import Git
-from loopctl.git.refs import list_refs
 from loopctl.remote.outgoing.portable_operation import portable_operation, without_operation
 from loopctl.remote.outgoing.private_files import PrivateCommits, private_among
+from loopctl.remote.outgoing.shared_history import shared_for_nested
 from loopctl.remote.parcel_format import OLDEST_MOMENT
 from loopctl.system.machine import machine_name
 from loopctl.system.versioned_json import FORMAT_VERSION, to_json
@@ -52,8 +52,7 @@ def make_portable(
     extras = read_extras(git, saved)
     needed_by_operation = git.text("rev-parse", f"{saved.extras}^@").split()
     all_tips = [commit for commit in (saved.head, *tips, *needed_by_operation) if commit]
-    everything_shared = [*shared, *list_refs(git, "refs/remotes/").values()]
-    commits = PrivateCommits(git, config, all_tips, everything_shared, prefix)
+    commits = PrivateCommits(git, config, all_tips, shared, prefix)
     head = commits.last_before(saved.head)
     if any(commit in commits for commit in (saved.head, *needed_by_operation)):
         # An unfinished merge or rebase can't go on without the commits that it names.
@@ -201,7 +200,8 @@ def _portable_inside(
         last_copies = read_extras(git, history.checkpoint_at(git, last.checkpoint_ref, last.checkpoint)).nested
     saved = history.checkpoint_at(git, copy.checkpoint_ref, copy.checkpoint)
     tips = [commit for commit in git.resolve([f"{tip}^{{commit}}" for tip in copy.refs.values()]) if commit]
-    return make_portable(store, config, saved, tips=tips, shared=[], last_copies=last_copies, prefix=prefix)
+    shared = shared_for_nested(git)
+    return make_portable(store, config, saved, tips=tips, shared=shared, last_copies=last_copies, prefix=prefix)
 
 
 def _described(copy: NestedCopy, portable: Portable) -> NestedCopy:

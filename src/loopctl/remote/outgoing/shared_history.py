@@ -1,0 +1,72 @@
+"""Find the commits up to which the history is the project's own. That is sent as it is, and the rest is checked.
+
+Where in doubt a commit is left out, since that only has some work travel uncommitted.
+"""
+
+from loopctl.checkpoints import history
+from loopctl.checkpoints.worktree_store import WorktreeStore
+from loopctl.git.plumbing import Git
+from loopctl.git.refs import list_refs
+from loopctl.loops.base import base_branch, tip_of
+from loopctl.loops.default_places import default_branch
+from loopctl.loops.record.transitions import Record
+
+_BRANCHES = "refs/heads/"
+_REMOTE_BRANCHES = "refs/remotes/"
+_USUAL_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
+
+
+def shared_for_worktree(store: WorktreeStore, branch: str) -> list[str]:
+    git = store.git()
+    main_tips = _main_branches(git)
+    return [*main_tips.values(), *_on_other_remotes(git, own_branch="" if branch in main_tips else branch)]
+
+
+def shared_for_loop(store: WorktreeStore, record: Record, branch: str, *, was_sent: bool) -> list[str]:
+    repo, git = store.repo, store.git()
+    main_tips = _main_branches(git)
+    shared = _on_other_remotes(git, own_branch="" if branch in main_tips else branch)
+    base = base_branch(repo, record)
+    commits_to_its_base = store.path == repo.root or branch == base
+    if commits_to_its_base:
+        # Once it was sent, that marks its beginning, whereas the oldest checkpoint moves on as old ones are dropped.
+        return shared if was_sent else [*shared, _head_of_oldest_checkpoint(store, record.key)]
+    shared += [tip for name, tip in main_tips.items() if name != branch]
+    return shared if _is_a_loops(base) else [*shared, tip_of(repo, base)]
+
+
+def shared_for_nested(git: Git) -> list[str]:
+    """What its own remotes have is never packed, but fetched from them."""
+    return list(list_refs(git, _REMOTE_BRANCHES).values())
+
+
+def _main_branches(git: Git) -> dict[str, str]:
+    """git doesn't record which branch is a project's main one, so it is told by its name, or by being the only one."""
+    tips = {ref.removeprefix(_BRANCHES): tip for ref, tip in list_refs(git, _BRANCHES).items()}
+    users_own = {name: tip for name, tip in tips.items() if not _is_a_loops(name)}
+    if len(users_own) == 1:
+        return users_own
+    return {name: tip for name, tip in users_own.items() if name in _USUAL_MAIN_BRANCHES}
+
+
+def _on_other_remotes(git: Git, own_branch: str) -> list[str]:
+    """That a loop's commit was pushed to one remote is no leave to send it to another."""
+    tips = []
+    for ref, tip in list_refs(git, _REMOTE_BRANCHES).items():
+        _remote, _, branch = ref.removeprefix(_REMOTE_BRANCHES).partition("/")
+        if branch != own_branch and not _is_a_loops(branch):
+            tips.append(tip)
+    return tips
+
+
+def _head_of_oldest_checkpoint(store: WorktreeStore, key: str) -> str:
+    oldest_first = history.read_checkpoints(store.repo, store.refs)[::-1]
+    loop_folders = store.git().resolve([f"{saved.extras}:loops/{key}" for saved in oldest_first])
+    for saved, folder in zip(oldest_first, loop_folders, strict=True):
+        if folder:
+            return saved.head
+    return ""
+
+
+def _is_a_loops(branch: str) -> bool:
+    return branch.startswith(default_branch(""))
