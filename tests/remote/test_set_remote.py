@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.clones import PREFIX, another_machine, everything_in, published_files, remote_refs, with_remote
-from tests.support.hosts import all_refs, bare_repository, refuse, unstarted_loop
+from tests.support.hosts import all_refs, bare_repository, refuse, unstarted_loop, write_program
 from tests.support.loops import configure, status_of
 from tests.support.sandbox import write_files
 from tests.support.tools import conda_tool
@@ -213,6 +213,21 @@ def test_a_private_file_that_git_holds_rules_out_links(box, command):
 
     assert not cli_json(box, "remote", "set", box.root / "mirror.git")["linked"]
     assert "made-up" not in everything_in(box, box.root / "mirror.git")
+
+
+@pytest.mark.parametrize("outcome", ["exit 128", "rm -f {mirror}/objects/??/*"], ids=["fails", "misses objects"])
+def test_a_new_path_is_whole_though_a_gc_ran_while_it_was_linked(box, outcome):
+    mirror = box.root / "mirror.git"
+    spoil = outcome.format(mirror=f"{mirror}*")
+    script = f"""{shutil.which("git")} "$@" || exit
+        case "$*" in *--no-local*) ;; *" clone "*) {spoil} ;; esac"""
+    shim = write_program(box.root / "shim/git", script)
+
+    named = box.json("remote", "set", mirror, env={"PATH": f"{shim.parent}:{box.env['PATH']}"})
+
+    assert not named["linked"]
+    box.git("--git-dir", mirror, "fsck", "--no-dangling")
+    assert mirror.stat().st_mode & 0o077 == 0
 
 
 def test_a_loop_follows_to_another_remote_and_leaves_the_first_alone(box):

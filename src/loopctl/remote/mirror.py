@@ -9,7 +9,7 @@ from loopctl.config import Config
 from loopctl.git.admin_files import head_branch, is_object_id
 from loopctl.git.lfs import content_folder, content_name, content_path, read_pointers
 from loopctl.git.plumbing import Git
-from loopctl.git.program import TIMEOUT_SECONDS, run_git, try_git
+from loopctl.git.program import TIMEOUT_SECONDS, GitError, run_git, try_git
 from loopctl.git.transport import Transport
 from loopctl.remote.outgoing.private_files import private_among
 from loopctl.repository import Repository
@@ -41,9 +41,10 @@ def _fill(repo: Repository, config: Config, folder: str) -> bool:
     branch = head_branch(repo.common_dir)
     is_partial = bool(try_git(repo.root, "config", "--get-regexp", r"^remote\..*\.promisor$"))
     if head and not is_partial:
-        links = _may_link(repo, config, folder)
-        _clone(repo, folder, links=links)
-        return links
+        if _may_link(repo, config, folder) and _clone_with_links(repo, folder):
+            return True
+        _clone(repo, folder, "--no-local")
+        return False
     branch = branch or "main"
     options = ("--template=", f"--object-format={hash_algorithm(repo)}", f"--initial-branch={branch}")
     Git(folder).run("init", "--quiet", "--bare", *options)
@@ -80,18 +81,29 @@ def _tails(path: str) -> list[str]:
     return ["/".join(names[start:]) for start in range(len(names))]
 
 
-def _clone(repo: Repository, folder: str, *, links: bool) -> None:
-    settings = ("-c", "protocol.file.allow=always", "-c", "clone.defaultRemoteName=origin")
-    options = ("--quiet", "--bare", "--single-branch", "--no-tags", "--template=", *([] if links else ["--no-local"]))
-    run_git(folder, *settings, "clone", *options, "--", repo.common_dir, ".")
-    Git(folder).run("config", "--remove-section", "remote.origin")
-    if not links:
-        return
+def _clone_with_links(repo: Repository, folder: str) -> bool:
+    """Return False, and leave the folder empty, if objects went meanwhile, as under git's own background `gc`."""
+    try:
+        _clone(repo, folder)
+        # git doesn't check such a clone, which may have missed both a loose object and the pack that took it in.
+        Git(folder).run("rev-list", "--objects", "--quiet", "--all")
+    except GitError:
+        remove_tree(folder)
+        os.mkdir(folder, 0o700)
+        return False
     # A repack would replace the links with copies.
     packs = os.path.join(folder, "objects", "pack")
     for name in os.listdir(packs):
         if name.endswith(".pack"):
             open(os.path.join(packs, f"{name.removesuffix('.pack')}.keep"), "wb").close()
+    return True
+
+
+def _clone(repo: Repository, folder: str, *more_options: str) -> None:
+    settings = ("-c", "protocol.file.allow=always", "-c", "clone.defaultRemoteName=origin")
+    options = ("--quiet", "--bare", "--single-branch", "--no-tags", "--template=", *more_options)
+    run_git(folder, *settings, "clone", *options, "--", repo.common_dir, ".")
+    Git(folder).run("config", "--remove-section", "remote.origin")
 
 
 def _bring_lfs_content(repo: Repository, folder: str) -> None:
