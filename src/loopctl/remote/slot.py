@@ -51,6 +51,7 @@ class Slot:
         self._repo = link_file.repo
         self._git = Git(self._repo.common_dir)
         self._writer = new_writer(self._repo)
+        self._card_read: Card | None = None
 
     @property
     def has_lease(self) -> bool:
@@ -194,8 +195,9 @@ class Slot:
     def _last_card(self) -> Card | None:
         if not self.link.commit:
             return None
-        [card] = read_cards(self._git, {self.link.id: self.link.commit})
-        return None if card.problem else card
+        if self._card_read is None or self._card_read.commit != self.link.commit:
+            [self._card_read] = read_cards(self._git, {self.link.id: self.link.commit})
+        return None if self._card_read.problem else self._card_read
 
     def _expected_commit(self) -> str:
         """A copy of a clone remembers the original's lease. Expecting no ref, it has to read the ref first."""
