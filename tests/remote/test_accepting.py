@@ -142,7 +142,7 @@ def test_a_verify_command_that_was_dropped_elsewhere_is_asked_about(box, remote)
 
     refusal = box.loopctl("resume", "auth", expect=2)
 
-    assert f"no longer verify: {verify}" in refusal.stderr
+    assert f"dropped verify: {verify}" in refusal.stderr
     assert len(agent.turns) == turns
 
 
@@ -152,7 +152,7 @@ def test_arguments_and_a_review_that_were_dropped_elsewhere_are_asked_about(box,
 
     refusal = box.loopctl("resume", "auth", expect=2).stderr
 
-    assert "no longer agent's arguments: --read-only" in refusal and "no longer review" in refusal
+    assert "dropped agent's arguments: --read-only" in refusal and "dropped review" in refusal
 
 
 @pytest.mark.parametrize("has_run_since", [True, False])
@@ -167,4 +167,4 @@ def test_a_verify_command_is_missed_though_the_same_stands_elsewhere_in_the_plan
         go_on(other, agent)
     other.loopctl("handoff", "auth")
 
-    assert "no longer verify: true both" in box.loopctl("resume", "auth", expect=2).stderr
+    assert "dropped verify: true both" in box.loopctl("resume", "auth", expect=2).stderr

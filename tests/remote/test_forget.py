@@ -137,3 +137,13 @@ def test_a_loop_that_another_machine_writes_meanwhile_is_not_deleted(box, remote
     assert "has just written it" in box.loopctl("remote", "forget", "auth", expect=4).stderr
 
     assert copy.git("rev-parse", copy.ref) == theirs
+
+
+def test_a_newer_loopctls_copy_is_kept_and_this_clones_own_worktree_is_not(box, remote):
+    unstarted_loop(box)
+    copy = RemoteCopy(box, remote)
+    copy.with_card(version=99)
+    box.loopctl("handoff", cwd=box.add_worktree())
+
+    assert cli_json(box, "remote", "forget", copy.ref.removeprefix(PREFIX))["kept_as"]
+    assert cli_json(box, "remote", "forget", "loop/work")["kept_as"] is None

@@ -8,7 +8,7 @@ import pytest
 from tests.support.clones import card_of, clone, everything_in, remote_refs, start, with_remote
 from tests.support.leases import out_of_reach
 from tests.support.live_plans import DOCS, DRAW, MAIL, PARSE, WORK, PlannedLoop, checklist
-from tests.support.loops import ScriptedAgent, only_entry, status_of, worktree_of
+from tests.support.loops import ScriptedAgent, status_of, worktree_of
 from tests.support.sandbox import read_tree, write_files
 from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, blocked_loop, carry_back, carry_worktree, go_on
 
@@ -233,8 +233,8 @@ def test_edits_to_the_plan_of_a_stopped_loop_travel_and_outlast_clean(box):
     loop.edit(checklist(PARSE, DRAW))
     box.loopctl("handoff", "ferries")
     other = clone(box, "other", remote)
-    go_on(other, loop.agent, name="ferries")
-    plan_there = other.repo / only_entry(other).record.grants.plan_file
+    arrived = go_on(other, loop.agent, name="ferries")
+    plan_there = other.repo / re.findall(r"the one to edit is (\S+)", arrived.stderr)[0]
     assert plan_there.read_text() == checklist(PARSE, DRAW)
     plan_there.write_text(checklist(PARSE, MAIL))
     other.loopctl("handoff", "ferries")
@@ -287,3 +287,15 @@ def test_a_return_says_so_if_it_undoes_a_change_to_the_state(box, how):
     kept = re.findall(r"The state from here is in (\S+)", go_on(box, agent).stderr)
 
     assert ["skipped" in (box.repo / path).read_text() for path in kept] == ([] if how == "unchanged" else [True])
+
+
+def test_a_finished_loop_goes_on_with_a_task_that_was_added_before_its_handoff(box):
+    loop = PlannedLoop(box, checklist(PARSE))
+    remote = with_remote(box)
+    loop.start()
+    loop.edit(checklist(PARSE, DRAW))
+    box.loopctl("handoff", "ferries")
+
+    clone(box, "other", remote).loopctl("resume", "ferries", "--accept-commands")
+
+    assert loop.tasks_run == [PARSE, DRAW]

@@ -5,18 +5,30 @@ import shutil
 
 import pytest
 
-from tests.support.clones import card_of, clone, published_files, remote_refs, start, start_until, with_remote
+from tests.support.clones import (
+    card_of,
+    clone,
+    published_files,
+    remote_git,
+    remote_refs,
+    start,
+    start_until,
+    with_remote,
+)
 from tests.support.leases import (
     ONE_TASK,
     add_hook,
     asleep,
     exit_code_of,
+    kill_with_children,
     out_of_reach,
     pinned_text,
     wait_until_published,
 )
 from tests.support.loops import COMMIT, ScriptedAgent, status_of, worktree_of
-from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, RemoteCopy, blocked_loop, go_on
+from tests.support.sandbox import wait_for
+from tests.support.tools import LOOPCTL
+from tests.support.travels import BLOCK, EXIT_NEEDS_YOU, blocked_loop, go_on
 
 
 def test_a_backup_of_the_clone_takes_up_what_the_clone_did_later(box):
@@ -177,14 +189,63 @@ def test_an_older_copy_of_a_worktree_does_not_replace_this_clones(box):
     assert (here / "later").exists()
 
 
-def test_work_that_only_another_remote_got_is_pinned_on_a_return(box):
+@pytest.mark.parametrize("roll_back", [roll_back_by_backup, roll_back_by_other_remote])
+def test_published_work_that_the_arriving_copy_never_had_is_pinned(box, roll_back):
     remote = with_remote(box)
     agent = blocked_loop(box)
-    roll_back_by_other_remote(box, remote, lambda: go_on(box, agent, "echo ours > ours", "-m", "Use SQLite"))
-    go_on(clone(box, "other", remote), agent, "touch theirs")
-    RemoteCopy(box, remote).with_card(number=1000)
+    roll_back(box, remote, lambda: go_on(box, agent, "echo ours > ours", "-m", "Use SQLite"))
+    other = clone(box, "other", remote)
+    for _ in range(2):
+        go_on(other, agent, "touch theirs")
 
     assert "cherry-pick" in go_on(box, agent).stderr
 
     assert pinned_text(box, "auth", "ours") == "ours"
     assert "Use SQLite" in agent.turns[-1]["prompt"]
+
+
+def test_a_loop_that_was_published_again_from_an_earlier_state_can_be_taken_up(box):
+    remote = with_remote(box, lease_seconds=2)
+    agent = blocked_loop(box)
+    other = clone(box, "other", remote)
+    for _ in range(2):
+        go_on(other, agent, "echo theirs > theirs")
+    remote_git(box, remote, "update-ref", "-d", *remote_refs(box, remote))
+    go_on(box, agent, "touch ours", "--take-over")
+
+    go_on(other, agent)
+
+    assert (worktree_of(other, "auth") / "ours").exists()
+    assert pinned_text(other, "auth", "theirs") == "theirs"
+
+
+def test_another_spelling_of_the_remote_makes_no_difference_to_a_return(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box, "touch draft")
+    box.loopctl("tell", "auth", "Use MySQL")
+    other = clone(box, "other", remote)
+    go_on(other, agent, "rm draft")
+    other.loopctl("tell", "auth", "--forget")
+    box.git("config", f"url.{box.root}/.insteadOf", "backup:")
+    box.loopctl("remote", "set", "backup:remote.git")
+
+    returned = go_on(box, agent).stderr
+
+    assert "pinned" not in returned and "Warning" not in returned
+    assert status_of(box)["messages"] == []
+
+
+def test_a_push_that_landed_after_its_process_was_killed_counts_as_sent(box):
+    remote = with_remote(box)
+    agent = blocked_loop(box)
+    (worktree_of(box, "auth") / "draft").touch()
+    hook = add_hook(remote, "post-receive", f"touch {box.root}/landed; sleep 60")
+    setting = box.spawn(LOOPCTL, "set", "--loop=auth", "tasks.2.status=skipped")
+    wait_for((box.root / "landed").exists)
+    kill_with_children(setting)
+    hook.unlink()
+    go_on(clone(box, "other", remote), agent, "rm draft")
+
+    returned = go_on(box, agent).stderr
+
+    assert "cherry-pick" not in returned and "Warning" not in returned

@@ -246,3 +246,24 @@ def test_a_new_path_gets_none_that_a_checkpoint_holds(box, place):
     remote = with_remote(box, always_save=["/local.cfg"])
 
     assert leaks(box, remote) == []
+
+
+def test_a_branch_that_origin_has_goes_as_it_is(box):
+    box.git("remote", "add", "origin", bare_repository(box))
+    remote = with_remote(box)
+    box.git("switch", "-qc", "release")
+    box.commit({"fixture.pem": "the project's own\n"})
+    box.git("push", "-q", "origin", "release")
+
+    assert box.json("handoff")["withheld"] == []
+    assert "the project's own" in everything_in(box, remote)
+
+
+def test_the_only_branch_of_a_clone_is_not_the_projects_own_while_it_is_sent(box):
+    box.git("branch", "-M", "feature")
+    remote = with_remote(box, bare_repository(box))
+    box.commit({"hush.pem": "hush\n"})
+
+    box.loopctl("handoff")
+
+    assert leaks(box, remote) == []

@@ -8,9 +8,12 @@ from loopctl.cli.render.progress import Terminal
 from loopctl.cli.render.situation import next_command
 from loopctl.config import Config
 from loopctl.driver.options import Options
+from loopctl.driver.plan_following import follow, read_plan_of
 from loopctl.git.version import require_supported_git
 from loopctl.loops.discovery import LoopEntry
+from loopctl.loops.locked_editing import reread
 from loopctl.loops.model import ResumeChoice, Standing, Stop
+from loopctl.loops.planned_tasks import Moment
 from loopctl.operations.remote.choose import choose_loop_anywhere
 from loopctl.operations.remote.moved_worktree import find_move, follow_move
 from loopctl.operations.remote.take_up import TakeUp
@@ -57,7 +60,14 @@ def resume_from_remote(
 
 def _has_nothing_left_to_do(entry: LoopEntry, options: Options) -> bool:
     asks_for_more = options.message is not None or options.reviews or options.choice != ResumeChoice()
-    return entry.record.seen.standing is Standing.DONE and not asks_for_more
+    return entry.record.seen.standing is Standing.DONE and not asks_for_more and not _has_new_task(entry)
+
+
+def _has_new_task(entry: LoopEntry) -> bool:
+    assert entry.loop
+    loop = reread(entry.loop.repo, entry.record)  # Following a plan changes the loop in memory.
+    present, _ = read_plan_of(loop, entry.record, typed=True)
+    return present is not None and follow(loop, entry.record, present, Moment.BETWEEN_TASKS).has_new_task
 
 
 def _show_done(repo: Repository, entry: LoopEntry, *, as_json: bool) -> None:

@@ -32,12 +32,12 @@ def remote_lines(event: events.RemoteEvent) -> list[str]:
             return [f"Waiting {time_text(seconds)}, until no other machine can be working on {loop_id}"]
         case events.CommandsArrived(loop_id, machine, commands):
             listed = [f"  {purpose}: {command}" for purpose, command in commands]
-            return [f"{loop_id} comes from {machine}, and would run these here:", *listed]
+            return [f"{loop_id} comes from {machine}, and would run here with:", *listed]
         case events.CopyIsBehind(machine):
             return [f"Warning: the last work that was done on {machine} could not be sent, so this copy is older"]
         case events.UnsentStateReplaced(kept_at):
             return [
-                "Warning: the other machine's state of the loop replaces changes that were made here and never sent",
+                "Warning: the other machine's state of the loop replaces changes from here that never got there",
                 f"Repeat any `set` or `cancel` that still holds. The state from here is in {kept_at}",
             ]
         case _:

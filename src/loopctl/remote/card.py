@@ -12,6 +12,7 @@ from loopctl.git.objects import read_small_blobs
 from loopctl.git.plumbing import Git
 from loopctl.loops.untrusted_values import is_branch_name
 from loopctl.remote.link import is_remote_id
+from loopctl.remote.write_counts import NO_WRITES, WriteCounts, write_counts_in
 from loopctl.repository import Repository
 from loopctl.system.machine import machine_name, place_of, process_space
 from loopctl.system.process_identity import identify, is_alive
@@ -21,7 +22,6 @@ _SUBJECT = "loopctl lease"
 _MOST_BYTES = 32 * 1024
 _LONGEST_REMARK = 300
 _LONGEST_TERM_SECONDS = 86_400
-_LARGEST_NUMBER = 10**15
 
 
 class Summary(NamedTuple):
@@ -73,8 +73,7 @@ class Card(NamedTuple):
     term: float = 0.0
     """How long the lease lasts from the moment that this commit landed. Zero for a loop that was released."""
     parcel: str = ""
-    number: int = 0
-    """One more than that of the card which it follows, so that an older copy can be told without a clock."""
+    writes: WriteCounts = NO_WRITES
     problem: LoopctlError | None = None
     """Why it can't be read. All but its ID and commit are then empty."""
 
@@ -91,13 +90,13 @@ def new_writer(repo: Repository) -> Writer:
     return Writer(machine_name(), place_of(repo.common_dir), process_space(), identify(os.getpid()))
 
 
-def write_card(git: Git, summary: Summary, writer: Writer, term: float, number: int, parents: list[str]) -> str:
+def write_card(git: Git, summary: Summary, writer: Writer, term: float, writes: WriteCounts, parents: list[str]) -> str:
     """The first parent is the parcel. Return the commit, which no ref points at yet."""
     keys = {
         "version": FORMAT_VERSION,
         # Pushing the commit that a ref holds already succeeds whatever was expected, so no two may be the same.
         "nonce": os.urandom(8).hex(),
-        "number": number,
+        "writes": dict(writes),
         "name": summary.name,
         "format": summary.format,
         "branch": summary.branch,
@@ -161,7 +160,4 @@ def _decode(remote_id: str, commit: str, keys: dict[str, Any], parcel: str) -> C
     term = value("term", (int, float))
     if not 0 <= term <= _LONGEST_TERM_SECONDS or not is_object_id(parcel):
         raise ValueError(term)
-    number = value("number", int) if "number" in keys else 0
-    if not 0 <= number < _LARGEST_NUMBER:
-        raise ValueError(number)
-    return Card(remote_id, commit, summary, writer, term, parcel, number)
+    return Card(remote_id, commit, summary, writer, term, parcel, write_counts_in(keys))

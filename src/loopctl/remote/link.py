@@ -14,6 +14,7 @@ from loopctl.loops.discovery import LoopEntry
 from loopctl.loops.record.store import loop_folder, recorded_keys
 from loopctl.loops.untrusted_values import slug
 from loopctl.remote.address import Remote
+from loopctl.remote.write_counts import NO_WRITES, WriteCounts, write_counts_in
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 from loopctl.system.locks import Lock
@@ -36,7 +37,7 @@ class Link(NamedTuple):
     """The remote on which `commit` was seen."""
     commit: str = ""
     """The card that this clone last wrote or took. Empty until then."""
-    number: int = 0
+    writes: WriteCounts = NO_WRITES
     """That card's."""
     pending: tuple[str, ...] = ()
     """The cards that it has pushed since, with no word on whether they landed."""
@@ -72,13 +73,6 @@ class Link(NamedTuple):
 
     def was_published_to(self, remote: Remote) -> bool:
         return bool(self.commit) and self.address == remote.address
-
-    def vouching_for(self, remote: Remote) -> "Link":
-        """Forget what was published to another remote, since this one's copy may never have had that work."""
-        if self.address != remote.address:
-            return self._replace(commit="", saved_digest="", saved_head="")
-        # The card of a take-up that was cut off is the other machine's work, and not what left from here.
-        return self._replace(commit="") if self.is_arriving else self
 
     def has_lease(self, term: float) -> bool:
         # After a restart the uptime begins anew, and an old end may lie far ahead.
@@ -181,7 +175,7 @@ def _encode(link: Link) -> dict[str, object]:
         "began": link.began,
         "address": link.address,
         "commit": link.commit,
-        "number": link.number,
+        "writes": dict(link.writes),
         "pending": list(link.pending),
         "arriving": link.is_arriving,
         "digest": link.saved_digest,
@@ -207,7 +201,7 @@ def _decode(stored: dict[str, Any]) -> Link:
         began=value("began", str),
         address=value("address", str),
         commit=value("commit", str),
-        number=value("number", int) if "number" in stored else 0,
+        writes=write_counts_in(stored),
         pending=tuple(map(str, value("pending", list))),
         is_arriving=value("arriving", bool),
         saved_digest=value("digest", str),

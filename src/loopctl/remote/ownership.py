@@ -5,6 +5,7 @@ from contextlib import suppress
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.remote.card import Card
 from loopctl.remote.link import Link, LinkFile
+from loopctl.remote.write_counts import includes
 from loopctl.repository import Repository
 from loopctl.system.machine import place_of
 from loopctl.system.printable import argument
@@ -28,7 +29,8 @@ class MovedError(BusyError):
             message = f"The remote's copy of {name} is older than this clone's"
             hint = (
                 "The remote may have been put back from a backup, or named again after another. "
-                f"To go on with this clone's: `loopctl remote forget {card.id}`, and try again."
+                f"To go on with this clone's: `loopctl remote forget {card.id}`, and try again. "
+                "To go on with the remote's, take it up in a new clone."
             )
         elif card.is_held:
             message = f"{name} is held by {self.machine}"
@@ -51,8 +53,8 @@ def is_ours(repo: Repository, link: Link, card: Card) -> bool:
 
 
 def is_older(card: Card, link: Link) -> bool:
-    """Such a card may still hold work that this clone lacks, so neither copy is written over unasked."""
-    return not card.problem and card.number < link.number
+    """A clone that was put back from a backup repeats its counts, so such a card is still not written over unasked."""
+    return bool(card.writes) and card.writes != link.writes and includes(link.writes, card.writes)
 
 
 def is_held_by_other_clone(repo: Repository, card: Card) -> bool:
@@ -62,7 +64,7 @@ def is_held_by_other_clone(repo: Repository, card: Card) -> bool:
 def insist_on_ours(link_file: LinkFile, link: Link, card: Card) -> None:
     """`link` was read before the card. It is read again, since a driver may have published and ended in between."""
     repo, later = link_file.repo, link_file.read() or link
-    was_passed_meanwhile = card.writer.place == place_of(repo.common_dir) and link.number < card.number < later.number
+    was_passed_meanwhile = is_older(card, later) and not includes(link.writes, card.writes)
     if is_ours(repo, link, card) or is_ours(repo, later, card) or was_passed_meanwhile:
         return
     note_move(link_file, card)

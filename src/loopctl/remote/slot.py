@@ -14,6 +14,7 @@ from loopctl.remote.card import Card, Summary, new_writer, read_cards, write_car
 from loopctl.remote.catalog import find_card
 from loopctl.remote.link import Link, LinkFile
 from loopctl.remote.ownership import MovedError, is_held_by_other_clone
+from loopctl.remote.write_counts import WriteCounts, with_more
 from loopctl.system.machine import uptime
 
 WORKING_SHARE = 2 / 3
@@ -89,7 +90,8 @@ class Slot:
     def claim(self, card: Card) -> None:
         """Take the lease on work that this clone is yet to take in. Unless that succeeds, the link stays as it is."""
         parcel = Parcel(card.parcel, card.summary, self.link.saved_digest, self.link.saved_head)
-        commit = write_card(self._git, card.summary, self._writer, self.remote.term, card.number + 1, [card.parcel])
+        writes = with_more(card.writes, self._writer.place, 1)
+        commit = write_card(self._git, card.summary, self._writer, self.remote.term, writes, [card.parcel])
         began = uptime()
         for tries_left in reversed(range(_TRIES)):
             try:
@@ -103,8 +105,8 @@ class Slot:
                     raise MovedError(self.link_file.name, present) from None
                 if not (_was_locked(error) and tries_left):
                     raise
-        self.link = self.link._replace(is_arriving=True, number=card.number)
-        self._note_landed(commit, parcel, began, holds=True)
+        self.link = self.link._replace(is_arriving=True)
+        self._note_landed(commit, writes, parcel, began, holds=True)
 
     def _write(self, parcel_to_send: Callable[[], Parcel], *, holds: bool) -> None:
         """The parcel is asked for at each try, since a try may show that an earlier push of ours did land."""
@@ -112,7 +114,9 @@ class Slot:
         expected = self._expected_commit()
         for tries_left in reversed(range(_TRIES)):
             parcel = parcel_to_send()
-            commit = self._new_card(parcel, holds=holds)
+            # Each card that may yet land gets a count of its own, so that a return can tell which one did.
+            writes = with_more(self.link.writes, self._writer.place, len(self.link.pending) + 1)
+            commit = self._new_card(parcel, writes, holds=holds)
             # Another machine's wait begins when it sees the commit, which can't be before this.
             began = uptime()
             try:
@@ -127,12 +131,12 @@ class Slot:
                 if was_refused or not tries_left:
                     raise
                 expected = present
-        self._note_landed(commit, parcel, began, holds=holds)
+        self._note_landed(commit, writes, parcel, began, holds=holds)
 
-    def _new_card(self, parcel: Parcel, *, holds: bool) -> str:
+    def _new_card(self, parcel: Parcel, writes: WriteCounts, *, holds: bool) -> str:
         """It is noted before it is pushed, since a push can land after its process was killed."""
         term = self.remote.term if holds else 0.0
-        commit = write_card(self._git, parcel.summary, self._writer, term, self.link.number + 1, self._parents(parcel))
+        commit = write_card(self._git, parcel.summary, self._writer, term, writes, self._parents(parcel))
         lease_ends = self.link.lease_ends if holds else 0.0
         self.note(self.link._replace(pending=(*self.link.pending, commit), lease_ends=lease_ends))
         return commit
@@ -166,16 +170,16 @@ class Slot:
         """A renewal must carry that push's work on, or it would take the remote back to the work before."""
         if card.commit != self.link.commit:
             self.link = self.link._replace(
-                address=self.remote.address, commit=card.commit, number=card.number, saved_digest=""
+                address=self.remote.address, commit=card.commit, writes=card.writes, saved_digest=""
             )
             self._keep_objects()
 
-    def _note_landed(self, commit: str, parcel: Parcel, began: float, *, holds: bool) -> None:
+    def _note_landed(self, commit: str, writes: WriteCounts, parcel: Parcel, began: float, *, holds: bool) -> None:
         # The driver's thread would pause its agent if it saw that a lease is needed before it saw the lease.
         self.link = self.link._replace(
             address=self.remote.address,
             commit=commit,
-            number=self.link.number + 1,
+            writes=writes,
             pending=(),
             saved_digest=parcel.saved_digest,
             saved_head=parcel.saved_head,

@@ -53,14 +53,14 @@ def _dropped(known: Grants, arrived: Grants, options: Options) -> list[Command]:
     """To lose a check or an argument that restricts its agent is as much a change to a loop as to get another."""
     dropped = []
     if options.verify is None:
-        dropped += [Command("no longer verify", text) for text in _lost_verify_commands(known, arrived)]
+        dropped += [Command("dropped verify", text) for text in _lost_verify_commands(known, arrived)]
     if options.setup is None and known.setup and not arrived.setup:
-        dropped.append(Command("no longer setup", known.setup))
+        dropped.append(Command("dropped setup", known.setup))
     keeps_agent = options.arguments is None and not options.agent and not options.agent_command
     if keeps_agent and known.agent_arguments and not arrived.agent_arguments:
-        dropped.append(Command("no longer agent's arguments", _as_typed(known.agent_arguments)))
+        dropped.append(Command("dropped agent's arguments", _as_typed(known.agent_arguments)))
     if options.reviews is None and known.reviews and not arrived.reviews:
-        dropped.append(Command("no longer review", known.reviewer or "by the loop's own agent"))
+        dropped.append(Command("dropped review", known.reviewer or "by the loop's own agent"))
     return dropped
 
 

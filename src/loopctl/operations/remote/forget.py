@@ -3,7 +3,7 @@
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from loopctl.checkpoints.stored_format import KEPT_REFS
+from loopctl.checkpoints.stored_format import KEPT_REFS, REMOTE_REFS
 from loopctl.config import Config
 from loopctl.driver.event_listener import Listener
 from loopctl.driver.lease import loop_lock_by_key
@@ -29,6 +29,7 @@ from loopctl.remote.reasons import (
 )
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
+from loopctl.system.versioned_json import NewerFormatError
 
 
 class Forgotten(NamedTuple):
@@ -58,7 +59,7 @@ def forget(
             return Forgotten(card)
         if card.is_held:
             card = wait_out(repo, remote, card.id, card.name, card, listener) or card
-        kept_as = "" if card.problem or _has_it(repo, key, card) else _keep(repo, remote, card)
+        kept_as = _keep(repo, remote, card) if _may_be_only_copy(repo, key, card) else ""
         _delete(repo, remote, card)
         if key:
             link_file_of_loop(repo, key, card.name).remove()
@@ -66,9 +67,13 @@ def forget(
     return Forgotten(card, kept_as)
 
 
-def _has_it(repo: Repository, key: str | None, card: Card) -> bool:
+def _may_be_only_copy(repo: Repository, key: str | None, card: Card) -> bool:
+    if card.problem:
+        return isinstance(card.problem, NewerFormatError)
+    if not card.summary.format:
+        return Git(repo.common_dir).commit_of(REMOTE_REFS + card.id) != card.commit
     link = link_file_of_loop(repo, key, card.name).read() if key else None
-    return link is not None and is_ours(repo, link, card)
+    return link is None or not is_ours(repo, link, card)
 
 
 def _keep(repo: Repository, remote: Remote, card: Card) -> str:

@@ -14,6 +14,8 @@ from loopctl.driver.options import Options
 from loopctl.driver.release import end_started_processes
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.loops.discovery import LoopEntry, find_loop
+from loopctl.loops.live_plan.copies import own_plan_folder
+from loopctl.loops.live_plan.present_plan import plan_path
 from loopctl.loops.locked_editing import editing_record
 from loopctl.loops.model import Stop
 from loopctl.loops.record.store import load_record
@@ -112,17 +114,24 @@ class TakeUp:
         head = arriving.contents.checkpoint.head
         slot.note(slot.link._replace(is_arriving=False, saved_digest=saved_digest, saved_head=head))
         slot.note_up_to_date()
+        receipt.notes += self._notes_on_plan(arriving.loop.key)
         self._listener.show(WorktreeRepaired(receipt))
         if unsent_state:
             self._listener.show(UnsentStateReplaced(self._repo.shown(unsent_state)))
         if card.summary.is_behind:
             self._listener.show(CopyIsBehind(card.writer.machine))
 
+    def _notes_on_plan(self, key: str) -> list[str]:
+        path = plan_path(self._repo, load_record(self._repo, key))
+        if os.path.dirname(path) != own_plan_folder(self._repo, key):
+            return []
+        return [f"This checkout lacks the loop's plan as it is now, so the one to edit is {self._repo.shown(path)}"]
+
     def _keep_unsent_state(self, arrival: Arrival) -> str:
         here = arrival.entry.loop if arrival.entry else None
-        if here is None or arrival.link is None or arrival.link.is_arriving:
+        if here is None or arrival.common is None or arrival.common.is_arriving:
             return ""
-        return keep_unsent_state(here, arrival.link)
+        return keep_unsent_state(here, arrival.arriving.loop, arrival.common)
 
     def _claim(self, arrival: Arrival, link_file: LinkFile) -> Slot:
         """The lease comes first, so that of many clones only the one that wins it gets a worktree."""

@@ -21,6 +21,7 @@ from loopctl.remote.catalog import find_card
 from loopctl.remote.incoming.arriving_loop import ArrivingLoop, read_arriving_loop
 from loopctl.remote.incoming.contents import fetch_contents
 from loopctl.remote.incoming.destination import Destination
+from loopctl.remote.incoming.last_sent import in_common_with
 from loopctl.remote.link import Link, link_file_of_loop, linked_keys, remote_link_of
 from loopctl.remote.ownership import MovedError, is_held_by_other_clone, is_older, is_ours, note_move
 from loopctl.repository import Repository
@@ -37,7 +38,7 @@ class Arrival:
     """This clone's record of it, which is empty if it was never here."""
     link: Link | None
     common: Link | None
-    """The link, with only that work as published which the arriving copy is known to come from."""
+    """The link, as far as the arriving copy comes from it."""
     commands: list[Command]
     must_wait: bool
 
@@ -115,7 +116,8 @@ def fetch_arrival(
     _refuse_other_loop_in_its_place(repo, arriving.loop, is_linked=link is not None, force=options.force)
     known = known or Record(arriving.loop.key)
     commands = commands_to_accept(config, arriving, options, known.grants)
-    return Arrival(arriving, entry, known, link, link.vouching_for(remote) if link else None, commands, must_wait)
+    common = in_common_with(repo, link, card) if link else None
+    return Arrival(arriving, entry, known, link, common, commands, must_wait)
 
 
 def _link_for(repo: Repository, wanted: Wanted) -> Link | None:

@@ -18,6 +18,7 @@ from loopctl.remote.card import Card
 from loopctl.remote.catalog import find_card, list_cards
 from loopctl.remote.incoming.contents import fetch_contents
 from loopctl.remote.incoming.destination import Destination, check_destination
+from loopctl.remote.incoming.last_sent import in_common_with
 from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, link_file_of_worktree, new_link
 from loopctl.remote.outgoing.packing import pack_worktree
@@ -87,7 +88,7 @@ def bring_worktree(repo: Repository, config: Config, remote: Remote, card: Card,
         exists = git_dir_of(repo, store.path) is not None
         # One that was handed off from here expects to be replaced, but the main checkout is never put aside.
         is_users_own = exists and (link is None or store.path == repo.root) and not (link and link.is_arriving)
-        common = link.vouching_for(remote) if link else None
+        common = in_common_with(repo, link, card) if link else None
         destination = Destination(store, branch, common, is_users_own)
         check_destination(config, destination, contents)
         link_file.write((link or Link(card.id, began=branch))._replace(is_arriving=True))
@@ -100,7 +101,7 @@ def bring_worktree(repo: Repository, config: Config, remote: Remote, card: Card,
                 branch,
                 remote.address,
                 card.commit,
-                card.number,
+                card.writes,
                 saved_digest=saved.digest,
                 saved_head=saved.head,
             )

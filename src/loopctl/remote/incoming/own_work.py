@@ -14,12 +14,23 @@ def has_own_work(git: Git, local: Checkpoint, arriving: Checkpoint, link: Link |
     """Tell whether a checkpoint holds commits or changes that were never published and that have not arrived."""
     if link and link.saved_digest and local.digest == link.saved_digest:
         return False
+    if link and link.pending and _is_as_it_left(git, local, link):
+        return False
     was_published = link is not None and local.head == link.saved_head
     if local.head and not was_published and not git.is_ancestor(local.head, arriving.base):
         return True
     if local.has_nested_work:
         return True
     return bool(local.changes and diff_trees(git, local.files, arriving.files))
+
+
+def _is_as_it_left(git: Git, local: Checkpoint, link: Link) -> bool:
+    """The link has no digest of a push whose answer never came, so the commit, the index and the files are compared."""
+    if not link.commit or local.has_nested_work:
+        return False
+    sent = f"{link.commit}^1^1"
+    here = [local.base, f"{local.index}^{{tree}}", f"{local.files}^{{tree}}"]
+    return git.resolve(here) == git.resolve([f"{sent}^1", f"{sent}^2^{{tree}}", f"{sent}^4^{{tree}}"])
 
 
 def commit_own_changes(

@@ -18,20 +18,18 @@ _USUAL_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 
 def shared_for_worktree(store: WorktreeStore, branch: str) -> list[str]:
     git = store.git()
-    main_tips = _main_branches(git)
-    return [*main_tips.values(), *_on_other_remotes(git, own_branch="" if branch in main_tips else branch)]
+    return [*_main_branches(git, branch).values(), *_on_other_remotes(git)]
 
 
 def shared_for_loop(store: WorktreeStore, record: Record, branch: str, *, was_sent: bool) -> list[str]:
     repo, git = store.repo, store.git()
-    main_tips = _main_branches(git)
-    shared = _on_other_remotes(git, own_branch="" if branch in main_tips else branch)
+    shared = _on_other_remotes(git)
     base = base_branch(repo, record)
     commits_to_its_base = store.path == repo.root or branch == base
     if commits_to_its_base:
         # Once it was sent, that marks its beginning, whereas the oldest checkpoint moves on as old ones are dropped.
         return shared if was_sent else [*shared, _head_of_oldest_checkpoint(store, record.key)]
-    shared += [tip for name, tip in main_tips.items() if name != branch]
+    shared += [tip for name, tip in _main_branches(git, branch).items() if name != branch]
     return shared if _is_a_loops(base) else [*shared, tip_of(repo, base)]
 
 
@@ -40,21 +38,21 @@ def shared_for_nested(git: Git) -> list[str]:
     return list(list_refs(git, _REMOTE_BRANCHES).values())
 
 
-def _main_branches(git: Git) -> dict[str, str]:
+def _main_branches(git: Git, being_sent: str) -> dict[str, str]:
     """git doesn't record which branch is a project's main one, so it is told by its name, or by being the only one."""
     tips = {ref.removeprefix(_BRANCHES): tip for ref, tip in list_refs(git, _BRANCHES).items()}
     users_own = {name: tip for name, tip in tips.items() if not _is_a_loops(name)}
-    if len(users_own) == 1:
+    if len(users_own) == 1 and being_sent not in users_own:
         return users_own
     return {name: tip for name, tip in users_own.items() if name in _USUAL_MAIN_BRANCHES}
 
 
-def _on_other_remotes(git: Git, own_branch: str) -> list[str]:
+def _on_other_remotes(git: Git) -> list[str]:
     """That a loop's commit was pushed to one remote is no leave to send it to another."""
     tips = []
     for ref, tip in list_refs(git, _REMOTE_BRANCHES).items():
         _remote, _, branch = ref.removeprefix(_REMOTE_BRANCHES).partition("/")
-        if branch != own_branch and not _is_a_loops(branch):
+        if not _is_a_loops(branch):
             tips.append(tip)
     return tips
 
