@@ -16,7 +16,7 @@ from tests.support.clones import (
     start_until,
     with_remote,
 )
-from tests.support.leases import asleep, exit_code_of, out_of_reach
+from tests.support.leases import asleep, exit_code_of, kill_with_children, out_of_reach
 from tests.support.loops import COMMIT, ScriptedAgent, status_of, worktree_of
 from tests.support.sandbox import read_tree, wait_for, write_files
 
@@ -29,18 +29,12 @@ def agent(box):
     return ScriptedAgent(box, {"task": COMMIT, "task:2": [HALF_DONE, FINISH]})
 
 
-def kill(driver):
-    for process in [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(recursive=True)]:
-        process.kill()
-    driver.wait()
-
-
 def test_a_loop_finishes_after_its_whole_repository_was_deleted(box, agent):
     remote = with_remote(box)
     verify = f"echo $LOOPCTL_STEP >> {box.root}/verified"
     driver = start_until(box, agent, "auth", "working", "--verify", verify)
     wait_for(lambda: "draft.txt" in published_files(box, remote, "auth"))
-    kill(driver)
+    kill_with_children(driver)
     shutil.rmtree(box.repo)
 
     box.git("clone", "-q", remote, box.repo, cwd=box.root)
@@ -192,7 +186,7 @@ def test_a_held_loop_is_refused_until_its_term_is_waited_out(box, agent):
     assert "is held by" in other.loopctl("resume", "auth", "--accept-commands", expect=4).stderr
     other.loopctl("resume", "auth", "--accept-commands", "--take-over", expect=4)
     assert other.json("status")["loops"] == []
-    kill(driver)
+    kill_with_children(driver)
     other.loopctl("resume", "auth", "--accept-commands", expect=4)
     result = other.loopctl("resume", "auth", "--accept-commands", "--take-over")
 
