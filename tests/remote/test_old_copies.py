@@ -19,6 +19,7 @@ from tests.support.leases import (
     ONE_TASK,
     add_hook,
     asleep,
+    commit_of,
     exit_code_of,
     kill_with_children,
     out_of_reach,
@@ -249,3 +250,20 @@ def test_a_push_that_landed_after_its_process_was_killed_counts_as_sent(box):
     returned = go_on(box, agent).stderr
 
     assert "cherry-pick" not in returned and "Warning" not in returned
+
+
+def test_a_driver_whose_remote_goes_back_says_so_and_keeps_its_work(box):
+    remote = with_remote(box, lease_seconds=8)
+    agent = ScriptedAgent(box, {"task": "hang working"})
+    driver = start_until(box, agent, "auth", "working", plan=ONE_TASK)
+    earlier = commit_of(box, remote, "auth")
+    (worktree_of(box, "auth") / "later").touch()
+    wait_until_published(box, remote, "auth", "later")
+
+    remote_git(box, remote, "update-ref", card_of(box, remote, "auth")["ref"], earlier)
+
+    assert exit_code_of(driver) == 4
+    assert "is older than this clone's" in driver.log.read_text()
+    assert "is older than this clone's" in box.loopctl("doctor", expect=None).stdout
+    assert status_of(box)["state"] == "interrupted"
+    assert (worktree_of(box, "auth") / "later").exists()

@@ -16,10 +16,7 @@ from loopctl.loops.record.holder import LoopctlHolder, Nobody, UsersConversation
 from loopctl.loops.record.store import write_lock
 from loopctl.remote.address import has_remote
 from loopctl.remote.link import LinkFile, link_file_of_loop
-from loopctl.remote.reasons import (
-    awaiting_remote,
-    taken_over_by,
-)
+from loopctl.remote.reasons import awaiting_remote
 from loopctl.system.machine import uptime
 from loopctl.system.printable import argument
 from loopctl.system.process_tree import end_processes, pause_processes, unpause_processes
@@ -50,7 +47,7 @@ def pause_while_lapsed(run: Run) -> None:
 
 def stop_if_taken_over(run: Run) -> None:
     if run.keeper and run.keeper.moved:
-        raise Stopped(Stop.PAUSED, taken_over_by(run.keeper.moved.machine))
+        raise Stopped(Stop.PAUSED, run.keeper.moved.reason)
     if run.keeper and run.keeper.has_crashed:
         raise Stopped(
             Stop.INTERRUPTED, "its lease on the remote can no longer be renewed, through a fault of loopctl's"

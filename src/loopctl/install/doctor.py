@@ -30,7 +30,7 @@ from loopctl.remote.address import Remote, find_remote
 from loopctl.remote.card import Card
 from loopctl.remote.catalog import list_cards
 from loopctl.remote.link import remote_link_of
-from loopctl.remote.ownership import is_ours
+from loopctl.remote.ownership import MovedError, is_ours
 from loopctl.repository import Repository
 from loopctl.system.printable import argument, counted
 from loopctl.system.versioned_json import DamagedRecordError, NewerFormatError
@@ -263,9 +263,11 @@ def _check_remote_copy(repo: Repository, remote: Remote, entry: LoopEntry, cards
         return Check("remote", f"{entry.id} is not wholly taken up", f"If no loopctl is at work on it, run {resume}.")
 
     card = cards.get(link.id) if cards else None
-    moved_to = card.writer.machine if card and not is_ours(repo, link, card) else link.moved_to
-    if moved_to:
-        return Check("remote", f"{entry.id} has gone on at {moved_to}", advice=f"{resume} brings it back.")
+    if card and not is_ours(repo, link, card):
+        moved = MovedError(entry.id, card, link)
+        return Check("remote", moved.message, advice=moved.hint)
+    if link.moved_to:
+        return Check("remote", f"{entry.id} has gone on at {link.moved_to}", advice=f"{resume} brings it back.")
     was_sent = bool(link.sent_at) and (link.address == remote.address or card is not None)
     age = f"was sent {age_in_words(time.time() - link.sent_at)} ago" if was_sent else "was never sent"
     if link.problem:

@@ -9,10 +9,7 @@ from loopctl.driver.liveness import LiveDriver
 from loopctl.loops.discovery import Loss
 from loopctl.loops.model import Standing, Stop
 from loopctl.loops.record.holder import Holder, Nobody
-from loopctl.remote.reasons import (
-    says_loop_awaits_remote,
-    says_loop_has_left,
-)
+from loopctl.remote.reasons import says_loop_awaits_remote, says_loop_has_left
 
 
 class State(StrEnum):

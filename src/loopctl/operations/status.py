@@ -21,9 +21,7 @@ from loopctl.operations.unlanded_work import WorkSurvey
 from loopctl.operations.worktrees_without_loop import orphaned_worktrees
 from loopctl.remote.address import has_remote, is_of_named_remote
 from loopctl.remote.link import remote_link_of
-from loopctl.remote.reasons import (
-    taken_over_by,
-)
+from loopctl.remote.reasons import taken_over_by
 from loopctl.repository import Repository
 from loopctl.worktrees.diagnose.diagnose import damaged_worktrees
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from loopctl.errors import BusyError, LoopctlError
 from loopctl.remote.card import Card
 from loopctl.remote.link import Link, LinkFile
+from loopctl.remote.reasons import REMOTE_WENT_BACK, taken_over_by
 from loopctl.remote.write_counts import includes
 from loopctl.repository import Repository
 from loopctl.system.machine import place_of
@@ -25,7 +26,7 @@ class MovedError(BusyError):
                 f"To drop this clone's copy: `loopctl clean {argument(name)}`. "
                 f"To go on with it all the same: `{resume} --take-over`."
             )
-        elif self.is_older and not card.is_held:
+        elif self.is_older:
             message = f"The remote's copy of {name} is older than this clone's"
             hint = (
                 "The remote may have been put back from a backup, or named again after another. "
@@ -39,6 +40,11 @@ class MovedError(BusyError):
             message = f"{name} has gone on at {self.machine}"
             hint = f"`{resume}` brings it here."
         super().__init__(message, hint)
+
+    @property
+    def reason(self) -> str:
+        """For the record of a loop that this has stopped."""
+        return REMOTE_WENT_BACK if self.is_older else taken_over_by(self.machine)
 
 
 def is_ours(repo: Repository, link: Link, card: Card) -> bool:

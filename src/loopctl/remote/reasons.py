@@ -3,6 +3,8 @@
 HANDED_OFF = "handed off to the remote"
 """The loop is paused here, and queued for every other machine."""
 
+REMOTE_WENT_BACK = "the remote's copy went back to an older one"
+
 _TAKEN_OVER = "taken over by"
 _AWAITS_REMOTE = "paused until the remote answers"
 

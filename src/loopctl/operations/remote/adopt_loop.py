@@ -22,9 +22,7 @@ from loopctl.remote.incoming.last_sent import files_last_sent
 from loopctl.remote.incoming.place_plan import place_plan
 from loopctl.remote.link import Link
 from loopctl.remote.parcel_format import BESIDE_RECORD, HISTORY, LOOP_FOLDER, MESSAGES, below
-from loopctl.remote.reasons import (
-    HANDED_OFF,
-)
+from loopctl.remote.reasons import HANDED_OFF
 from loopctl.repository import Repository
 from loopctl.system.atomic_files import write_atomic
 

@@ -16,7 +16,6 @@ from loopctl.loops.record.store import load_record
 from loopctl.remote.address import Remote
 from loopctl.remote.keeper import Keeper
 from loopctl.remote.link import link_file_of_loop
-from loopctl.remote.reasons import taken_over_by
 from loopctl.repository import Repository
 from loopctl.system.signals import SignalError, signals_raise
 
@@ -41,6 +40,6 @@ def keep_lease_for_conversation(repo: Repository, config: Config, remote: Remote
         finally:
             keeper.stop()
         if keeper.moved and is_in_users_conversation(repo, key):
-            ending = Ending(Stop.PAUSED, taken_over_by(keeper.moved.machine))
+            ending = Ending(Stop.PAUSED, keeper.moved.reason)
             release(Run(repo, config, load_record(repo, key), Listener()), ending)
         let_go(config, keeper, key, Listener())

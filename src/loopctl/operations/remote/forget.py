@@ -24,9 +24,7 @@ from loopctl.remote.catalog import find_card, list_cards
 from loopctl.remote.incoming.contents import fetch_card
 from loopctl.remote.link import Link, link_file_of_loop, linked_keys, remote_link_of
 from loopctl.remote.ownership import is_ours
-from loopctl.remote.reasons import (
-    says_loop_has_left,
-)
+from loopctl.remote.reasons import says_loop_has_left
 from loopctl.repository import Repository
 from loopctl.system.printable import argument
 from loopctl.system.versioned_json import NewerFormatError

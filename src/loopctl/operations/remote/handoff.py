@@ -27,9 +27,7 @@ from loopctl.remote.catalog import list_cards
 from loopctl.remote.link import link_file_of_loop, remote_link_of
 from loopctl.remote.outgoing.packing import LeftBehind, pack_loop
 from loopctl.remote.ownership import MovedError
-from loopctl.remote.reasons import (
-    HANDED_OFF,
-)
+from loopctl.remote.reasons import HANDED_OFF
 from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.printable import argument

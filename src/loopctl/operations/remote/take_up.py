@@ -30,9 +30,7 @@ from loopctl.remote.incoming.destination import check_destination
 from loopctl.remote.incoming.last_sent import keep_unsent_state
 from loopctl.remote.incoming.place_work import place_work
 from loopctl.remote.link import Link, LinkFile, link_file_of_loop
-from loopctl.remote.reasons import (
-    HANDED_OFF,
-)
+from loopctl.remote.reasons import HANDED_OFF
 from loopctl.remote.slot import Slot
 from loopctl.repository import Repository
 from loopctl.system.process_identity import identify

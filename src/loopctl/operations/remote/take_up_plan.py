@@ -102,7 +102,7 @@ def fetch_arrival(
     if card.problem:
         raise card.problem
     if link and is_older(card, link):
-        raise MovedError(card.name, card._replace(term=0.0), link)
+        raise MovedError(card.name, card, link)
     must_wait = _is_held_against_us(repo, card, link) and card.commit != options.free_at
     # A plain `resume --all` goes on with this clone's loops, and takes none from another machine.
     keeps_to_this_clone = options.unattended and not options.free_at

@@ -39,9 +39,7 @@ from loopctl.remote.parcel_format import (
     below,
 )
 from loopctl.remote.portable_record import portable_record
-from loopctl.remote.reasons import (
-    HANDED_OFF,
-)
+from loopctl.remote.reasons import HANDED_OFF
 from loopctl.remote.slot import Parcel
 from loopctl.repository import Repository
 from loopctl.system.text_files import TextFile
