@@ -205,6 +205,7 @@ def test_one_that_is_committed_on_a_branch_of_the_main_checkout_stays(box, main_
 
 
 AFTER_THE_COMMIT = {
+    "a branch with a main one's name is made at it": "git branch develop loop/auth",
     "it is pushed to origin": "git push -q origin loop/auth",
     "its base is renamed, and it is tried out": "git branch -m main master; git switch -qc try loop/auth",
 }

@@ -18,7 +18,7 @@ _USUAL_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 
 def shared_for_worktree(store: WorktreeStore, branch: str) -> list[str]:
     git = store.git()
-    return [*_main_branches(git, branch).values(), *_on_other_remotes(git)]
+    return [tip_of(store.repo, _main_branch(git, branch)), *_on_other_remotes(git)]
 
 
 def shared_for_loop(store: WorktreeStore, record: Record, branch: str, *, was_sent: bool) -> list[str]:
@@ -29,7 +29,9 @@ def shared_for_loop(store: WorktreeStore, record: Record, branch: str, *, was_se
     if commits_to_its_base:
         # Once it was sent, that marks its beginning, whereas the oldest checkpoint moves on as old ones are dropped.
         return shared if was_sent else [*shared, _head_of_oldest_checkpoint(store, record.key)]
-    shared += [tip for name, tip in _main_branches(git, branch).items() if name != branch]
+    main_branch = _main_branch(git, branch)
+    if main_branch != branch:
+        shared.append(tip_of(repo, main_branch))
     return shared if _is_a_loops(base) else [*shared, tip_of(repo, base)]
 
 
@@ -38,13 +40,16 @@ def shared_for_nested(git: Git) -> list[str]:
     return list(list_refs(git, _REMOTE_BRANCHES).values())
 
 
-def _main_branches(git: Git, being_sent: str) -> dict[str, str]:
+def _main_branch(git: Git, being_sent: str) -> str:
     """git doesn't record which branch is a project's main one, so it is told by its name, or by being the only one."""
-    tips = {ref.removeprefix(_BRANCHES): tip for ref, tip in list_refs(git, _BRANCHES).items()}
-    users_own = {name: tip for name, tip in tips.items() if not _is_a_loops(name)}
+    branches = [ref.removeprefix(_BRANCHES) for ref in list_refs(git, _BRANCHES)]
+    for name in _USUAL_MAIN_BRANCHES:
+        if name in branches:
+            return name
+    users_own = [name for name in branches if not _is_a_loops(name)]
     if len(users_own) == 1 and being_sent not in users_own:
-        return users_own
-    return {name: tip for name, tip in users_own.items() if name in _USUAL_MAIN_BRANCHES}
+        return users_own[0]
+    return ""
 
 
 def _on_other_remotes(git: Git) -> list[str]:
